@@ -3,19 +3,25 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
 #include "sim/scenario/csv_table.hpp"
 #include "sim/scenario/fault_trace.hpp"
 #include "sim/scenario/import/import.hpp"
+#include "sim/scenario/job_trace.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_writer.hpp"
 #include "sim/scenario/text_file.hpp"
 #include "sim/scenario/text_scan.hpp"
+#include "sim/study/calibrate/measurements.hpp"
+#include "sim/study/sweep_axis.hpp"
 
 namespace clustersim {
 namespace {
@@ -50,6 +56,36 @@ void fuzz_log(const std::string& text) {
   import_files({{"input", text}}, {.sets = {"job.global_batch=64", "job.sequence_length=8192"}, .gpus = 16});
 }
 
+/// A cell or a flag needs no quotes to name a file.
+bool may_name_a_bare_file(std::string_view text) {
+  return may_name_a_file(text) || text.find(".json") != text.npos;
+}
+
+void check_jobs(const JobLog& log) {
+  for (const LoggedJob& job : log.jobs) {
+    ensure(std::isfinite(job.submit.si) && std::isfinite(job.duration.si), "a job's times are finite");
+    ensure(job.duration > Seconds{} && job.wait.value_or(Seconds{}) >= Seconds{}, "time goes forwards");
+    ensure(job.gpus || job.nodes >= 1.0, "a job has a size");
+  }
+}
+
+void fuzz_measurements(const std::string& text) {
+  if (may_name_a_bare_file(text) || folded_name(text).find("scenario") != text.npos) return;
+  for (const Measurement& measurement : parse_measurements(text, "measured.csv", {}))
+    ensure(measurement.time > Seconds{}, "a measurement took some time");
+}
+
+/// Each line is the argument of a `--vary`, and then of a `--set`.
+void fuzz_flags(const std::string& text) {
+  if (may_name_a_bare_file(text)) return;
+  const std::vector<std::string_view> lines = lines_of(text, "flags");
+  const std::vector<std::string> arguments(lines.begin(), lines.end());
+  for (const Axis& axis : parse_axes(arguments)) positions_of(axis);
+  parse_scenario(R"({"cluster": {"nodes": 2, "node": "oci-h100"},
+                     "job": {"model": "llama3-8b", "sequence_length": 2048, "global_batch": 64}})",
+                 arguments);
+}
+
 struct FuzzTarget {
   std::string_view name;
   void (*parse)(const std::string&);
@@ -62,6 +98,10 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"topology", [](const std::string& text) { fuzz_import("", text); }},
     {"config", [](const std::string& text) { fuzz_import("", text); }},
     {"log", fuzz_log},
+    {"sacct", [](const std::string& text) { check_jobs(parse_sacct(text, "jobs.txt")); }},
+    {"swf", [](const std::string& text) { check_jobs(parse_swf(text, "jobs.swf", 0.25)); }},
+    {"measurements", fuzz_measurements},
+    {"flags", fuzz_flags},
 });
 
 const FuzzTarget& chosen_target() {
