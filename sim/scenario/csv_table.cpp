@@ -164,6 +164,21 @@ std::optional<double> CsvTable::number(const CsvRow& row, std::string_view colum
                fmt::format(R"("{}" may be {} or {}; write one of those)", cell, *with_point, *with_comma))});
 }
 
+std::optional<bool> CsvTable::flag(const CsvRow& row, std::string_view column) const {
+  const std::optional<std::size_t> place = choice(row, column, {"0", "1", "false", "true", "no", "yes"});
+  return place ? std::optional(*place % 2 == 1) : std::nullopt;
+}
+
+std::optional<std::size_t> CsvTable::choice(const CsvRow& row, std::string_view column,
+                                            const std::vector<std::string_view>& words) const {
+  if (!row.has(column)) return std::nullopt;
+  const std::string cell = row.text(column);
+  const auto found = std::ranges::find(words, boost::to_lower_copy(cell, std::locale::classic()));
+  if (found != words.end()) return found - words.begin();
+  throw InputError({problem(
+      row, column, fmt::format(R"(got "{:.80}", expected one of {})", cell, fmt::join(words, ", ")))});
+}
+
 Problem CsvTable::problem(const CsvRow& row, std::string_view column, std::string message) const {
   return {.path = std::string(column), .message = std::move(message), .file = at_line(file, row.line)};
 }

@@ -30,6 +30,11 @@ struct CsvTable {
   [[nodiscard]] bool has(std::string_view column) const;
   /// None for an empty cell. Throws InputError, with the line, if it is no finite number or is ambiguous.
   [[nodiscard]] std::optional<double> number(const CsvRow& row, std::string_view column) const;
+  /// 1, true or yes; 0, false or no. None for an empty cell. Throws InputError for any other word.
+  [[nodiscard]] std::optional<bool> flag(const CsvRow& row, std::string_view column) const;
+  /// The cell's place among `words`, in any case. None for an empty cell. Throws InputError for another word.
+  [[nodiscard]] std::optional<std::size_t> choice(const CsvRow& row, std::string_view column,
+                                                  const std::vector<std::string_view>& words) const;
   /// Names the file, the line and the column.
   [[nodiscard]] Problem problem(const CsvRow& row, std::string_view column, std::string message) const;
 };

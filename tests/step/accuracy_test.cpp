@@ -69,3 +69,25 @@ TEST_CASE("a job outside the validated runs says so, and doubles its error band"
         Approx(2 * inside["step"]["error_band"].get<double>()));
   CHECK_THAT(outside["warnings"].dump(), Catch::Contains("not validated"));
 }
+
+TEST_CASE("a measured row's words are read in any spelling, or refused", "[step]") {
+  const Calibration constants = small_gpt({}).calibration;
+  const auto predicted = [&](const std::string& table) {
+    return parse_measurements(table, "measured.csv", {}).at(0).predict(constants).si;
+  };
+  const std::string attention =
+      "gpu,batch,seq_len,heads,head_dim,time_us,causal,pass\nh100,1,8192,32,128,900,";
+  CHECK(predicted(attention + "FALSE,Backward") == predicted(attention + "0,bwd"));
+  CHECK(predicted(attention + "0,bwd") > 3 * predicted(attention + "1,fwd"));
+  CHECK_THROWS_WITH(predicted(attention + "1,both"), Catch::Contains("measured.csv:2: pass"));
+
+  const std::string matmul = "gpu,m,n,k,time_us,dtype\nh100,8192,8192,8192,900,";
+  CHECK(predicted(matmul + "FP8") < 0.8 * predicted(matmul + "bf16"));
+  CHECK_THROWS_WITH(predicted(matmul + "fp32"), Catch::Contains("measured.csv:2: dtype"));
+
+  const std::string collective =
+      "gpu,gpus,gpus_per_node,collective,bytes,time_us,nvls\nh100,8,8,all_reduce,4e9,900,";
+  CHECK(predicted(collective + "TRUE") == predicted(collective + "1"));
+  CHECK(predicted(collective + "1") < predicted(collective + "no"));
+  CHECK_THROWS_WITH(predicted(collective + "maybe"), Catch::Contains("measured.csv:2: nvls"));
+}

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/compute/kernels.hpp"
+#include "models/fields/codec.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/text_file.hpp"
@@ -40,6 +41,9 @@ Measurement collective_of(const CsvTable& table, const CsvRow& row) {
   for (const char* column : {"time_us", "bytes", "nic_gbps"}) {
     if (const auto number = table.number(row, column)) cells[column] = fmt::format("{}", *number);
   }
+  for (const char* column : {"nvls", "sharp"}) {
+    if (const auto used = table.flag(row, column)) cells[column] = *used ? "1" : "0";
+  }
   const auto measured = std::make_shared<const CollectiveMeasurement>(collective_measurement(cells));
   return {.kind = Measured::collective,
           .time = measured->time,
@@ -52,18 +56,19 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
   const auto size = [&](std::string_view column) { return positive(table, row, column); };
   const GpuSpec gpu =
       parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}).cluster.node.gpu;
+  const bool fp8 = table.choice(row, "dtype", {"fp8", "bf16", "fp16"}) == 0U;
   std::function<Kernels(const KernelModel&)> kernel;
   if (table.has("seq_len")) {
     const double sequence = size("seq_len");
     const Attention shape{size("batch") * size("heads"), sequence,
-                          row.text("causal") == "0" ? sequence : sequence / 2, size("head_dim"),
-                          size("head_dim")};
-    const AttentionPass direction =
-        row.text("pass") == "bwd" ? AttentionPass::backward : AttentionPass::forward;
+                          table.flag(row, "causal").value_or(true) ? sequence / 2 : sequence,
+                          size("head_dim"), size("head_dim")};
+    const bool backward = table.choice(row, "pass", {"fwd", "forward", "bwd", "backward"}) >= 2U;
+    const AttentionPass direction = backward ? AttentionPass::backward : AttentionPass::forward;
+    if (fp8) throw InputError("dtype", "attention in FP8 is not modelled; remove the row");
     kernel = [=](const KernelModel& model) { return model.flash_attention(shape, direction); };
   } else {
-    const Matmul shape{
-        .rows = size("m"), .columns = size("n"), .depth = size("k"), .fp8 = row.text("dtype") == "fp8"};
+    const Matmul shape{.rows = size("m"), .columns = size("n"), .depth = size("k"), .fp8 = fp8};
     if (shape.fp8 && !gpu.fp8_flops) throw InputError("dtype", "this GPU has no FP8; use bf16 or fp16");
     kernel = [=](const KernelModel& model) { return model.matmul(shape); };
   }
@@ -98,7 +103,7 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
   std::vector<Measurement> measurements;
   Problems problems;
   for (const CsvRow& row : table.rows) {
-    if (row.text("outcome") == "oom" || problems.size() >= most_problems) continue;
+    if (folded_name(row.text("outcome")) == "oom" || problems.size() >= most_problems) continue;
     try {
       Measurement measurement = steps                     ? step_of(table, row, base)
                                 : table.has("collective") ? collective_of(table, row)

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <filesystem>
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
@@ -64,11 +63,8 @@ constexpr std::array<std::string_view, 21> other_columns{
 
 std::string value_of(const CsvTable& table, const CsvRow& row, const Column& column) {
   if (column.cell == Cell::number) return fmt::format("{}", *table.number(row, column.name));
-  std::string text = row.text(column.name);
-  if (column.cell == Cell::text) return text;
-  const std::string word = boost::algorithm::to_lower_copy(text);
-  if (word == "1" || word == "yes") return "true";
-  return word == "0" || word == "no" ? "false" : word;
+  if (column.cell == Cell::flag) return fmt::format("{}", *table.flag(row, column.name));
+  return row.text(column.name);
 }
 
 void add_cluster(const CsvTable& table, const CsvRow& row, double gpus_per_node,
