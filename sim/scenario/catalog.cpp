@@ -1,6 +1,8 @@
 #include "sim/scenario/catalog.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -11,11 +13,34 @@
 
 namespace clustersim {
 
+namespace {
+
+/// Each family is parsed when it is first asked for: all of them would be a tenth of a short run.
+const Json::object_t& presets_of(std::string_view family) {
+  static std::mutex mutex;
+  static std::map<std::string, Json, std::less<>> parsed;
+  const std::scoped_lock lock(mutex);
+  const auto [presets, first] = parsed.try_emplace(std::string(family));
+  if (first) {
+    for (const CatalogFile& file : catalog_files()) {
+      if (file.family != family) continue;
+      Json entries = Json::parse(file.json);
+      if (presets->second.is_null()) {
+        presets->second = std::move(entries);
+      } else {
+        presets->second.update(entries);
+      }
+    }
+  }
+  return presets->second.get_ref<const Json::object_t&>();
+}
+
+}  // namespace
+
 const Json& catalog() {
   static const Json families = [] {
     Json all = Json::object();
-    for (const CatalogFile& file : catalog_files())
-      all[std::string(file.family)].update(Json::parse(file.json));
+    for (const CatalogFile& file : catalog_files()) all[std::string(file.family)] = presets_of(file.family);
     return all;
   }();
   return families;
@@ -23,19 +48,18 @@ const Json& catalog() {
 
 std::vector<std::string_view> preset_names(std::string_view family) {
   std::vector<std::string_view> names;
-  for (const auto& [name, entry] : catalog().at(family).get_ref<const Json::object_t&>())
-    names.emplace_back(name);
+  for (const auto& [name, entry] : presets_of(family)) names.emplace_back(name);
   return names;
 }
 
 const Json& find_preset(std::string_view family, std::string_view name) {
-  return catalog().at(family).at(preset_name(family, name));
+  return presets_of(family).at(preset_name(family, name));
 }
 
 std::string preset_name(std::string_view family, std::string_view name) {
   const std::string wanted = folded_name(name);
   const auto matches = [&](const std::string& candidate) { return folded_name(candidate) == wanted; };
-  for (const auto& [key, entry] : catalog().at(family).get_ref<const Json::object_t&>()) {
+  for (const auto& [key, entry] : presets_of(family)) {
     if (matches(key) || std::ranges::any_of(entry.value("aliases", std::vector<std::string>{}), matches)) {
       return key;
     }
