@@ -42,6 +42,16 @@ constexpr auto workloads = std::to_array<const char*>({
     R"({"job": {"model": {"step_time": "2 s", "state_size": "200 GB"}, "global_batch": 256, "target": {"steps": 10000},
         "data": {"from": "cache", "size": "2 TB", "sample_size": "4 MB"},
         "checkpoint": {"to": "drives", "drain_to": "bucket", "mode": "async", "every": "15 min"}}})",
+    R"({"jobs": [
+        {"nodes": 2, "model": {"layers": 4, "hidden": 1024, "heads": 8, "vocab": 32000}, "sequence_length": 2048,
+         "global_batch": 64, "target": {"steps": 20000}, "checkpoint": {"to": "files", "every": "5 min"}},
+        {"nodes": 3, "model": {"step_time": "2 s", "state_size": "50 GB"}, "global_batch": 96, "priority": 1,
+         "submit": "10 min", "count": 2, "every": "1 h", "target": {"steps": 1000}, "data_set": "images",
+         "data": {"from": "cache", "size": "200 GB", "sample_size": "1 MB"},
+         "checkpoint": {"to": "drives", "drain_to": "bucket", "every": "10 min"}}],
+        "arrivals": {"mean_interval": "20 min", "count": 8,
+                     "mix": [{"nodes": 1, "duration": "30 min", "distribution": "exponential"}]},
+        "scheduler": {"preemption": true, "grace_time": "1 min"}})",
 });
 
 class Mutator {
@@ -128,6 +138,12 @@ class Mutator {
   std::mt19937_64 random_;
 };
 
+/// Arrivals that only a time ends may be a million.
+bool has_few_jobs(const Scenario& scenario) {
+  const SharedSpec& shared = scenario.shared;
+  return scenario.job || (shared.any() && (!shared.arrivals || shared.arrivals->count));
+}
+
 }  // namespace
 
 std::string random_scenario(std::uint64_t seed) {
@@ -140,7 +156,7 @@ std::string random_scenario(std::uint64_t seed) {
     mutator.mutate(fields, changed);
     mutator.mutate(fields, changed);
     try {
-      if (parse_scenario(changed.dump()).job) scenario = std::move(changed);
+      if (has_few_jobs(parse_scenario(changed.dump()))) scenario = std::move(changed);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): only valid changes are kept.
     }
   }

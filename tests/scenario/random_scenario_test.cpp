@@ -35,12 +35,19 @@ void check_ledgers(nlohmann::json result) {
   nlohmann::json& run = result["run"];
   if (!run["breakdown_s"].is_null()) check_sums(run["breakdown_s"], run["wall_time_s"]);
   check_sums(result["cost"]["breakdown"], result["cost"]["total"]);
-  check_sums(result["cost"]["by_cause"], result["cost"]["consumed"]);
   for (const char* share : {"mfu", "goodput", "gpu_utilization"}) {
     INFO(share);
     CHECK((run[share].is_null() || (run[share] >= 0 && run[share] <= 1 + 1e-6)));
   }
   if (!run["nodes_down"].is_null()) CHECK(run["nodes_down"]["mean"] <= run["nodes_down"]["peak"]);
+  if (result["cluster"].contains("breakdown_s")) {
+    check_sums(result["cluster"]["breakdown_s"], run["wall_time_s"]);
+    check_sums(result["cluster"]["cost"], result["cost"]["total"]);
+    if (!result["cost"]["total"].is_null())
+      check_sums(result["cost"]["by_cause"], result["cluster"]["cost"]["allocated"]);
+  } else {
+    check_sums(result["cost"]["by_cause"], result["cost"]["consumed"]);
+  }
   for (const nlohmann::json& job : result["jobs"]) check_ledgers(job);
 }
 
