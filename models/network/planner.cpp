@@ -16,6 +16,10 @@ Survey CollectivePlanner::survey(std::span<const int> gpus) {
 const LinkLoads& CollectivePlanner::route(std::span<const int> gpus, int size, Pattern pattern) {
   router_.clear();
   for (std::size_t first = 0; first < gpus.size(); first += size) {
+    if (pattern == Pattern::send) {  // A pipeline has a pair for each GPU, and a send needs no shape.
+      traffic_.send(group_, gpus[first], gpus[first + size - 1]);
+      continue;
+    }
     group_.assign(gpus.subspan(first, size));
     traffic_.add(group_, pattern);
   }

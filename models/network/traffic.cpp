@@ -9,13 +9,6 @@
 namespace clustersim {
 namespace {
 
-/// In NCCL's binary tree (src/graph/trees.cc), whose leaves are the odd ranks and whose root is rank 0.
-int tree_parent(int rank, int ranks) {
-  const int bit = rank & -rank;
-  const int parent = (rank ^ bit) | (bit << 1);
-  return parent < ranks ? parent : rank ^ bit;
-}
-
 /// NCCL credits NVLS with 0.74 on Blackwell and 0.85 on Hopper. The links' own efficiencies explain half of
 /// that.
 double nvls_efficiency(const Topology& topology) {
@@ -46,10 +39,9 @@ void Traffic::add(const Communicator& group, Pattern pattern) {
   if (islands == 1) return;
   if (pattern == Pattern::all_to_all) return all_to_all(group);
   find_ports(group);
-  if (pattern == Pattern::ring) return ring(islands);
-  if (pattern == Pattern::pat) return pat(islands);
-  if (pattern == Pattern::tree || pattern == Pattern::nvls) return double_tree(islands);
-  switch_tree(group);
+  if (pattern == Pattern::sharp || pattern == Pattern::nvls_sharp) return switch_tree(group);
+  island_flows(pattern, islands,
+               [&](int from, int to, double load) { between(ports_of(from), ports_of(to), load); });
 }
 
 // NCCL runs a ring or tree for each NIC that the island's ranks are next to.
@@ -138,24 +130,6 @@ void Traffic::inside_by_pcie(const Communicator& group, std::span<const int> isl
   }
 }
 
-void Traffic::ring(int islands) {
-  for (int island = 0; island < islands; ++island) {
-    between(ports_of(island), ports_of(island + 1 < islands ? island + 1 : 0), 1);
-  }
-}
-
-// Each tree carries half the buffer up and down. The second is the first mirrored, or shifted for odd counts.
-void Traffic::double_tree(int islands) {
-  const auto second = [&](int rank) { return islands % 2 == 0 ? islands - 1 - rank : (rank + 1) % islands; };
-  for (int child = 1; child < islands; ++child) {
-    const int parent = tree_parent(child, islands);
-    for (const auto& [a, b] : {std::pair(child, parent), std::pair(second(child), second(parent))}) {
-      between(ports_of(a), ports_of(b), 0.5);
-      between(ports_of(b), ports_of(a), 0.5);
-    }
-  }
-}
-
 // Each island sends the buffer up once and gets the sum back; a switch passes on one copy for all below it.
 void Traffic::switch_tree(const Communicator& group) {
   const FabricLayout& layout = topology_.layout();
@@ -185,19 +159,6 @@ void Traffic::switch_tree(const Communicator& group) {
   }
   per_leaf_.clear();
   per_pod_.clear();
-}
-
-// The few bytes that go further than `furthest` ranks are booked at that distance.
-void Traffic::pat(int islands) {
-  constexpr int furthest = 16;
-  double left = 1;
-  for (int distance = 1; left > 0; distance *= 2) {
-    const double load = distance == furthest || 2 * distance >= islands ? left : left / 2;
-    for (int island = 0; island < islands; ++island) {
-      between(ports_of(island), ports_of((island + distance) % islands), load);
-    }
-    left -= load;
-  }
 }
 
 // With PXN a message crosses NVLink to its receiver's rail first, so only other blocks lie beyond the leaf.
