@@ -21,11 +21,6 @@ inline int fabric_place(const ClusterSpec& whole, int place) {
   return whole.fabric && !whole.fabric->node_list.empty() ? whole.fabric->node_list[place] : place;
 }
 
-/// A node's own drives and memory go with it to its job. Every other tier is common to all.
-inline bool goes_with_nodes(const TierSpec& tier) {
-  return tier.kind == TierKind::local_nvme || tier.kind == TierKind::page_cache;
-}
-
 /// Gives each co-located cache the bandwidth that its workers' drives and NICs allow, as a limit of its own.
 /// Those are hops of a job's nodes, on which it would never meet another job.
 TierSpecs common_tiers(const ClusterSpec& whole, TierSpecs tiers);

@@ -139,7 +139,7 @@ void StorageMap::add_media(HopLoads& loads, TierId tier, IoDirection direction,
                            const IoTraffic& traffic) const {
   const TierSpec& medium = spec(tier);
   const bool reading = direction == IoDirection::read;
-  const bool own_share = medium.kind == TierKind::local_nvme || medium.kind == TierKind::page_cache;
+  const bool own_share = goes_with_nodes(medium);
   const double holders =
       own_share && traffic.nodes > 0 ? traffic.nodes : medium.workers.value_or(cluster_.nodes);
   const Bytes memory = medium.worker_memory.value_or(Bytes{}) * holders;
@@ -163,7 +163,7 @@ void StorageMap::add_media(HopLoads& loads, TierId tier, IoDirection direction,
 
 std::optional<HopId> StorageMap::nic(TierId tier, IoDirection direction) const {
   const TierSpec& reached = spec(tier);
-  if (reached.kind == TierKind::local_nvme || reached.kind == TierKind::page_cache) return std::nullopt;
+  if (goes_with_nodes(reached)) return std::nullopt;
   const bool reading = direction == IoDirection::read;
   if (reached.network == StorageNetwork::fabric)
     return hop(reading ? HopKind::fabric_in : HopKind::fabric_out);

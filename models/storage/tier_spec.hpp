@@ -7,16 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "models/storage/tier_kind.hpp"
 #include "models/units/units.hpp"
 
 namespace clustersim {
 
 class Fields;
-
-enum class TierKind { object, parallel_fs, nvme_of, nas, local_nvme, cache, page_cache };
-constexpr std::array<std::string_view, 7> names_of(TierKind) {
-  return {"object", "parallel-fs", "nvme-of", "nas", "local-nvme", "cache", "page-cache"};
-}
 
 enum class StorageNetwork { frontend, fabric };
 constexpr std::array<std::string_view, 2> names_of(StorageNetwork) { return {"frontend", "fabric"}; }
@@ -92,7 +88,13 @@ struct TierSpec {
   [[nodiscard]] bool dedicated() const { return placement == CachePlacement::dedicated; }
   /// Whether it lives on the GPU nodes, so that a lost node takes a share of it.
   [[nodiscard]] bool on_nodes() const { return kind == TierKind::local_nvme || (is_cache() && !dedicated()); }
+  [[nodiscard]] bool on_node_drives() const { return on_nodes() && kind != TierKind::page_cache; }
 };
+
+/// A node's own drives and memory serve it alone, over no network, and go with it to its job.
+inline bool goes_with_nodes(const TierSpec& tier) {
+  return tier.kind == TierKind::local_nvme || tier.kind == TierKind::page_cache;
+}
 
 using TierSpecs = std::map<std::string, TierSpec>;
 

@@ -6,79 +6,11 @@
 #include <string_view>
 
 #include "models/units/units.hpp"
+#include "sim/scenario/audit_rule.hpp"
 
 namespace clustersim {
 
 class Fields;
-
-/// Those from `numa_local` on cannot be simulated, and are read from what the scenario declares.
-enum class Rule {
-  bisection,
-  node_bandwidth,
-  storage_read,
-  storage_write,
-  gpudirect,
-  pcie_gen5,
-  tensor_in_nvlink,
-  nodes_fit_layout,
-  mfu,
-  power,
-  cooling,
-  data_in_region,
-  data_on_flash,
-  checkpoints_on_flash,
-  object_backed,
-  checkpoints_durable,
-  checkpoints_pruned,
-  preprocessing_off_gpus,
-  numa_local,
-  restore_rehearsed,
-  gang_scheduling,
-  automatic_requeue,
-  own_compartment,
-  private_networks,
-  no_public_ips,
-  customer_managed_keys,
-  operators_apart,
-  checkpoints_classified,
-  audit_stream,
-};
-inline constexpr std::size_t rule_count = 29;
-
-constexpr std::array<std::string_view, rule_count> names_of(Rule) {
-  return {"bisection",
-          "node_bandwidth",
-          "storage_read",
-          "storage_write",
-          "gpudirect",
-          "pcie_gen5",
-          "tensor_in_nvlink",
-          "nodes_fit_layout",
-          "mfu",
-          "power",
-          "cooling",
-          "data_in_region",
-          "data_on_flash",
-          "checkpoints_on_flash",
-          "object_backed",
-          "checkpoints_durable",
-          "checkpoints_pruned",
-          "preprocessing_off_gpus",
-          "numa_local",
-          "restore_rehearsed",
-          "gang_scheduling",
-          "automatic_requeue",
-          "own_compartment",
-          "private_networks",
-          "no_public_ips",
-          "customer_managed_keys",
-          "operators_apart",
-          "checkpoints_classified",
-          "audit_stream"};
-}
-
-/// What holds where the rule passes, as a sentence.
-std::string_view statement_of(Rule rule);
 
 /// The vendors' usual figures; docs/studies.md has the sources.
 struct AuditThresholds {

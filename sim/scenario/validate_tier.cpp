@@ -9,20 +9,6 @@
 namespace clustersim {
 namespace {
 
-/// Orders of magnitude, but for two that Oracle measured on OCI: its object store and an Alluxio cache.
-Seconds typical_latency(TierKind kind) {
-  switch (kind) {
-    case TierKind::object: return milliseconds(24);
-    case TierKind::nas: return milliseconds(2);
-    case TierKind::parallel_fs: return milliseconds(1);
-    case TierKind::cache: return microseconds(450);
-    case TierKind::nvme_of: return microseconds(150);
-    case TierKind::local_nvme: return microseconds(100);
-    case TierKind::page_cache: break;
-  }
-  return {};
-}
-
 class TierRules {
  public:
   TierRules(Scenario& scenario, const std::string& name, Problems& problems)
@@ -74,7 +60,7 @@ class TierRules {
           {"worker_memory", tier_.worker_memory.has_value()},
           {"worker_cores", tier_.worker_cores.has_value()},
           {"worker_losses", tier_.worker_losses.has_value()}});
-    only(tier_.kind != TierKind::local_nvme && tier_.kind != TierKind::page_cache, "a tier across a network",
+    only(!goes_with_nodes(tier_), "a tier across a network",
          {{"network", tier_.network.has_value()}, {"wan", tier_.wan.has_value()}});
   }
 
@@ -94,7 +80,7 @@ class TierRules {
 
   void check_latency() {
     if (!tier_.latency) {
-      tier_.latency = typical_latency(tier_.kind);
+      tier_.latency = traits_of(tier_.kind).latency;
       if (tier_.latency->si > 0)
         assume("answers in " + readable(*tier_.latency) + ", as is typical of its kind");
     }
@@ -107,7 +93,7 @@ class TierRules {
   }
 
   void check_network() {
-    if (tier_.kind == TierKind::local_nvme || tier_.kind == TierKind::page_cache) return;
+    if (goes_with_nodes(tier_)) return;
     const bool has_fabric = cluster_.node.nics.count > 0;
     if (!tier_.network) {
       tier_.network =

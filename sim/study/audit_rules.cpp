@@ -40,13 +40,6 @@ Reading rate(Bandwidth bandwidth) { return {bandwidth.si, readable(bandwidth)}; 
 Reading line_rate(Bandwidth bandwidth) { return {bandwidth.si, Knob::of("", "nics", bandwidth).text()}; }
 Reading kilowatts(Watts power) { return {power.si, fmt::format("{:.5g} kW", power.si / 1e3)}; }
 
-bool concerns_one_job(Rule rule) {
-  using enum Rule;
-  const bool of_hardware =
-      rule == bisection || rule == node_bandwidth || rule == pcie_gen5 || rule == power || rule == cooling;
-  return !of_hardware && rule < preprocessing_off_gpus;
-}
-
 class Examiner {
  public:
   Examiner(const Trial& design, const Options& options)
@@ -58,7 +51,8 @@ class Examiner {
         spec_(scenario_.audit.value_or(AuditSpec{})) {}
 
   [[nodiscard]] Finding examine(Rule rule) const {
-    if (!scenario_.job && concerns_one_job(rule)) return unknown("needs a scenario with one job");
+    if (!scenario_.job && entry_of(rule).evidence == Evidence::job)
+      return unknown("needs a scenario with one job");
     switch (rule) {
       case Rule::bisection: return bisection();
       case Rule::node_bandwidth: return node_bandwidth();
@@ -92,6 +86,7 @@ class Examiner {
   [[nodiscard]] const TierSpec& tier(const std::string& name) const { return scenario_.storage.at(name); }
 
   [[nodiscard]] Finding declared(Rule rule) const {
+    ensure(entry_of(rule).evidence == Evidence::declaration, "a rule has no case in examine()");
     const auto holds = spec_.declared.holds[static_cast<std::size_t>(rule)];
     if (!holds) return unknown(fmt::format("give audit.declared.{}", name_of(rule)));
     return statement(*holds, *holds ? "declared" : "declared not so");
@@ -301,8 +296,7 @@ class Examiner {
 
   [[nodiscard]] Finding on_flash(const std::string& name, const Change& remedy) const {
     const TierKind kind = tier(name).kind;
-    const bool flash = kind != TierKind::object && kind != TierKind::nas && kind != TierKind::page_cache;
-    return statement(flash, std::string(name_of(kind)), remedy);
+    return statement(traits_of(kind).flash, std::string(name_of(kind)), remedy);
   }
 
   [[nodiscard]] Finding object_backed() const {

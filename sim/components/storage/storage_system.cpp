@@ -145,7 +145,7 @@ void StorageSystem::book_beforehand(const Transfer& transfer, Seconds time) {
 Seconds StorageSystem::busy_time(TierId tier, const HopLoads& loads) const {
   const auto time_on = [&](HopId hop) { return Seconds{loads[hop] / map_.hop_capacity(hop)}; };
   const TierSpec& spec = map_.spec(tier);
-  const bool on_drives = spec.on_nodes() && spec.kind != TierKind::page_cache;
+  const bool on_drives = spec.on_node_drives();
   Seconds busiest = on_drives ? time_on(StorageMap::hop(HopKind::drives)) : Seconds{};
   const HopId first = StorageMap::hop(HopKind::server, tier);
   for (HopId hop = first; hop < first + tier_hops; ++hop) busiest = std::max(busiest, time_on(hop));
@@ -222,7 +222,7 @@ TierResult StorageSystem::tier_result(TierId tier, const StorageCounters& counte
   for (HopId hop = first; hop < first + tier_hops; ++hop) {
     result.saturated = std::max(result.saturated, counters.hops[hop].saturated);
   }
-  if (spec.on_nodes() && spec.kind != TierKind::page_cache && traffic.busy.si > 0) {
+  if (spec.on_node_drives() && traffic.busy.si > 0) {
     result.saturated = std::max(result.saturated, counters.hops[StorageMap::hop(HopKind::drives)].saturated);
   }
   return result;
