@@ -124,10 +124,13 @@ std::vector<std::string> run_warnings(const Scenario& scenario, const Result& re
             : fmt::format("job.deadline: the run ends after {}, more than the {} allowed",
                           readable(run.finish()), readable(*job.deadline)));
   }
-  if (result.cost.total && !(scenario.prices && scenario.prices->prices_gpus())) {
-    warnings.emplace_back("prices.gpu_hour is not given, so the cost leaves out the GPUs");
-  }
+  warn_of_cost(result.cost, warnings);
   return warnings;
+}
+
+void warn_of_cost(const CostResult& cost, std::vector<std::string>& warnings) {
+  if (cost.total && leaves_out_gpus(cost.bill.unpriced))
+    warnings.emplace_back("prices.gpu_hour is not given, so the cost leaves out the GPUs");
 }
 
 }  // namespace clustersim

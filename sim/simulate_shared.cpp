@@ -8,6 +8,7 @@
 
 #include "models/units/readable.hpp"
 #include "sim/bottleneck.hpp"
+#include "sim/run_notes.hpp"
 #include "sim/run_summary.hpp"
 #include "sim/shared_bill.hpp"
 
@@ -180,8 +181,7 @@ void add_notes(const Scenario& scenario, const SharedResult& shared, Result& res
   const auto late = std::ranges::count_if(
       shared.reported, [](const ReportedJob& job) { return job.result.run.meets_deadline == false; });
   if (late > 0) result.warnings.push_back(fmt::format("Reported jobs that miss their deadline: {}.", late));
-  if (result.cost.total && !(scenario.prices && scenario.prices->prices_gpus()))
-    result.warnings.emplace_back("prices.gpu_hour is not given, so the cost leaves out the GPUs");
+  warn_of_cost(result.cost, result.warnings);
   if (scenario.shared.arrivals && result.run.replicas > 1)
     result.assumptions.emplace_back("The drawn jobs that are listed are the first replica's.");
 }

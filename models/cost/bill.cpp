@@ -57,6 +57,10 @@ void bill_ownership(const ClusterSpec& cluster, const PurchaseSpec& purchase, Se
 
 }  // namespace
 
+bool leaves_out_gpus(const std::vector<std::string>& unpriced) {
+  return std::ranges::count(unpriced, "gpus") > 0;
+}
+
 Dollars Bill::total() const { return std::accumulate(items.begin(), items.end(), Dollars{}); }
 
 void Bill::charge(BillItem item, double units, std::optional<Dollars> price, const std::string& what) {

@@ -32,6 +32,9 @@ constexpr std::array<std::string_view, bill_items> names_of(BillItem) {
 
 inline constexpr Joules kilowatt_hour{3.6e6};
 
+/// Whether a bill's `unpriced` names the GPUs, so that its total is small change.
+bool leaves_out_gpus(const std::vector<std::string>& unpriced);
+
 /// An invoice.
 struct Bill {
   std::array<Dollars, bill_items> items{};

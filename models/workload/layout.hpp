@@ -55,6 +55,10 @@ struct Layout {
 
   [[nodiscard]] int virtual_stages() const { return job.parallelism.virtual_stages; }
   [[nodiscard]] int zero() const { return job.parallelism.zero; }
+  /// Sharded gradients cannot pile up over micro-batches. In a pipeline they are kept whole so that they can.
+  [[nodiscard]] bool reduces_every_pass() const { return zero() >= 2 && pipeline == 1; }
+  /// FSDP adds gradients up only after it has scattered them.
+  [[nodiscard]] bool accumulates_shards() const { return reduces_every_pass() && dense_sharing.shards > 1; }
   [[nodiscard]] const Chunk& chunk(int stage, int index) const { return chunks[index * pipeline + stage]; }
   /// Of a micro-batch, on one context-parallel rank.
   [[nodiscard]] double tokens() const { return 1.0 * job.micro_batch * *job.sequence_length / context; }

@@ -42,10 +42,7 @@ Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, 
       product(tokens, matrix.outputs, matrix.inputs, value_size),
       product(tokens, matrix.inputs, matrix.outputs, value_size),
       product(matrix.outputs, matrix.inputs, tokens, stack_.fused_accumulation ? accumulating : value_size)};
-  // FSDP adds gradients up only after it has scattered them.
-  const bool sharded_at_once =
-      layout_.zero() >= 2 && layout_.pipeline == 1 && layout_.dense_sharing.shards > 1;
-  if (!stack_.fused_accumulation && !sharded_at_once) {
+  if (!stack_.fused_accumulation && !layout_.accumulates_shards()) {
     linear.weights += kernels_.streaming((value_size + accumulating) * matrix.weights() * copies, 1);
   }
   return linear;

@@ -99,10 +99,9 @@ std::string verdict_text(const Result& result) {
     return "It does not fit in GPU memory; the figures below suppose that it did.";
   const std::string mfu = result.run.mfu ? fmt::format(" at {} MFU", percent(*result.run.mfu)) : "";
   const std::string cost =
-      result.cost.total
-          ? fmt::format(", for {}{}", readable(*result.cost.total),
-                        std::ranges::count(result.cost.bill.unpriced, "gpus") > 0 ? " without the GPUs" : "")
-          : "";
+      result.cost.total ? fmt::format(", for {}{}", readable(*result.cost.total),
+                                      leaves_out_gpus(result.cost.bill.unpriced) ? " without the GPUs" : "")
+                        : "";
   return fmt::format("It finishes in {}{}{}.", readable(result.run.wall_time), mfu, cost);
 }
 

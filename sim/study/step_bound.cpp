@@ -23,8 +23,6 @@ int stages_that_matter(const Layout& layout) {
 bool is_within_layer(Peers peers) { return peers <= Peers::expert; }
 bool is_send(Peers peers) { return peers == Peers::next_stage || peers == Peers::previous_stage; }
 
-bool shards_each_pass(const Layout& layout) { return layout.zero() >= 2 && layout.pipeline == 1; }
-
 ClusterSpec undamaged(ClusterSpec cluster) {
   if (cluster.fabric) cluster.fabric->faults.clear();
   return cluster;
@@ -120,8 +118,7 @@ StepBound::Passes StepBound::passes_of(const Layout& layout, const PartWork& par
 
 const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   const JobSpec& job = layout.job;
-  const bool adds_up_shards =
-      !job.stack.fused_accumulation && shards_each_pass(layout) && layout.dense_sharing.shards > 1;
+  const bool adds_up_shards = !job.stack.fused_accumulation && layout.accumulates_shards();
   const bool casts_weights = job.precision == Precision::fp8 && layout.zero() == 3;
   const auto [known, is_new] = works_.try_emplace(
       {layout.tensor, layout.context, layout.expert, layout.expert_tensor, stages_that_matter(layout),
@@ -170,7 +167,7 @@ Seconds StepBound::state_tail(const Layout& layout, int stage) {
   const StackSpec& stack = layout.job.stack;
   const Chunk& first = layout.chunk(stage, 0);
   const Held last =  // Whose gradients nothing is left to hide.
-      stack.overlap_gradients || shards_each_pass(layout)
+      stack.overlap_gradients || layout.reduces_every_pass()
           ? layout.held_by(
                 {first.first_layer, first.embedding ? 0 : std::min(1, first.layers), first.embedding})
           : layout.held_by_stage(stage);
@@ -181,7 +178,7 @@ Seconds StepBound::state_tail(const Layout& layout, int stage) {
 Seconds StepBound::state_traffic(const Layout& layout, int stage) {
   const Held held = layout.held_by_stage(stage);
   const StackSpec& stack = layout.job.stack;
-  const double passes = shards_each_pass(layout) ? layout.micro_batches : 1;
+  const double passes = layout.reduces_every_pass() ? layout.micro_batches : 1;
   // Interleaved, ZeRO 2 reduces each chunk in every round of micro-batches.
   const bool each_round = layout.zero() == 2 && layout.virtual_stages() > 1 && stack.overlap_gradients;
   const double reductions = each_round ? std::max(1, layout.micro_batches / layout.pipeline) : passes;
@@ -230,7 +227,7 @@ Seconds StepBound::of_layout(const Layout& layout) {
 
 Seconds StepBound::rehearsed(const Layout& layout) {
   const double blocks =
-      shards_each_pass(layout) ? layout.model.layers : 1.0 * layout.pipeline * layout.virtual_stages();
+      layout.reduces_every_pass() ? layout.model.layers : 1.0 * layout.pipeline * layout.virtual_stages();
   if (2 * blocks * layout.micro_batches > most_rehearsed_passes) return {};
   return rehearse(
       compile_programs(layout, kernels_, std::array{layout.micro_batches}),

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/cost/bill.hpp"
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
 #include "models/units/readable.hpp"
@@ -34,7 +35,7 @@ double chance_in(const Figures& figures, const Headline& headline) {
          std::sqrt(std::max(1.0, figures.number("run.failures").value_or(0)));
 }
 
-Headline headline_of(const Figures& figures, const Scenario& scenario) {
+Headline headline_of(const Figures& figures) {
   Headline headline{.step_time = {figures.number("step.time_s").value_or(0)},
                     .wall_time = {figures.number("run.wall_time_s").value_or(0)},
                     .steps = figures.number("run.steps").value_or(0),
@@ -53,7 +54,7 @@ Headline headline_of(const Figures& figures, const Scenario& scenario) {
   }
   headline.chance = chance_in(figures, headline);
   // A bill without its GPUs would rank designs by their small change.
-  if (!scenario.prices || !scenario.prices->prices_gpus()) headline.cost = headline.consumed = std::nullopt;
+  if (leaves_out_gpus(headline.unpriced)) headline.cost = headline.consumed = std::nullopt;
   return headline;
 }
 
@@ -101,7 +102,7 @@ void complete_trial(Trial& trial, const std::string& record) {
     return;
   }
   trial.result = record;
-  trial.headline = headline_of(figures, *trial.scenario);
+  trial.headline = headline_of(figures);
   if (figures.number("step.fits_in_memory") == 0) {
     trial.trouble = Trouble::out_of_memory;
     trial.error =

@@ -6,14 +6,15 @@
 
 #include <fmt/format.h>
 
+#include "models/cost/bill.hpp"
 #include "models/units/errors.hpp"
 
 namespace clustersim {
 namespace {
 
-bool leaves_out_gpus(const std::string& path, const Figures& result) {
+bool lacks_gpu_cost(const std::string& path, const Figures& result) {
   const bool whole = path == "cost.total" || path == "cost.consumed" || path.starts_with("cost.per");
-  return whole && std::ranges::count(result.texts("cost.unpriced"), "gpus") > 0;
+  return whole && leaves_out_gpus(result.texts("cost.unpriced"));
 }
 
 /// False, with the verdict settled, if the result has no number there.
@@ -21,7 +22,7 @@ bool look_up(Verdict& verdict, const Figures& result, const Figures* baseline) {
   if (baseline) verdict.baseline = baseline->number(verdict.path);
   try {
     verdict.value = result.named_number(verdict.path);
-    if (verdict.value && !leaves_out_gpus(verdict.path, result)) return true;
+    if (verdict.value && !lacks_gpu_cost(verdict.path, result)) return true;
     verdict.status = CheckStatus::fail;
     if (verdict.value) {
       verdict.message = fmt::format("{} leaves out the GPUs; give prices.gpu_hour", verdict.path);

@@ -119,7 +119,7 @@ class Compiler {
   int closing() {
     BlockWriter block(program_, lag_, busy_rate_);
     const Held held = layout_.held_by_stage(stage_);
-    if (!stack_.overlap_gradients && !reduces_every_pass())
+    if (!stack_.overlap_gradients && !layout_.reduces_every_pass())
       post_all(block, gradient_reduction(layout_, held), false);
     if (layout_.model.tied && layout_.pipeline > 1 && (stage_ == 0 || stage_ == layout_.pipeline - 1)) {
       const Bytes table =
@@ -134,16 +134,14 @@ class Compiler {
     return block.finish();
   }
 
-  [[nodiscard]] bool reduces_every_pass() const { return layout_.zero() >= 2 && layout_.pipeline == 1; }
-
   void add_passes(int micro_batches, std::vector<int>& sequence) {
     const ParallelismSpec& parallelism = layout_.job.parallelism;
     const PassKind finishing =
         parallelism.schedule == Schedule::zero_bubble ? PassKind::weights : PassKind::backward;
     const std::vector<Pass> passes = schedule_of(parallelism, stage_, micro_batches);
     for (auto pass = passes.begin(); pass != passes.end(); ++pass) {
-      bool reduces = pass->kind == finishing && (stack_.overlap_gradients || reduces_every_pass());
-      if (reduces && !reduces_every_pass() && pass->micro_batch < micro_batches - 1) {
+      bool reduces = pass->kind == finishing && (stack_.overlap_gradients || layout_.reduces_every_pass());
+      if (reduces && !layout_.reduces_every_pass() && pass->micro_batch < micro_batches - 1) {
         // ZeRO 2 holds a chunk's whole gradients only until it turns to another chunk.
         reduces = layout_.zero() == 2 &&
                   std::ranges::find(pass + 1, passes.end(), finishing, &Pass::kind)->chunk != pass->chunk;
@@ -184,7 +182,7 @@ class Compiler {
                  false);
       if (!stack_.overlap_pipeline) block.wait(stream, Cause::pipeline_comm);
     }
-    if (reduces && reduces_every_pass()) block.wait(Stream::state, Cause::data_parallel_comm);
+    if (reduces && layout_.reduces_every_pass()) block.wait(Stream::state, Cause::data_parallel_comm);
     return block.finish();
   }
 

@@ -19,8 +19,7 @@ constexpr double most_passes = 2e7;
 
 void check_size(const Layout& layout, const RankClasses& ranks, double micro_batches,
                 const Shortcuts& shortcuts) {
-  const double per_micro_batch =
-      layout.zero() >= 2 && layout.pipeline == 1 ? layout.model.layers : layout.virtual_stages();
+  const double per_micro_batch = layout.reduces_every_pass() ? layout.model.layers : layout.virtual_stages();
   const double passes = 2 * static_cast<double>(ranks.classes().size()) * per_micro_batch * micro_batches;
   if (passes <= most_passes) return;
   throw InputError(
@@ -37,6 +36,25 @@ Seconds busiest(const std::vector<Seconds>& before, const std::vector<Seconds>& 
   for (std::size_t rank = 0; rank < before.size(); ++rank) most = std::max(most, after[rank] - before[rank]);
   return most;
 }
+
+/// The GPUs and the fabric of one condition, on an engine of their own.
+struct Rig {
+  Rig(const ClusterSpec& cluster, const Calibration& calibration, const StepCondition& condition,
+      const Options& options, const RankClasses& ranks, const std::vector<Program>& programs)
+      : fabric(engine, cluster, calibration.network,
+               {.fold = options.shortcuts.fold,
+                .seed = options.seed,
+                .background = condition.background,
+                .slow_link = condition.slow_link,
+                .foreign_spare = condition.foreign_spare,
+                .excerpt = ranks.excerpt(),
+                .crowding = condition.crowding}),
+        gpus(engine, fabric, ranks, programs, calibration.compute) {}
+
+  Engine engine;
+  Fabric fabric;
+  Gpus gpus;
+};
 
 struct Sample {
   StepTiming timing;
@@ -94,13 +112,10 @@ StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, cons
   const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold);
   const int count = recordable_micro_batches(layout, kernels, ranks);
   const std::vector<Program> programs = compile_programs(layout, kernels, std::array{count});
-  Engine engine;
-  Fabric fabric(engine, cluster, calibration.network,
-                {.fold = options.shortcuts.fold, .seed = options.seed, .excerpt = ranks.excerpt()});
-  Gpus gpus(engine, fabric, ranks, programs, calibration.compute);
-  StepRecorder recorder(engine, fabric, ranks, programs);
-  gpus.report_to(recorder);
-  gpus.step(0);
+  Rig rig(cluster, calibration, {}, options, ranks, programs);
+  StepRecorder recorder(rig.engine, rig.fabric, ranks, programs);
+  rig.gpus.report_to(recorder);
+  rig.gpus.step(0);
   StepRecording step = recorder.finish(layout.job.parallelism, count);
   step.all_micro_batches = layout.micro_batches;
   return step;
@@ -125,19 +140,10 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
     const std::vector<int> counts = skips ? std::vector{few, few + period} : std::vector{all};
     check_size(layout, ranks, skips ? 2.0 * few + period : all, options.shortcuts);
     const std::vector<Program> programs = compile_programs(layout, kernels, counts);
-    Engine engine;
-    Fabric fabric(engine, cluster, calibration.network,
-                  {.fold = options.shortcuts.fold,
-                   .seed = options.seed,
-                   .background = condition.background,
-                   .slow_link = condition.slow_link,
-                   .foreign_spare = condition.foreign_spare,
-                   .excerpt = ranks.excerpt(),
-                   .crowding = condition.crowding});
-    Gpus gpus(engine, fabric, ranks, programs, calibration.compute);
+    Rig rig(cluster, calibration, condition, options, ranks, programs);
     const auto sample = [&](std::size_t sequence) {
-      return Sample{gpus.step(sequence), gpus.busy_times(),
-                    counters == Counters::kept ? fabric.report() : FabricReport{}};
+      return Sample{rig.gpus.step(sequence), rig.gpus.busy_times(),
+                    counters == Counters::kept ? rig.fabric.report() : FabricReport{}};
     };
 
     const Sample shorter = sample(0);
