@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "models/units/readable.hpp"
 #include "sim/bottleneck.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/components/step/steps.hpp"
@@ -68,6 +69,12 @@ Result simulate_job(const Scenario& scenario, const Options& options, Recording*
   if (!result.step.uncovered.empty()) {
     result.warnings.push_back(fmt::format("The step was not validated with {}, so its error band is doubled.",
                                           fmt::join(result.step.uncovered, ", nor with ")));
+  }
+  if (result.step.lock_step_doubt > 0) {
+    result.warnings.push_back(fmt::format(
+        "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
+        "of holding them in lock step. --no-fold settles it.",
+        percent(result.step.lock_step_doubt)));
   }
   add_run(scenario, options, steps, result, recording);
   result.bottleneck = bottleneck_of(scenario, result);

@@ -34,11 +34,15 @@ SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads) const {
   }
   SlowestLink slowest;
   const auto consider = [&](LinkKind kind, double load, Bandwidth capacity) {
-    if (load > 0 && Bytes{load} / capacity > slowest.per_byte) slowest = {kind, load, Bytes{load} / capacity};
+    if (load <= 0 || !(Bytes{load} / capacity > slowest.per_byte)) return;
+    slowest = {kind, load, Bytes{load} / capacity, slowest.nominal_load, slowest.nominal_per_byte};
   };
   for (std::size_t kind = 0; kind < link_kinds; ++kind) {
     consider(static_cast<LinkKind>(kind), heaviest[kind],
              topology_.healthy_capacity(static_cast<LinkKind>(kind)));
+    if (static_cast<LinkKind>(kind) != LinkKind::nic) continue;  // The last of a node's own kinds.
+    slowest.nominal_load = slowest.load;
+    slowest.nominal_per_byte = slowest.per_byte;
   }
   const auto reconsider = [&](LinkId link) {
     consider(topology_.kind_of(link), loads[link], topology_.capacity(link));
@@ -51,15 +55,24 @@ SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads) const {
   return slowest;
 }
 
-SlowestLink CollectivePlanner::slowest_of_any(std::span<const int> gpus, const GroupShape& shape,
-                                              Pattern pattern) {
-  const bool alike = topology_.impaired().empty() && !shape.over_pcie && shape.narrowest == shape.widest &&
-                     (shape.islands == 1 || is_even(topology_.cluster()));
+SlowestLink CollectivePlanner::slowest_of_any(std::span<const int> gpus, int size, Pattern pattern) {
   SlowestLink slowest;
-  for (std::size_t first = 0; first < (alike ? 1 : gpus.size()); first += shape.ranks) {
-    const SlowestLink own = slowest_link(route(gpus.subspan(first, shape.ranks), shape.ranks, pattern));
+  SlowestLink nominal;
+  for (std::size_t first = 0; first < gpus.size(); first += size) {
+    const SlowestLink own = slowest_link(route(gpus.subspan(first, size), size, pattern));
     if (own.per_byte > slowest.per_byte) slowest = own;
+    if (own.nominal_per_byte > nominal.nominal_per_byte) nominal = own;
   }
+  return {slowest.kind, slowest.load, slowest.per_byte, nominal.nominal_load, nominal.nominal_per_byte, true};
+}
+
+/// One group stands for all where they sit alike in their nodes.
+SlowestLink CollectivePlanner::nominally_slowest(std::span<const int> gpus, const GroupShape& shape,
+                                                 Pattern pattern) {
+  const bool alike = topology_.impaired().empty() && !shape.over_pcie && shape.narrowest == shape.widest;
+  if (!alike || std::ssize(gpus) == shape.ranks) return slowest_of_any(gpus, shape.ranks, pattern);
+  SlowestLink slowest = slowest_of_any(gpus.first(shape.ranks), shape.ranks, pattern);
+  slowest.of_all_groups = shape.islands == 1 || is_even(topology_.cluster());
   return slowest;
 }
 
@@ -71,16 +84,27 @@ CollectivePlan CollectivePlanner::plan(std::span<const int> gpus, const Survey& 
     shape.ranks = *survey.all_ranks;
   }
   if (shape.ranks == 1) return {};
+  const auto timed = [](const Algorithm& algorithm, Seconds per_byte, const SlowestLink& slowest) {
+    const Seconds drain = algorithm.drain(per_byte * algorithm.volume.si);
+    return CollectivePlan{algorithm, algorithm.delay(drain), drain, slowest.kind, slowest.nominal_load};
+  };
+  const auto of_all = [&](Pattern pattern) -> const SlowestLink& {
+    SlowestLink& slowest = *routed[static_cast<std::size_t>(pattern)];
+    if (!slowest.of_all_groups) slowest = slowest_of_any(gpus, survey.shape.ranks, pattern);
+    return slowest;
+  };
   std::optional<CollectivePlan> best;
   for (const Algorithm& algorithm : algorithms_for(op, size, shape, survey.tiers, topology_)) {
     if (best && algorithm.latency + algorithm.least_drain >= best->time()) continue;
-    std::optional<SlowestLink>& slowest = routed[static_cast<std::size_t>(algorithm.pattern)];
-    if (!slowest) slowest = slowest_of_any(gpus, survey.shape, algorithm.pattern);
-    const Seconds drain = algorithm.drain(slowest->per_byte * algorithm.volume.si);
-    const CollectivePlan plan{algorithm, algorithm.delay(drain), drain, slowest->kind, slowest->load};
+    std::optional<SlowestLink>& known = routed[static_cast<std::size_t>(algorithm.pattern)];
+    if (!known) known = nominally_slowest(gpus, survey.shape, algorithm.pattern);
+    const Seconds per_byte =
+        survey.beside_others ? known->nominal_per_byte : of_all(algorithm.pattern).per_byte;
+    const CollectivePlan plan = timed(algorithm, per_byte, *known);
     if (!best || plan.time() < best->time()) best = plan;
   }
-  return *best;
+  const SlowestLink& slowest = of_all(best->algorithm.pattern);
+  return timed(best->algorithm, slowest.per_byte, slowest);
 }
 
 }  // namespace clustersim

@@ -13,7 +13,7 @@ struct CollectivePlan {
   Seconds delay;  // In which no link is busy.
   Seconds drain;
   LinkKind slowest_link = LinkKind::nvlink;
-  double heaviest_load = 0;  // On the slowest link, for each byte of the algorithm's volume.
+  double heaviest_load = 0;  // On a node's slowest link, for each byte of the algorithm's volume.
 
   [[nodiscard]] Seconds time() const { return delay + drain; }
 };
@@ -23,6 +23,10 @@ struct SlowestLink {
   LinkKind kind = LinkKind::nvlink;
   double load = 0;
   Seconds per_byte;
+  // The same among a node's own links, all healthy.
+  double nominal_load = 0;
+  Seconds nominal_per_byte;
+  bool of_all_groups = false;  // Otherwise only the nominal figures hold for them all.
 };
 /// What a planner has learnt of one communicator, by pattern.
 using RoutedPatterns = std::array<std::optional<SlowestLink>, patterns>;
@@ -31,6 +35,9 @@ struct Survey {
   GroupShape shape;
   int tiers = 1;                 // Of switches, between its furthest ranks.
   std::optional<int> all_ranks;  // Where the shape is that of an excerpt.
+  /// Its like run at the same time, so its luck alone on the fabric says nothing. It then chooses by the
+  /// nominal figures, as NCCL does.
+  bool beside_others = false;
 };
 
 /// Chooses the algorithm that is quickest for a communicator that has the links to itself.
@@ -46,7 +53,8 @@ class CollectivePlanner {
   const LinkLoads& route(std::span<const int> gpus, int size, Pattern pattern);
 
  private:
-  SlowestLink slowest_of_any(std::span<const int> gpus, const GroupShape& shape, Pattern pattern);
+  SlowestLink slowest_of_any(std::span<const int> gpus, int size, Pattern pattern);
+  SlowestLink nominally_slowest(std::span<const int> gpus, const GroupShape& shape, Pattern pattern);
   [[nodiscard]] SlowestLink slowest_link(const LinkLoads& loads) const;
 
   const Topology& topology_;

@@ -36,6 +36,7 @@ struct StepResult {
   std::vector<std::string> uncovered;  // The ways in which the job lies outside what was validated.
   bool fits_in_memory = true;
   std::vector<std::string> ways_to_fit;
+  double lock_step_doubt = 0;  // The most of the time that folding on an uneven fabric can have added.
 };
 
 }  // namespace clustersim

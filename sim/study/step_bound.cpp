@@ -5,6 +5,7 @@
 #include "models/workload/state_traffic.hpp"
 #include "sim/components/fabric/fabric.hpp"
 #include "sim/components/step/rank_classes.hpp"
+#include "sim/components/step/replica_drift.hpp"
 #include "sim/study/rehearsal.hpp"
 
 namespace clustersim {
@@ -50,7 +51,9 @@ std::vector<Seconds> StepBound::time_alone(const Layout& layout, const Exchange&
   std::vector<TransferId> transfers;
   for (std::size_t stage = 0; stage < stages; ++stage) {
     Groups& groups = channels[stage * channels.size() / stages].groups;
-    if (is_within_layer(call.peers)) groups.gpus.resize(groups.size);
+    // Replicas that drift apart do not each meet the worst of every hop.
+    if (is_within_layer(call.peers) || (is_send(call.peers) && replicas_may_drift(layout, scenario_.cluster)))
+      groups.gpus.resize(groups.size);
     transfers.push_back(fabric.add_transfer(fabric.add_channel(std::move(groups)), call.op, call.size));
   }
   fabric.seal();

@@ -124,14 +124,13 @@ TEST_CASE("A lone transfer takes what `collective` predicts", "[network]") {
   CHECK(race.isolated_ms.front() == Approx(predicted));
 }
 
-TEST_CASE("Folding keeps a channel's time on an even fabric, and mostly on an uneven one", "[network]") {
+TEST_CASE("Folding keeps a channel's time on any fabric", "[network]") {
   RandomStream random(3, "folding");
   const auto pick = [&](std::initializer_list<int> choices) {
     return choices.begin()[random.below(choices.size())];
   };
   const ClusterSpec reference = h100_cluster(12);
-  int agreeing = 0;
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 300; ++trial) {
     ClusterSpec cluster = reference;
     cluster.node.nics.count = pick({2, 8, 16});
     cluster.fabric = {.topology = static_cast<FabricTopology>(random.below(2)),
@@ -146,12 +145,10 @@ TEST_CASE("Folding keeps a channel's time on an even fabric, and mostly on an un
     const Race exact(cluster, {alone}, {.fold = false}, {});
     const double difference = std::abs(folded.finish_ms.front() / exact.finish_ms.front() - 1);
     INFO("trial " << trial);
-    if (is_even(cluster)) CHECK(difference < 0.005);
-    if (difference < 0.005) ++agreeing;
+    // Unfolded groups on an uneven fabric each begin after their own delay.
+    CHECK(difference < (is_even(cluster) ? 0.005 : 0.025));
     CHECK(folded.isolated_ms.front() == Approx(folded.finish_ms.front()).margin(2e-6));
   }
-  // Unfolded groups that meet on an uneven fabric can take other algorithms, and other shares of a link.
-  CHECK(agreeing >= 90);
 }
 
 }  // namespace

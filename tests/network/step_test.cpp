@@ -59,9 +59,24 @@ TEST_CASE("A folded step matches --exact on an uneven fabric", "[network]") {
   sets.emplace_back(GENERATE(R"(job.parallelism={"tensor": 4, "zero": 3})",
                              R"(job.parallelism={"tensor": 8, "pipeline": 2, "zero": 1})"));
   INFO(fmt::format("{}", fmt::join(sets, " ")));
-  // Folded, every pipeline of a stage waits for the worst collision among them.
-  const double tolerance = sets.front() == "cluster.fabric.routing=ecmp" ? 0.02 : 0.005;
-  CHECK(time_of(sets) == Approx(time_of(sets, {"--exact"})).epsilon(tolerance));
+  CHECK(time_of(sets) == Approx(time_of(sets, {"--exact"})).epsilon(0.005));
+}
+
+TEST_CASE("Pipelines that meet different collisions drift apart, as under --exact", "[network]") {
+  const Sets sets{
+      "cluster.nodes=16", "job.global_batch=128", R"(job.parallelism={"pipeline": 4, "zero": 1})",
+      GENERATE(R"(cluster.fabric={"routing": "ecmp", "topology": "fat-tree", "oversubscription": 4})",
+               R"(cluster.fabric={"placement": "scattered", "oversubscription": 4})")};
+  INFO(sets.back());
+  CHECK(time_of(sets) == Approx(time_of(sets, {"--exact"})).epsilon(0.005));
+}
+
+TEST_CASE("Pipelines that are too many to drift say what lock step may have added", "[network]") {
+  const nlohmann::json result = testing::run_json(R"({
+    "cluster": {"nodes": 1024, "node": "dgx-h100", "fabric": {"routing": "ecmp"}},
+    "job": {"model": "llama3-70b", "sequence_length": 8192, "global_batch": 4096,
+            "parallelism": {"tensor": 4, "pipeline": 8, "virtual_stages": 10, "zero": 1}}})");
+  CHECK_THAT(result["warnings"].dump(), Catch::Contains("lock step"));
 }
 
 TEST_CASE("An excerpt of a large job gives the step and the counters of the whole", "[network]") {

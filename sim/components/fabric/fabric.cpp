@@ -19,8 +19,8 @@ struct Cohort {
   std::array<std::optional<RouteId>, patterns> routes;
 };
 
-/// A cohort's traffic in one pattern. Its work is the bytes on one group's slowest link, so that groups which
-/// meet on a link get equal shares of it whether they are folded or not.
+/// A cohort's traffic in one pattern. Its work is the bytes on a node's slowest link, which no collision
+/// above changes, so that groups which meet on a link get equal shares of it whether they are folded or not.
 struct Route {
   double heaviest_load = 0;
   std::vector<Use> uses;
@@ -111,13 +111,15 @@ ChannelId Fabric::add_channel(Groups groups) {
   ensure(groups.size > 0 && groups.gpus.size() % groups.size == 0, "a channel's groups differ in size");
   std::vector<Cohort>& cohorts = state_->channels.emplace_back();
   const std::vector<int> gpus = std::move(groups.gpus);
+  const bool beside_others =
+      2LL * groups.all_ranks.value_or(groups.size) <= state_->topology.cluster().gpus();
   for (std::size_t first = 0; groups.size > 1 && first < gpus.size(); first += groups.size) {
     const auto group = std::span(gpus).subspan(first, groups.size);
     const Survey survey = state_->planner->survey(group);
     auto cohort =
         std::ranges::find(cohorts, survey.shape, [](const Cohort& known) { return known.survey.shape; });
     if (cohort == cohorts.end())
-      cohort = cohorts.insert(cohort, Cohort{Survey{survey.shape, 1, groups.all_ranks}});
+      cohort = cohorts.insert(cohort, Cohort{Survey{survey.shape, 1, groups.all_ranks, beside_others}});
     cohort->survey.tiers = std::max(cohort->survey.tiers, survey.tiers);
     cohort->gpus.insert(cohort->gpus.end(), group.begin(), group.end());
   }

@@ -58,7 +58,7 @@ Excerpt excerpt_for(const Layout& layout, const ClusterSpec& cluster) {
 }  // namespace
 
 RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const StepCondition& condition,
-                         bool fold)
+                         bool fold, int parts)
     : whole_(layout),
       excerpt_(fold ? excerpt_for(layout, cluster) : Excerpt{}),
       layout_(layout.job, excerpt_.kept_of(layout.gpus)),
@@ -67,8 +67,8 @@ RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const
       lanes_(ranks_),
       lane_of_(ranks_) {
   place_ranks();
-  if (fold) {
-    fold_replicas(cluster, condition);
+  if (fold && parts <= layout_.data) {
+    fold_replicas(cluster, condition, parts);
   } else {
     std::iota(lane_of_.begin(), lane_of_.end(), 0);
   }
@@ -107,16 +107,18 @@ void RankClasses::place_ranks() {
 
 /// Replicas are alike if they leave NVLink at the same places, and neither has the degraded node. Where
 /// they straddle nodes unevenly their neighbours differ too, so they must also start at the same place.
-void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition& condition) {
+void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts) {
   const bool degraded = condition.slow_gpu != 1 || condition.slow_node != 1 || condition.slow_link != 1 ||
                         condition.foreign_spare;
   const int domain = cluster.gpus_per_domain();
   const int width = layout_.tensor * layout_.context;
   const int stride = stride_of(layout_, "dp");
   const bool straddles = stride % domain != 0 && domain % stride != 0;
+  const int most = most_lanes * parts;
   std::map<std::size_t, int> lanes;
   for (int first = 0; first < ranks_; first += width) {
     std::size_t shape = degraded && gpu_of(0, first) < cluster.node.gpus ? first + 1 : 0;
+    boost::hash_combine(shape, 1LL * first * parts / ranks_);
     if (straddles) boost::hash_combine(shape, gpu_of(0, first) % domain);
     for (int stage = 0; stage < layout_.pipeline; ++stage) {
       for (int rank = first; rank < first + width; ++rank) {
@@ -126,10 +128,10 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
       }
     }
     const int lane =
-        lanes.try_emplace(shape, std::min(static_cast<int>(lanes.size()), most_lanes - 1)).first->second;
+        lanes.try_emplace(shape, std::min(static_cast<int>(lanes.size()), most - 1)).first->second;
     std::fill_n(lane_of_.begin() + first, width, lane);
   }
-  lanes_ = std::min(static_cast<int>(lanes.size()), most_lanes);
+  lanes_ = std::min(static_cast<int>(lanes.size()), most);
 }
 
 std::vector<Channel> RankClasses::pair_channels(Peers peers) const {

@@ -27,7 +27,10 @@ struct Channel {
 /// Places ranks on GPUs and folds them into classes. Unfolded, each rank is a class.
 class RankClasses {
  public:
-  RankClasses(const Layout& layout, const ClusterSpec& cluster, const StepCondition& condition, bool fold);
+  /// The replicas are first cut into `parts` runs, and only those of one run are folded together. With more
+  /// parts than replicas, each rank is a class.
+  RankClasses(const Layout& layout, const ClusterSpec& cluster, const StepCondition& condition, bool fold,
+              int parts = 1);
 
   [[nodiscard]] const std::vector<RankClass>& classes() const { return classes_; }
   /// The GPUs that the channels name.
@@ -39,7 +42,7 @@ class RankClasses {
   [[nodiscard]] int gpu_of(int stage, int rank) const { return stage * stage_stride_ + offsets_[rank]; }
   [[nodiscard]] int class_of(int stage, int rank) const { return stage * lanes_ + lane_of_[rank]; }
   void place_ranks();
-  void fold_replicas(const ClusterSpec& cluster, const StepCondition& condition);
+  void fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts);
   [[nodiscard]] std::vector<Channel> pair_channels(Peers peers) const;
 
   const Layout& whole_;

@@ -9,6 +9,7 @@
 #include "models/units/readable.hpp"
 #include "models/workload/schedule.hpp"
 #include "sim/components/step/gpus.hpp"
+#include "sim/components/step/replica_drift.hpp"
 #include "sim/components/step/step_recorder.hpp"
 
 namespace clustersim {
@@ -16,11 +17,16 @@ namespace {
 
 constexpr int most_unfolded_gpus = 16384;
 constexpr double most_passes = 2e7;
+constexpr double negligible_drift = 0.005;
+
+/// Of one class of ranks.
+double passes_in(const Layout& layout, double micro_batches) {
+  return 2 * (layout.reduces_every_pass() ? layout.model.layers : layout.virtual_stages()) * micro_batches;
+}
 
 void check_size(const Layout& layout, const RankClasses& ranks, double micro_batches,
                 const Shortcuts& shortcuts) {
-  const double per_micro_batch = layout.reduces_every_pass() ? layout.model.layers : layout.virtual_stages();
-  const double passes = 2 * static_cast<double>(ranks.classes().size()) * per_micro_batch * micro_batches;
+  const double passes = static_cast<double>(ranks.classes().size()) * passes_in(layout, micro_batches);
   if (passes <= most_passes) return;
   throw InputError(
       "job.global_batch",
@@ -104,34 +110,13 @@ int recordable_micro_batches(const Layout& layout, const KernelModel& kernels, c
   return static_cast<int>(std::clamp<double>(few + periods * layout.pipeline, few, all));
 }
 
-}  // namespace
-
-StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
-                          const Options& options) {
-  const KernelModel kernels(cluster.node.gpu, calibration.compute);
-  const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold);
-  const int count = recordable_micro_batches(layout, kernels, ranks);
-  const std::vector<Program> programs = compile_programs(layout, kernels, std::array{count});
-  Rig rig(cluster, calibration, {}, options, ranks, programs);
-  StepRecorder recorder(rig.engine, rig.fabric, ranks, programs);
-  rig.gpus.report_to(recorder);
-  rig.gpus.step(0);
-  StepRecording step = recorder.finish(layout.job.parallelism, count);
-  step.all_micro_batches = layout.micro_batches;
-  return step;
-}
-
 /// A long step is two short ones, a period of the schedule apart, and their difference repeated. The short
 /// ones grow until that difference is the steady state's, which no stage's own work can exceed.
-SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
-                            const StepCondition& condition, const Options& options, Counters counters) {
-  if (!options.shortcuts.fold && layout.gpus > most_unfolded_gpus) {
-    throw InputError("cluster.nodes",
-                     fmt::format("{} GPUs are past the limit of {} without folding; leave out --exact",
-                                 with_commas(layout.gpus), with_commas(most_unfolded_gpus)));
-  }
+SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& cluster,
+                            const Calibration& calibration, const StepCondition& condition,
+                            const Options& options, Counters counters) {
   const KernelModel kernels(cluster.node.gpu, calibration.compute);
-  const RankClasses ranks(layout, cluster, condition, options.shortcuts.fold);
+  const RankClasses ranks(layout, cluster, condition, options.shortcuts.fold, parts);
   const int all = layout.micro_batches;
   const int period = layout.pipeline;
   int few = shortest_like_schedule(layout.job.parallelism, all);
@@ -147,7 +132,7 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
     };
 
     const Sample shorter = sample(0);
-    SimulatedStep step{shorter.timing, shorter.fabric};
+    SimulatedStep step{.timing = shorter.timing, .fabric = shorter.fabric, .parts = parts};
     for (const Program& program : programs)
       step.recomputed += program.recomputed * all * layout.gpus / layout.pipeline;
     if (!skips) return step;
@@ -164,6 +149,52 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
     step.fabric = extended(shorter, longer, periods, step.timing.time);
     return step;
   }
+}
+
+}  // namespace
+
+SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
+                            const StepCondition& condition, const Options& options, Counters counters) {
+  if (!options.shortcuts.fold && layout.gpus > most_unfolded_gpus) {
+    throw InputError("cluster.nodes",
+                     fmt::format("{} GPUs are past the limit of {} without folding; leave out --exact",
+                                 with_commas(layout.gpus), with_commas(most_unfolded_gpus)));
+  }
+  SimulatedStep step = step_in_parts(1, layout, cluster, calibration, condition, options, counters);
+  if (!options.shortcuts.fold || !replicas_may_drift(layout, cluster)) return step;
+
+  // Lock step can add no more than the uneven fabric adds in all, less the gradients' wait for every replica.
+  const auto drifting = [](const StepTiming& timing) {
+    return timing.time - timing.breakdown[Cause::data_parallel_comm];
+  };
+  const Seconds on_even = drifting(
+      step_in_parts(1, layout, evened(cluster), calibration, condition, options, Counters::dropped).timing);
+  const auto doubt = [&] { return (drifting(step.timing) - on_even) / step.timing.time; };
+  if (doubt() <= negligible_drift) return step;
+  const int few = shortest_like_schedule(layout.job.parallelism, layout.micro_batches);
+  const int simulated = std::min(2 * few + layout.pipeline, layout.micro_batches);
+  const int parts = affordable_parts(layout, layout.pipeline * passes_in(layout, simulated));
+  if (parts > 1) step = step_in_parts(parts, layout, cluster, calibration, condition, options, counters);
+  if (parts < layout.data && doubt() > negligible_drift) step.lock_step_doubt = doubt();
+  return step;
+}
+
+StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
+                          const Options& options) {
+  const KernelModel kernels(cluster.node.gpu, calibration.compute);
+  const int parts = replicas_may_drift(layout, cluster)
+                        ? simulate_step(layout, cluster, calibration, {}, options).parts
+                        : 1;
+  const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold, parts);
+  const int count = recordable_micro_batches(layout, kernels, ranks);
+  const std::vector<Program> programs = compile_programs(layout, kernels, std::array{count});
+  Rig rig(cluster, calibration, {}, options, ranks, programs);
+  StepRecorder recorder(rig.engine, rig.fabric, ranks, programs);
+  rig.gpus.report_to(recorder);
+  rig.gpus.step(0);
+  StepRecording step = recorder.finish(layout.job.parallelism, count);
+  step.all_micro_batches = layout.micro_batches;
+  return step;
 }
 
 }  // namespace clustersim

@@ -11,7 +11,9 @@ namespace clustersim {
 struct SimulatedStep {
   StepTiming timing;
   FabricReport fabric;
-  Flops recomputed;  // By all the GPUs.
+  Flops recomputed;            // By all the GPUs.
+  int parts = 1;               // That the replicas were cut into, to let them drift.
+  double lock_step_doubt = 0;  // The most of the time that replicas still folded together can have added.
 };
 
 /// The fabric's report takes a max-flow, which most steps can do without.

@@ -49,6 +49,7 @@ StepResult Steps::healthy() {
     const Layout layout(job_, cluster_.gpus());
     const SimulatedStep step = found({});
     result = {.timing = step.timing, .model = figures_of(layout, cluster_, step), .fabric = step.fabric};
+    result.lock_step_doubt = step.lock_step_doubt;
     result.uncovered = uncovered(calibration_.validated, cluster_, job_);
     result.error_band = calibration_.validated.error_band * (result.uncovered.empty() ? 1 : 2);
     result.fits_in_memory = result.model->memory.fits();
