@@ -63,14 +63,14 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   word = word.substr(0, 80);
   const auto distance = [&](std::string_view name) { return edit_distance(word, name); };
   const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest != known.end() && distance(*nearest) <= std::max<std::size_t>(2, word.size() / 3)) {
-    return fmt::format(R"(did you mean "{}"?)", *nearest);
-  }
   std::vector<std::string_view> longer;  // "llama3" may be any of several.
   const std::string start = folded_name(word);
   std::ranges::copy_if(known, std::back_inserter(longer), [&](std::string_view name) {
     return start.size() > 2 && folded_name(name).starts_with(start);
   });
+  // A slip of one letter is likelier than a name cut short, and that than a slip of several.
+  const std::size_t near = longer.empty() ? std::max<std::size_t>(2, word.size() / 3) : 1;
+  if (nearest != known.end() && distance(*nearest) <= near) longer = {*nearest};
   if (!longer.empty()) return fmt::format(R"(did you mean "{}"?)", fmt::join(longer, R"(" or ")"));
   return fmt::format("use one of {}", fmt::join(known, ", "));
 }

@@ -16,6 +16,10 @@ Outcome run_calibrate(const Arguments& arguments) {
   const MeasuredScenario base{arguments.flag("--scenario"), arguments.sets};
   const std::optional<std::string> save = arguments.flag("--save");
   if (save) check_output(*save);
+  for (const std::string& output : {arguments.output, save.value_or("")}) {
+    check_apart(output, base.file.value_or(""));
+    for (const std::string& input : arguments.operands) check_apart(output, input);
+  }
   const std::vector<Measurement> measurements = measurements_in(arguments.operands, base);
   Calibration start;
   if (!arguments.flag("--from-priors")) {

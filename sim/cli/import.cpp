@@ -34,6 +34,9 @@ Outcome import_given_files(const Arguments& arguments) {
   std::vector<InputFile> files;
   files.reserve(arguments.operands.size());
   for (const std::string& path : arguments.operands) files.push_back({path, read_text_file(path)});
+  for (const InputFile& file : files) {
+    if (!arguments.output.empty() && !is_scenario(file)) check_apart(arguments.output, file.path);
+  }
   const Imported imported = import_files(std::move(files), options);
   const std::string notes = notes_text(imported.notes);
   if (imported.nccl_tables.empty() && imported.logged_steps.empty()) {

@@ -75,6 +75,38 @@ constexpr auto all_flags = std::to_array<JobFlag>({
     {"--gpu-hour", "DOLLARS", "The price of one GPU for an hour", "prices.gpu_hour", dollars},
 });
 
+/// What must follow when flags change a file's job or cluster: the nodes, so that another GPU keeps the
+/// count, and the title and the price, if `init` made them up.
+std::vector<std::string> consequences(const Json& written, const Arguments& arguments,
+                                      const std::vector<std::string>& sets) {
+  Draft before = pinned_draft({});
+  before.merge(written);
+  Draft after = pinned_draft(sets);
+  after.merge(written);
+  std::optional<double> gpus = gpus_flag(arguments);
+  const bool keeps_count = arguments.flag("--gpu") && !after.pinned_nodes() &&
+                           !after.is_pinned("cluster.node.gpus") && before.gpus() && after.gpus_per_node();
+  if (!gpus && keeps_count && std::fmod(*before.gpus(), *after.gpus_per_node()) == 0) gpus = before.gpus();
+  std::vector<std::string> more;
+  if (gpus) {
+    spread_over_nodes(*gpus, after);
+    for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {
+      if (const auto count = after.number(field)) more.push_back(fmt::format("{}={}", field, *count));
+    }
+  }
+  const Json changed = after.scenario();
+  if (before.gpus() && after.gpus() && changed.value("name", Json()) == usual_title(written, *before.gpus()))
+    more.push_back("name=" + usual_title(changed, *after.gpus()));
+  const std::string gpu = gpu_preset_of(changed);
+  if (arguments.flag("--gpu") && gpu != gpu_preset_of(written) && find_path(changed, "assumed.prices") &&
+      !after.is_pinned("prices")) {
+    const auto listed = list_price_of(gpu);
+    more.push_back("prices=" + (listed ? listed->first : "null"));
+    if (listed) more.push_back("assumed.prices=" + listed->second);
+  }
+  return more;
+}
+
 }  // namespace
 
 std::vector<Flag> job_flags() {
@@ -121,13 +153,9 @@ Scenario scenario_or_flags(const Arguments& arguments) {
   }
   const std::string& path = arguments.operands.front();
   const std::string text = read_text_file(path);
-  if (gpus) {
-    Draft draft = pinned_draft(sets);
-    draft.merge(Document(text, path, {}).merged());
-    spread_over_nodes(*gpus, draft);
-    for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {
-      if (const auto count = draft.number(field)) sets.push_back(fmt::format("{}={}", field, *count));
-    }
+  if (gpus || sets.size() > arguments.sets.size()) {
+    const std::vector<std::string> more = consequences(Document(text, path, {}).merged(), arguments, sets);
+    sets.insert(sets.end(), more.begin(), more.end());
   }
   return parse_scenario(text, sets, path);
 }

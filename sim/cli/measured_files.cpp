@@ -31,8 +31,8 @@ void check_described(const Shortfalls& shortfalls) {
     if (!found.nics_assumed) continue;
     print_message(
         "warning: " + found.measured.file +
-        ": the NICs are taken to be the reference server's. If they are not, the fit is wrong: give "
-        "--scenario, or --set cluster.node.nics");
+        ": the NICs are taken to be the reference server's. If they are not, the fit is wrong: state "
+        "cluster.node.nics, in the --scenario or with --set");
   }
 }
 

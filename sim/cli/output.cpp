@@ -107,6 +107,15 @@ void write_output(const std::string& path, const std::string& text) {
   }
 }
 
+void check_apart(const std::string& output, const std::string& input) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(output, ignored) ||
+      !std::filesystem::equivalent(output, input, ignored))
+    return;
+  throw InputError(
+      {{.message = "is also an input, which would be lost; write to another file", .file = output}});
+}
+
 bool is_terminal(const std::string& path) { return is_stdout(path) && isatty(STDOUT_FILENO); }
 
 bool wants_colour(const std::string& path) {

@@ -98,7 +98,7 @@ std::string text_of(const NcclShortfall& found) {
          wrapped(
              fmt::format(
                  "The log does not state the NICs: {} of {} Gb/s a node are assumed for a group, as on the "
-                 "reference server. Import a scenario with the log, or --set cluster.node.nics.",
+                 "reference server. State cluster.node.nics, in a scenario beside the log or with --set.",
                  nics.count, gigabits(nics.bandwidth)),
              "  ");
 }

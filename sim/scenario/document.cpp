@@ -1,6 +1,7 @@
 #include "sim/scenario/document.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <filesystem>
 
@@ -141,6 +142,18 @@ void merge_patch(Json& base, const Json& patch, bool over_preset) {
   }
 }
 
+/// Points to `import` for the files that it reads.
+Json parse_scenario_json(const std::string& text, const std::string& path) {
+  const std::string extension = fs::path(path).extension().string();
+  try {
+    Json content = parse_json(text, shown_path(path));
+    if (!content.contains("model_type") && !content.contains("zero_optimization")) return content;
+  } catch (const InputError&) {
+    if (!contains(std::array{".toml", ".sh", ".sbatch", ".conf", ".yaml", ".log"}, extension)) throw;
+  }
+  refuse_document(shown_path(path), "", "is no scenario; `clustersim import` makes one from such files");
+}
+
 }  // namespace
 
 void merge_over(Json& base, const Json& patch) { merge_patch(base, patch, false); }
@@ -178,7 +191,7 @@ Document::Document(const std::string& text, const std::string& path, const std::
 void Document::add_file(const std::string& text, const std::string& path,
                         std::vector<std::string>& descendants) {
   const std::string file = shown_path(path);
-  Json content = parse_json(text, file);
+  Json content = parse_scenario_json(text, path);
   if (!content.is_object())
     refuse_document(file, "", R"(a scenario is one JSON object, like {"cluster": ..., "job": ...})");
   const fs::path folder = fs::path(path).parent_path();

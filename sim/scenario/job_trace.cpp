@@ -17,7 +17,8 @@ namespace {
 JobTraceFormat trace_format_of(std::string_view text) {
   const std::string_view start = trimmed(text.substr(0, 4096));
   const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
-  const bool numbers = line.find_first_not_of("0123456789.-+eE \t") == std::string_view::npos;
+  const bool numbers = line.find_first_not_of("0123456789.,-+eE \t") == std::string_view::npos &&
+                       line.find_first_not_of(", ") != line.npos;
   return line.starts_with(';') || numbers ? JobTraceFormat::swf : JobTraceFormat::sacct;
 }
 

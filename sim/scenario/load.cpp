@@ -1,9 +1,12 @@
 #include "sim/scenario/load.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "models/fields/fields.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
+#include "sim/scenario/import/usual_parts.hpp"
 #include "sim/scenario/spec_reader.hpp"
 #include "sim/scenario/text_file.hpp"
 #include "sim/scenario/validate.hpp"
@@ -24,6 +27,16 @@ void validate_expectations(const Scenario& scenario, Problems& problems) {
       problems.push_back({"expect." + path, error.what()});
     }
   }
+}
+
+void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
+  const std::string prices = preset_at(written, "prices", "prices");
+  if (prices.empty() || find_path(written, "prices.gpu_hour")) return;
+  const std::string priced = find_preset("prices", prices).value("gpu", "");
+  const std::string gpu = gpu_preset_of(written);
+  if (priced.empty() || gpu.empty() || priced == gpu) return;
+  scenario.warnings.push_back(fmt::format(
+      "prices: {} is the price of {}, but the GPU is {}; give prices.gpu_hour.", prices, priced, gpu));
 }
 
 void validate(Scenario& scenario, Problems& problems) {
@@ -54,7 +67,10 @@ Scenario parse_scenario(const std::string& text, const std::vector<std::string>&
   Problems problems;
   read_spec(document.merged(), *slot_of(scenario), "", problems);
   if (problems.empty()) validate(scenario, problems);
-  if (problems.empty()) return scenario;
+  if (problems.empty()) {
+    warn_of_another_gpus_price(document.merged(), scenario);
+    return scenario;
+  }
   document.locate(problems);
   throw InputError(std::move(problems));
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
 #include <boost/algorithm/string/case_conv.hpp>
@@ -50,8 +52,14 @@ std::vector<double> figures_between(std::string_view text, std::string_view sepa
 }
 
 double moment_in(std::string_view cell) {
-  const std::vector<double> parts = figures_between(cell, "-T: ");
-  if (parts.size() == 1 && !cell.starts_with('-')) return parts[0];
+  std::vector<double> parts = figures_between(cell, "-T: ");
+  if (parts.size() == 1 && !cell.starts_with('-')) {
+    const bool counts_days =
+        parts[0] > 36'526 && parts[0] < 73'051 && parts[0] != std::floor(parts[0]);  // 2000 to 2099.
+    if (!counts_days) return parts[0];
+    throw BadValue("a time like 2025-03-01T08:00:00, and not a spreadsheet's count of days");
+  }
+  if (parts.size() == 5) parts.push_back(0);  // A spreadsheet drops the seconds.
   if (parts.size() == 6 && std::ranges::max(std::span(parts).subspan(1)) < 61 && parts[0] < 10'000) {
     const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(parts[0])),
                                            std::chrono::month(static_cast<unsigned>(parts[1])),
@@ -78,6 +86,9 @@ double span_in(std::string_view cell) {
 double count_in(std::string_view cell) {
   const bool converted = cell.ends_with('K');
   const std::vector<double> parts = figures_between(cell.substr(0, cell.size() - (converted ? 1 : 0)), " ");
+  const std::size_t mark = cell.find_last_of(".,");
+  if (!converted && mark != cell.npos && cell.size() - mark == 4)
+    throw BadValue("a whole number, with nothing between its thousands");
   if (parts.size() != 1) throw BadValue("a number that is not negative");
   return parts[0] * (converted ? 1024 : 1);
 }
@@ -107,7 +118,13 @@ class SacctTable {
     line_ = number;
     split(line);
     std::string id(text("jobid").empty() ? text("jobidraw") : text("jobid"));
-    if (id.find('.') != std::string::npos) return;  // A step repeats its job's resources.
+    // A step follows its job, and repeats its resources. With no job before it, 101.0 is a spreadsheet's 101.
+    if (id.ends_with(".0") && !ids_.contains(id.substr(0, id.size() - 2))) {
+      id.resize(id.size() - 2);
+    } else {
+      ids_.insert(id);
+    }
+    if (id.find('.') != std::string::npos) return;
     const std::optional<double> start = read("start", moment_in);
     const std::optional<double> duration = duration_of(start);
     if (!(duration > 0.0) || (has("start") && !start)) {
@@ -193,13 +210,16 @@ class SacctTable {
   std::size_t width_ = 0;
   std::vector<std::string> cells_;
   int line_ = 0;
+  std::set<std::string> ids_;
   std::map<std::string, std::map<double, std::size_t>> stays_;  // By job and start, its place in the log.
 };
 
 /// The shell's prompt above it may hold the same words, after `-o`.
 bool is_header(std::string_view line) {
   const std::string words = lowered(line);
-  const bool names_columns = words.find("jobid") != words.npos || words.find("submit") != words.npos;
+  const bool names_columns = std::ranges::any_of(words_of(words, "|,;\t\""), [](std::string_view cell) {
+    return trimmed(cell).starts_with("jobid") || trimmed(cell) == "submit";
+  });
   return names_columns && words.find("sacct ") == words.npos && words.find_first_of("|,;\t") != words.npos;
 }
 
@@ -213,11 +233,13 @@ JobLog parse_sacct(std::string_view text, const std::string& file) {
   }
   SacctTable table(trimmed(*header), file);
   JobLog log;
+  Problems problems;
   for (auto line = header + 1; line != lines.end(); ++line) {
     const std::string_view row = trimmed(*line);
     if (row.find_first_not_of("|,;") == row.npos || row == trimmed(*header)) continue;
-    table.add(*line, static_cast<int>(line - lines.begin()) + 1, log);
+    keep_problems(problems, [&] { table.add(*line, static_cast<int>(line - lines.begin()) + 1, log); });
   }
+  if (!problems.empty()) throw InputError(std::move(problems));
   return log;
 }
 

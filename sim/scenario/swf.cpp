@@ -20,7 +20,8 @@ struct SwfRow {
 };
 
 SwfRow swf_row(std::string_view line, const std::string& file, int number) {
-  const std::vector<std::string_view> words = words_of(line);
+  const std::vector<std::string_view> words =
+      words_of(line, line.find_first_of(" \t") == line.npos ? "," : " \t");
   if (words.size() < swf_fields) {
     refuse_file(at_line(file, number),
                 fmt::format("has {} fields, where a job of an SWF log has {}; is the file cut short?",
@@ -43,18 +44,22 @@ SwfRow swf_row(std::string_view line, const std::string& file, int number) {
 JobLog parse_swf(std::string_view text, const std::string& file, double gpus_per_processor) {
   std::vector<SwfRow> rows;
   std::map<double, SwfRow> in_parts;
+  Problems problems;
   int number = 0;
   for (const std::string_view whole_line : lines_of(text, file)) {
     ++number;
     const std::string_view line = trimmed(whole_line.substr(0, whole_line.find(';')));
     if (line.empty()) continue;
-    const SwfRow row = swf_row(line, file, number);
-    if (!row.partial()) {
-      rows.push_back(row);
-    } else if (const auto [job, first] = in_parts.try_emplace(row.job, row); !first && row.run > 0) {
-      job->second.run += row.run;
-    }
+    keep_problems(problems, [&] {
+      const SwfRow row = swf_row(line, file, number);
+      if (!row.partial()) {
+        rows.push_back(row);
+      } else if (const auto [job, first] = in_parts.try_emplace(row.job, row); !first && row.run > 0) {
+        job->second.run += row.run;
+      }
+    });
   }
+  if (!problems.empty()) throw InputError(std::move(problems));
   // The parts of a job repeat its summary line, and stand for it only where there is none.
   for (const SwfRow& row : rows) in_parts.erase(row.job);
   for (const auto& [job, row] : in_parts) rows.push_back(row);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/units/readable.hpp"
 #include "models/workload/layout.hpp"
 #include "sim/scenario/validate.hpp"
 
@@ -97,6 +98,11 @@ void check_emulated(const Scenario& scenario, Problems& problems) {
 void validate_job(Scenario& scenario, Problems& problems) {
   JobSpec& job = *scenario.job;
   settle_global_batch(scenario, problems);
+  if (constexpr double unheard_of = 1e9; problems.empty() && job.tokens_per_step() > unheard_of) {
+    scenario.warnings.push_back(
+        fmt::format("job.global_batch counts samples and not tokens, so a step is {} tokens.",
+                    readable_count(*job.tokens_per_step())));
+  }
   if (job.model.emulated()) return check_emulated(scenario, problems);
 
   check_shape(job.model, problems);

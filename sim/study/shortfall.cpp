@@ -100,6 +100,7 @@ StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario) {
        {"job.data", "job.checkpoint", "job.completed", "job.deadline", "reliability", "expect"}) {
     sets.push_back(fmt::format("{}=null", beyond_a_step));
   }
+  sets.insert(sets.end(), steps.sets.begin(), steps.sets.end());
   if (steps.global_batch) sets.push_back(fmt::format("job.global_batch={}", *steps.global_batch));
   try {
     found.written = Document(scenario.dump(), steps.file, sets).merged().dump();

@@ -160,7 +160,10 @@ void choose_layout(Draft& draft) {
   draft.fill("job.parallelism.tensor", best.parallelism.tensor);
   draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
   draft.fill("job.parallelism.zero", best.parallelism.zero);
-  draft.mark_assumed("job.parallelism", best.summary() + "; the fastest that fits in a short search.");
+  draft.mark_assumed(
+      "job.parallelism",
+      fmt::format("the fastest layout that fitted {} {} in a short search.", with_commas(gpus),
+                  gpu_preset_of(draft.scenario()).empty() ? "GPUs" : gpu_preset_of(draft.scenario())));
 }
 
 void assume_storage(const Scenario& scenario, Draft& draft) {
@@ -190,19 +193,14 @@ void assume_failures(int nodes, Draft& draft) {
   if (nodes < fewest_nodes_with_a_spare) return;
   const int spares = (nodes + nodes_a_spare - 1) / nodes_a_spare;
   draft.assume("cluster.spares", spares,
-               fmt::format("{}, or one for every {} nodes.", spares, nodes_a_spare));
+               fmt::format("{} for {} nodes, at one for every {}.", spares, nodes, nodes_a_spare));
 }
 
 /// All from one cloud, the one whose file system is assumed.
 void assume_prices(const std::string& gpu, Draft& draft) {
   if (draft.find("assumed.storage.shared") || draft.find("assumed.storage.shared.preset"))
     draft.fill("storage.shared.prices", *draft.find("storage.shared.preset"));
-  for (const auto& [name, entry] : catalog().at("prices").items()) {
-    if (!name.starts_with("oci-") || entry.value("gpu", "") != gpu) continue;
-    draft.assume("prices", name,
-                 fmt::format("OCI's list price of ${} a GPU-hour; give your own with --gpu-hour.",
-                             entry["value"]["gpu_hour"].get<double>()));
-  }
+  if (const auto listed = list_price_of(gpu)) draft.assume("prices", listed->first, listed->second);
 }
 
 }  // namespace
@@ -222,10 +220,7 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
   assume_storage(bare, draft);
   assume_failures(bare.cluster.nodes, draft);
   assume_prices(gpu, draft);
-  const std::string model_name = preset_at(draft.scenario(), "job.model", "model");
-  draft.merge({{"version", 1},
-               {"name", fmt::format("{} on {} {}", model_name.empty() ? "A model" : model_name,
-                                    with_commas(bare.cluster.gpus()), gpu.empty() ? "GPUs" : gpu)}});
+  draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
   parsed(draft.scenario());
   if (!schema.empty()) draft.merge({{"$schema", schema}});
   return compact_text(in_declared_order(draft.scenario()));

@@ -54,6 +54,7 @@ TEST_CASE("a trace as people save it reads like a clean one", "[cluster]") {
   const std::string text = GENERATE(
       as<std::string>{}, "JobID|Submit|ElapsedRaw|TimelimitRaw|NNodes\n1|2025-01-01T00:00:00|90|2|3\n",
       "\xEF\xBB\xBFJobID|Submit|ElapsedRaw|TimelimitRaw|NNodes|\r\n\r\n1|2025-01-01T00:00:00|90|2|3|\r\n",
+      "Jobs submitted in March,,\nJobID,Submit,ElapsedRaw,TimelimitRaw,NNodes\n1.0,2025-03-01 08:05,90,2,3\n",
       "$ sacct -P -o JobID,Submit\nnnodes|timelimitraw|elapsedraw|submit|jobid\n3|2|90|1735689600|1",
       "JobID,Submit,Elapsed,Timelimit,AllocTRES\n1,2025-01-01 00:00:00,01:30,02:00,\"cpu=4,node=3\"\n,,,,\n",
       "JobID|Submit|ElapsedRaw|TimelimitRaw|NNodes\n1|1000|60|2|3\nJobID|Submit|ElapsedRaw|TimelimitRaw|"
@@ -84,6 +85,9 @@ TEST_CASE("a bad trace is refused, with its line", "[cluster]") {
        {"JobID|Submit|Elapsed|NNodes\n", "no job that ran"},
        {"JobID|Submit|Elapsed|NNodes\n1|2025-02-30T00:00:00|01:00|3\n", "jobs.txt:2"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n", "a span like"},
+       {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n2|5|late|3\n", "jobs.txt:3"},
+       {"JobID;Submit;ElapsedRaw;NNodes\n1;5;108.000;3\n", "between its thousands"},
+       {"JobID,Submit,ElapsedRaw,NNodes\n1,45717.375,90,3\n", "count of days"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00\n", "has 3 fields"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|300\n", "raise cluster.nodes"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|1\n2|1e10|01:00|1\n", "past the limit"},

@@ -83,4 +83,23 @@ TEST_CASE("init names the flag that is wrong, or the size that would fit", "[inp
   CHECK_THAT(cramped.err, Contains("one does with --gpus"));
 }
 
+TEST_CASE("another GPU over a file keeps the count, and brings its own price and title", "[input]") {
+  const Scratch scratch;
+  const std::string file =
+      scratch.write("job.json", cli({"init", "--model", "llama3-8b", "--gpu", "h100", "--gpus", "16"}).out);
+  const auto run = [&](const std::vector<std::string>& more) {
+    std::vector<std::string> words{"run", file, "--format", "json", "--set", "reliability=null"};
+    words.insert(words.end(), more.begin(), more.end());
+    return cli(words).json();
+  };
+  const nlohmann::json trays = run({"--gpu", "gb200"});
+  CHECK(trays["name"] == "llama3-8b on 16 gb200");
+  CHECK(trays["cost"]["total"] == run({"--set", "cluster.node.gpu=gb200", "--set", "cluster.nodes=4", "--set",
+                                       "prices=oci-gb200"})["cost"]["total"]);
+  CHECK_THAT(run({"--set", "cluster.node.gpu=b200"})["warnings"].dump(),
+             Catch::Contains("the price of h100-sxm"));
+  CHECK_THAT(cli({"run", file, "--gpu", "a100"}).err,
+             Catch::Contains("a100-40gb") && Catch::Contains("a100-80gb"));
+}
+
 }  // namespace clustersim::testing

@@ -86,4 +86,23 @@ TEST_CASE("calibrate fits logs as they are, and nothing of the imported job is l
   CHECK_THAT(network.err, Contains("NICs are taken to be"));
 }
 
+TEST_CASE("a log is set beside the job that it states, whatever the script says", "[input]") {
+  const Scratch scratch;
+  const auto script = [&](const std::string& name, int nodes, int sequence) {
+    return scratch.write(name, fmt::format(R"(#SBATCH -N {} --gres=gpu:h100:8
+      python pretrain_gpt.py --num-layers 4 --hidden-size 2048 --num-attention-heads 16 --vocab-size 32000 --bf16 \
+        --seq-length {} --global-batch-size 64 --save saved --save-interval 100)",
+                                           nodes, sequence));
+  };
+  const std::string log = scratch.write("train.log",
+                                        "  world_size ........ 16\n  seq_length ........ 4096\n"
+                                        " iteration 1/ 9 | elapsed time per iteration (ms): 100 |\n");
+  const Finished stale = cli({"import", script("stale.sh", 1, 2048), log, "--format", "text"});
+  const Finished right = cli({"import", script("right.sh", 2, 4096), log, "--format", "text"});
+  CHECK_THAT(stale.out, Contains("A step should take"));
+  CHECK(stale.out == right.out);
+  CHECK_THAT(stale.err, Contains("job.sequence_length is 4096 in the log") && Contains("gpus is 16"));
+  CHECK_THAT(right.err, !Contains("in the log") && !Contains("missing"));
+}
+
 }  // namespace clustersim::testing

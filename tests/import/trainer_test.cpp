@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include <boost/algorithm/string/replace.hpp>
 
 #include "tests/import/import_support.hpp"
@@ -100,6 +102,100 @@ TEST_CASE("Megatron's own defaults and layout strings apply", "[input]") {
                                           "--pipeline-model-parallel-layout 'Et*3|(t*4|)*2,t*3L'"),
               R"({"job": {"model": {"ffn": 2688, "kv_heads": null, "tied_embeddings": true},
                   "parallelism": {"zero": 0, "chunk_layers": [3, 4, 4, 3]}}})");
+}
+
+TEST_CASE("a script gives the value that bash gives it", "[input]") {
+  const std::string lines = GENERATE(
+      as<std::string>{}, "f() { local t=4; }; f", "f() { declare -g t=4; }; f", "f() { local u=4; t=$u; }; f",
+      "t=4 true", "f() { t=$u; }; u=4 f", "( t=4 )", "echo | t=4", "bash -c 't=4'", "( exit 0 ); t=4",
+      "for i in 4 8; do t=$i; break; done", "for i in 4 8; do [ $i = 8 ] && continue; t=$i; done",
+      "for i in 1 2; do for j in 1 2; do t=$((t * 2)); break; done; done", "a=(1 2); a[1]=4; t=${a[1]}",
+      "declare -i t=1+1; t+=2", "set -- 4 8; shift; t=${1:-1}", "f() { return; t=4; }; f",
+      "f() { [ -d / ] || return 1; t=4; }; f", "for i in 1 2; do [ -d /$i ] && break; u=$i; done");
+  INFO(lines);
+  const Scratch scratch;
+  const std::string oracle = scratch.write("oracle.sh", "t=2; " + lines + "\necho $t > " + scratch.path("t"));
+  REQUIRE(std::system(("bash " + oracle).c_str()) == 0);  // NOLINT(concurrency-mt-unsafe,cert-env33-c)
+  CHECK(tensor_after("t=2; " + lines) == std::stoi(read_text_file(scratch.path("t"))));
+}
+
+TEST_CASE("a change that is not followed stops the import", "[input]") {
+  const std::string lines = GENERATE(
+      as<std::string>{}, "for ((i = 0; i < 2; i++)); do t=$((t * 2)); done", ": $((t *= 2))", "((++t))",
+      "printf -v t %d 4", "declare -n r=t; r=4", "for i in 4 8; do t=$i; [ -d x ] && break; done",
+      "for i in 4; do [ -d x ] && continue; t=$i; done", "f() { if [ -d x ]; then t=4; return; fi; t=8; }; f",
+      "a=(2 2); a[$(nproc)]=4; t=${a[1]}");
+  INFO(lines);
+  CHECK_THAT(refusal_of([&] { tensor_after("t=2; " + lines); }), Contains("cannot resolve"));
+}
+
+TEST_CASE("a given variable settles what a command would, and one with no effect is named", "[input]") {
+  const Scratch scratch;
+  const std::string script =
+      scratch.write("run.sh", "#!/bin/bash\nn=$(nproc); t=2\npython train.py" + small_model +
+                                  "--tensor-model-parallel-size $t --global-batch-size $((n * 32))");
+  const Finished given = cli({"import", script, "--env", "n=8", "--env", "t=4"});
+  check_holds(given.json(), R"({"job": {"global_batch": 256, "parallelism": {"tensor": 2}}})");
+  CHECK_THAT(given.err, Contains("--env t has no effect") && !Contains("--env n has"));
+  CHECK(cli({"import", script, "--batch", "64"}).json()["job"]["global_batch"] == 64);
+  CHECK_THAT(cli({"import", script, "--batch", "64", "-o", script}).err, Contains("also an input"));
+  CHECK_THAT(cli({"run", script}).err, Contains("clustersim import"));
+}
+
+TEST_CASE("Slurm's tasks say how many GPUs train", "[input]") {
+  const auto [directives, launcher, each] = GENERATE(
+      table<std::string, std::string, int>({{"--ntasks-per-node=4 --gpus-per-task=1", "srun python", 4},
+                                            {"--ntasks=32", "srun python", 4},
+                                            {"--ntasks=8 --gpus-per-task=2", "srun torchrun", 2},
+                                            {"--ntasks-per-node=1 --gpus=48", "srun torchrun", 6}}));
+  const std::string script =
+      "#!/bin/bash\n#SBATCH -N 8 " + directives + "\n" + launcher + " train.py" + small_model;
+  CHECK(imported_json(script)["cluster"]["node"]["gpus"] == each);
+}
+
+TEST_CASE("a link in a comment does not change what a file is", "[input]") {
+  const std::string name = GENERATE("torchtitan.toml", "tree.conf", "all-reduce.log");
+  const std::string text = read_text_file(sample(name));
+  const ImportOptions options{.gpus = 32};
+  CHECK(imported_json("# See https://example.org\n" + text, options) == imported_json(text, options));
+}
+
+TEST_CASE("all of an imported file's errors come at once, each with its line", "[input]") {
+  const std::string text =
+      GENERATE("#!/bin/bash\npython train.py --num-layers many \\\n --hidden-size 1.5\n",
+               "[training]\nseq_len = 'long'\nsteps = -5\n[model]\nflavor = '8B'\n",
+               "{\n\"train_batch_size\": \"big\",\n\"gradient_accumulation_steps\": 0.5}",
+               "{\"model_type\": \"llama\",\n\"hidden_size\": \"wide\",\n\"num_hidden_layers\": -1}");
+  CHECK_THAT(import_refusal(text), Contains("input:2") && Contains("input:3"));
+}
+
+TEST_CASE("DeepSpeed's \"auto\" neither drops the accumulation nor makes up a micro-batch", "[input]") {
+  const auto job = [](const std::string& batch) {
+    return imported_json(R"({"train_micro_batch_size_per_gpu": "auto", )" + batch + "}", {.gpus = 64})["job"];
+  };
+  CHECK(job(R"("gradient_accumulation_steps": 16)")["global_batch"] == 1024);
+  CHECK_FALSE(job(R"("train_batch_size": 512)").contains("micro_batch"));
+}
+
+TEST_CASE("experts are read as their trainer means them, or refused", "[input]") {
+  const std::string sparse = small_model + "--deepspeed --expert-interval 1 --num-experts 8";
+  CHECK(imported_json(sparse)["job"]["model"]["top_k"] == 1);
+  CHECK_THAT(import_refusal(sparse + " 8 16 16"), Contains("several values"));
+  nlohmann::json config = nlohmann::json::parse(read_text_file(sample("config.json")));
+  config.update({{"model_type", "llama"}, {"num_experts", 16}});
+  CHECK_THAT(import_refusal(config.dump()), Contains("llama with experts"));
+}
+
+TEST_CASE("torchtitan's overrides win under an older name, and a compiled loss is no compiled model",
+          "[input]") {
+  const Imported imported = import_files(
+      {{"a.toml",
+        "[model]\nflavor = '8B'\n[parallelism]\ntensor_parallel_degree = 8\n"
+        "[compile]\nenable = true\ncomponents = ['loss']\n"},
+       {"a.sh", "#!/bin/bash\ntorchrun -m torchtitan.train --training.tensor_parallel_degree 2"}},
+      {.gpus = 16});
+  check_holds(nlohmann::json::parse(imported.scenario),
+              R"({"job": {"stack": "pytorch-eager", "parallelism": {"tensor": 2}}})");
 }
 
 }  // namespace clustersim::testing

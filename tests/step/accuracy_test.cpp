@@ -91,3 +91,15 @@ TEST_CASE("a measured row's words are read in any spelling, or refused", "[step]
   CHECK(predicted(collective + "1") < predicted(collective + "no"));
   CHECK_THROWS_WITH(predicted(collective + "maybe"), Catch::Contains("measured.csv:2: nvls"));
 }
+
+TEST_CASE("no column that would change a measured row is passed over", "[step]") {
+  const Scratch scratch;
+  const MeasuredScenario base{scratch.write("job.json", small_gpt_json)};
+  CHECK(parse_measurements("model,step_time_s\nllama3-70b,1", "a.csv", base)
+            .at(0)
+            .scenario->job->model.layers == 80);
+  CHECK_THROWS_WITH(parse_measurements("gpu,m,n,k,time_us,precision\nh100,8,8,8,1,int4", "a.csv", {}),
+                    Catch::Contains("precision"));
+  CHECK_THROWS_WITH(parse_measurements("gpu,collective,time_us,shrap\n", "a.csv", {}),
+                    Catch::Contains(R"(mean "sharp")"));
+}

@@ -3,21 +3,22 @@
 
 #include <fmt/format.h>
 
+#include "models/fields/codec.hpp"
 #include "models/units/quantity_text.hpp"
 #include "sim/scenario/import/readers.hpp"
 #include "sim/scenario/import/shell_doubt.hpp"
+#include "sim/scenario/text_scan.hpp"
 
 namespace clustersim {
 namespace {
 
 constexpr auto harmless_deepspeed_keys = std::to_array<std::string_view>(
-    {"optimizer.params", "optimizer.type", "scheduler.", "gradient_clipping", "steps_per_print",
-     "wall_clock_breakdown", "fp16.", "tensorboard.", "wandb.", "flops_profiler.", "prescale_gradients",
-     "zero_allow_untested", "pin_memory", "contiguous_gradients", "allgather_partitions", "gather_16bit",
-     "activation_checkpointing.", "comms_logger."});
+    {"optimizer.params", "scheduler.", "gradient_clipping", "steps_per_print", "wall_clock_breakdown",
+     "fp16.", "tensorboard.", "wandb.", "flops_profiler.", "prescale_gradients", "zero_allow_untested",
+     "pin_memory", "contiguous_gradients", "allgather_partitions", "gather_16bit", "comms_logger."});
 
 /// "auto" is filled in by the calling trainer, so it is as good as left out.
-void flatten(const Json& config, const std::string& prefix, Settings& settings,
+void flatten(const Json& config, const std::string& prefix, std::map<std::string, std::string>& settings,
              std::vector<std::string>& open) {
   for (const auto& [key, value] : config.items()) {
     if (value.is_object()) {
@@ -25,12 +26,12 @@ void flatten(const Json& config, const std::string& prefix, Settings& settings,
     } else if (value == "auto") {
       open.push_back(prefix + key);
     } else if (!value.is_null()) {
-      settings.add(prefix + key, {{value.is_string() ? unmarkable(value.get<std::string>()) : value.dump()}});
+      settings[prefix + key] = value.is_string() ? unmarkable(value.get<std::string>()) : value.dump();
     }
   }
 }
 
-void read_batch(Settings& config, Draft& draft) {
+void read_batch(Settings& config, const std::vector<std::string>& open, Draft& draft) {
   const auto global = config.count({"train_batch_size"});
   const auto micro = config.count({"train_micro_batch_size_per_gpu"});
   const auto accumulated = config.count({"gradient_accumulation_steps"});
@@ -38,8 +39,11 @@ void read_batch(Settings& config, Draft& draft) {
   if (micro) draft.set("job.micro_batch", *micro);
   if (micro && accumulated) {
     draft.batch_per_replica = *micro * *accumulated;
-  } else if (global && !micro && !draft.find("job.micro_batch")) {
-    draft.micro_batches = accumulated.value_or(1);
+  } else if (!micro && !draft.find("job.micro_batch")) {
+    // DeepSpeed takes one micro-batch a step where neither is given, but "auto" may be anything.
+    const bool left_open =
+        contains(open, "train_micro_batch_size_per_gpu") || contains(open, "gradient_accumulation_steps");
+    if (accumulated || (global && !left_open)) draft.micro_batches = accumulated.value_or(1);
   }
 }
 
@@ -66,19 +70,25 @@ void read_zero(Settings& config, Draft& draft) {
 
 }  // namespace
 
-void read_deepspeed(const Json& json, Draft& draft) {
+void read_deepspeed(const Json& json, Draft& draft, std::string_view text) {
   if (!json.is_object()) draft.refuse("a DeepSpeed config is one JSON object");
   Settings config(draft);
   std::vector<std::string> open;
-  flatten(json, "", config, open);
+  std::map<std::string, std::string> values;
+  flatten(json, "", values, open);
+  std::set<std::string> keys;
+  for (const auto& [key, value] : values) keys.insert(key);
+  std::map<std::string, int> lines = text.empty() ? std::map<std::string, int>{} : lines_of_paths(text, keys);
+  for (const auto& [key, value] : values) config.add(key, {{value}, lines[key]});
   if (!open.empty()) draft.skip(fmt::format(R"(left to the trainer by "auto": {})", fmt::join(open, ", ")));
-  read_batch(config, draft);
+  read_batch(config, open, draft);
   const bool bf16 = config.on({"bf16.enabled", "bfloat16.enabled"});
   const bool fp16 = config.on({"fp16.enabled"});
   if (bf16 && fp16) config.refuse({"fp16.enabled"}, "and bf16.enabled are both true; keep one");
   if (bf16 || fp16) {
     draft.set("job.precision", bf16 ? "bf16" : "fp16");
-  } else if (!draft.find("job.precision")) {
+  } else if (!draft.find("job.precision") && !contains(open, "bf16.enabled") &&
+             !contains(open, "fp16.enabled")) {
     draft.warn(
         "enables neither bf16 nor fp16; FP32 is not modelled, so bf16 is used unless a script says "
         "otherwise");
@@ -87,6 +97,9 @@ void read_deepspeed(const Json& json, Draft& draft) {
   if (bf16 && draft.number("job.parallelism.zero") == 0) {
     draft.warn("at stage 0 with bf16, some versions shard the optimizer as stage 1 does");
   }
+  const std::string optimizer = folded_name(config.text({"optimizer.type"}).value_or("adam"));
+  if (!contains(std::array{"adam", "adamw", "fusedadam"}, optimizer))
+    config.warn({"optimizer.type"}, "is simulated as plain Adam");
   config.list_unread(harmless_deepspeed_keys);
 }
 

@@ -15,6 +15,11 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t most_notes = 500;
+constexpr std::size_t most_objections = 20;
+
+std::string value_text(const Json& value) {
+  return value.is_number() ? fmt::to_string(value.get<double>()) : value.dump();
+}
 
 Json patch_of(const std::string& path, Json value) {
   const std::vector<std::string_view> keys = words_of(path, ".");
@@ -29,8 +34,8 @@ void Draft::set(const std::string& path, const Json& value) {
   const Json* earlier = find_path(read_, path);
   const auto [giver, first] = givers_.try_emplace(path, file_);
   if (earlier && *earlier != value && (first || giver->second != file_) && !find_path(pinned_, path)) {
-    warn(fmt::format("{} is {} here, and {} in {}; this one is kept", path, value.dump(), earlier->dump(),
-                     first ? "an earlier file" : giver->second));
+    warn(fmt::format("{} is {} here, and {} in {}; this one is kept", path, value_text(value),
+                     value_text(*earlier), first ? "an earlier file" : giver->second));
   }
   giver->second = file_;
   if (value.is_object()) merge_over(read_, patch_of(path, nullptr));
@@ -46,8 +51,7 @@ void Draft::assume(const std::string& path, const Json& value, const std::string
   if (find(path)) return;
   set(path, value);
   mark_assumed(path, why);
-  const std::string shown = value.is_number() ? fmt::to_string(value.get<double>()) : value.dump();
-  note(ImportNote::Kind::assumed, fmt::format("{} = {}: {}", path, shown, why));
+  note(ImportNote::Kind::assumed, fmt::format("{} = {}: {}", path, value_text(value), why));
 }
 
 void Draft::assume_fields(const std::string& path, const Json& fields, const std::string& why) {
@@ -74,8 +78,10 @@ std::optional<double> Draft::number(const std::string& path) const {
   return value && value->is_number() ? std::optional(value->get<double>()) : std::nullopt;
 }
 
+bool Draft::is_pinned(const std::string& path) const { return find_path(pinned_, path) != nullptr; }
+
 std::optional<double> Draft::pinned_nodes() const {
-  return find_path(pinned_, "cluster.nodes") ? number("cluster.nodes") : std::nullopt;
+  return is_pinned("cluster.nodes") ? number("cluster.nodes") : std::nullopt;
 }
 
 std::optional<ModelSpec> Draft::model() const {
@@ -119,7 +125,24 @@ void Draft::note(ImportNote::Kind kind, std::string text, int line) {
   if (notes.size() <= most_notes) notes.push_back({kind, at_line(file_, line), std::move(text)});
 }
 
-void Draft::refuse(std::string text, int line) const { refuse_file(at_line(file_, line), std::move(text)); }
+void Draft::object(std::string text, int line) {
+  Problem problem{.message = std::move(text), .file = at_line(file_, line)};
+  const auto same = [&](const Problem& kept) {
+    return kept.message == problem.message && kept.file == problem.file;
+  };
+  if (objections_.size() < most_objections && std::ranges::none_of(objections_, same))
+    objections_.push_back(std::move(problem));
+}
+
+void Draft::refuse(std::string text, int line) const {
+  Problems all = objections_;
+  all.push_back({.message = std::move(text), .file = at_line(file_, line)});
+  throw InputError(std::move(all));
+}
+
+void Draft::refuse_if_objected() const {
+  if (!objections_.empty()) throw InputError(objections_);
+}
 
 Json Draft::scenario() const {
   Json all = read_;

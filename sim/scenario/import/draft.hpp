@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/units/errors.hpp"
 #include "models/workload/model_spec.hpp"
 #include "sim/scenario/import/import.hpp"
 #include "sim/scenario/json_text.hpp"
@@ -36,6 +37,7 @@ class Draft {
 
   [[nodiscard]] const Json* find(const std::string& path) const;
   [[nodiscard]] std::optional<double> number(const std::string& path) const;
+  [[nodiscard]] bool is_pinned(const std::string& path) const;
   [[nodiscard]] std::optional<double> pinned_nodes() const;
   /// With its preset written out, if it has all that a transformer needs.
   [[nodiscard]] std::optional<ModelSpec> model() const;
@@ -47,8 +49,11 @@ class Draft {
   void note(ImportNote::Kind kind, std::string text, int line = 0);
   void warn(std::string text, int line = 0) { note(ImportNote::Kind::warning, std::move(text), line); }
   void skip(std::string text, int line = 0) { note(ImportNote::Kind::skipped, std::move(text), line); }
-  /// Throws InputError.
+  /// Keeps a problem that reading can go on past, so that a file's problems all come at once.
+  void object(std::string text, int line = 0);
+  /// Throws InputError, with any kept so far.
   [[noreturn]] void refuse(std::string text, int line = 0) const;
+  void refuse_if_objected() const;
 
   [[nodiscard]] Json scenario() const;
 
@@ -65,6 +70,7 @@ class Draft {
   Json pinned_;
   Json read_ = Json::object();
   std::string file_;
+  Problems objections_;
   std::map<std::string, std::string> givers_;  // The file, by path.
 };
 

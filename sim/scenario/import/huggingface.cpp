@@ -22,31 +22,37 @@ struct Reading {
   Json config;
   Json& model;
   std::vector<std::string> left_out;
+  mutable Problems bad_keys;  // Reading goes on past them, so that they all come at once.
 
   [[nodiscard]] const Json* find(const char* key) const {
     const auto found = config.find(key);
     return found == config.end() || found->is_null() ? nullptr : &*found;
   }
-  [[noreturn]] void mistyped(const char* key, const char* expected) const {
-    throw BadValue(fmt::format("{}: got {:.80}, expected {}", key, find(key)->dump(), expected));
+  void object(const char* key, std::string message) const {
+    if (std::ranges::count(bad_keys, key, &Problem::path) == 0) bad_keys.push_back({key, std::move(message)});
+  }
+  void mistyped(const char* key, const char* expected) const {
+    object(key, fmt::format("{}: got {:.80}, expected {}", key, find(key)->dump(), expected));
   }
   [[nodiscard]] std::optional<int> maybe(Keys keys) const {
     for (const char* key : keys) {
       if (!find(key)) continue;
       const double number = find(key)->is_number() ? find(key)->get<double>() : -1;
-      if (number < 0 || number > 2e9 || number != std::floor(number)) mistyped(key, "a whole number");
-      return static_cast<int>(number);
+      if (number >= 0 && number <= 2e9 && number == std::floor(number)) return static_cast<int>(number);
+      mistyped(key, "a whole number");
+      return 1;
     }
     return std::nullopt;
   }
   [[nodiscard]] int size(Keys keys) const {
     const auto found = maybe(keys);
-    if (found.value_or(0) == 0) throw BadValue(fmt::format("{} is missing or zero", *keys.begin()));
-    return *found;
+    if (found > 0) return *found;
+    object(*keys.begin(), fmt::format("{} is missing or zero", *keys.begin()));
+    return 1;
   }
   [[nodiscard]] bool flag(const char* key) const {
     if (find(key) && !find(key)->is_boolean()) mistyped(key, "true or false");
-    return find(key) && find(key)->get<bool>();
+    return find(key) && *find(key) == true;
   }
   [[nodiscard]] bool is(const char* key, const Json& value) const { return find(key) && *find(key) == value; }
   void copy(const char* field, Keys keys) const {
@@ -345,7 +351,15 @@ const Family& family_of(const Json& config) {
                   name, fmt::join(names, ", ")));
 }
 
+std::string in_one_line(const Problems& problems) {
+  std::string text;
+  for (const Problem& problem : problems) text += (text.empty() ? "" : "; ") + problem.message;
+  return text;
+}
+
 }  // namespace
+
+BadConfigKeys::BadConfigKeys(Problems found) : BadValue(in_one_line(found)), problems(std::move(found)) {}
 
 HuggingFaceModel read_huggingface(const Json& config, Json& model) {
   const bool nested = config.is_object() && config.value("text_config", Json()).is_object();
@@ -361,8 +375,17 @@ HuggingFaceModel read_huggingface(const Json& config, Json& model) {
   if (config.contains("quantization_config")) {
     reading.left_out.emplace_back("quantization_config, which describes the release and not the training");
   }
-  read_basics(reading);
-  family.read(reading);
+  try {
+    read_basics(reading);
+    family.read(reading);
+    require(model.contains("experts") ||
+                reading.maybe({"num_experts", "num_local_experts", "n_routed_experts"}) <= 1,
+            fmt::format("{} with experts", family.name));
+  } catch (const BadValue&) {
+    if (reading.bad_keys.empty()) throw;
+  }
+  for (Problem& problem : reading.bad_keys) problem.path.insert(0, nested ? "text_config." : "");
+  if (!reading.bad_keys.empty()) throw BadConfigKeys(std::move(reading.bad_keys));
   return {std::string(family.name), std::move(reading.left_out)};
 }
 

@@ -71,7 +71,11 @@ Format format_of(const InputFile& file) {
   };
   if (!code.empty() && (code.front().starts_with('{') || code.front().starts_with("/*")))
     return json_format(file);
-  if (holds_any(text, {"elapsed time per iteration", "CurrSamplesPerSec", "tps:", "wps:"}))
+  const auto logs_a_rate = [](std::string_view line) {
+    return holds_any(line, {"step:"}) && holds_any(line, {"tps: ", "wps: "});
+  };
+  if (holds_any(text, {"elapsed time per iteration", "CurrSamplesPerSec"}) ||
+      std::ranges::any_of(code, logs_a_rate))
     return Format::training_log;
   if (holds_any(text, {"busbw"})) return Format::nccl_log;
   if (any_begins({"switchname", "blockname", "ringname"})) return Format::topology_conf;
@@ -94,6 +98,11 @@ void read_model_config(std::string_view text, Draft& draft) {
     draft.set("job.model", model);
     draft.note(ImportNote::Kind::read, fmt::format("a model of the {} family", found.family));
     for (const std::string& part : found.left_out) draft.skip(part);
+  } catch (const BadConfigKeys& error) {
+    std::set<std::string> paths;
+    for (const Problem& problem : error.problems) paths.insert(problem.path);
+    std::map<std::string, int> lines = lines_of_paths(text, paths);
+    for (const Problem& problem : error.problems) draft.object(problem.message, lines[problem.path]);
   } catch (const BadValue& error) {
     draft.refuse(error.what());
   }
@@ -106,7 +115,7 @@ void read_file(const InputFile& file, Format format, const ImportOptions& option
   switch (format) {
     case Format::scenario: return draft.merge(Document(file.text, file.path, {}).merged());
     case Format::huggingface: return read_model_config(file.text, draft);
-    case Format::deepspeed: return read_deepspeed(parse_json(file.text, draft.file()), draft);
+    case Format::deepspeed: return read_deepspeed(parse_json(file.text, draft.file()), draft, file.text);
     case Format::script: return read_launch_script(file.text, options, draft);
     case Format::torchtitan: return read_torchtitan(file.text, draft);
     case Format::topology_conf: return read_topology_conf(file.text, draft);
@@ -124,7 +133,9 @@ void settle_batch(Draft& draft) {
     if (draft.find("job.global_batch")) draft.batch_per_replica.reset();
     const bool batch_open =
         draft.batch_per_replica && draft.batch_per_replica != draft.number("job.micro_batch");
-    if (batch_open || draft.micro_batches || draft.sharded_copies > 1) {
+    const bool has_batch = draft.find("job.global_batch") != nullptr;
+    if (draft.micro_batches && !has_batch) draft.skip("the accumulation of gradients, for want of --gpus");
+    if (batch_open || (draft.micro_batches && has_batch) || draft.sharded_copies > 1) {
       draft.refuse(
           "the batch or the shard group depends on the number of GPUs; give --gpus, or --nodes and --gpu");
     }
@@ -132,6 +143,10 @@ void settle_batch(Draft& draft) {
   }
   const double replicas = *gpus / draft.gpus_per_replica();
   if (replicas != std::floor(replicas) || replicas < 1) return;  // Validation says why.
+  if (draft.micro_batches && !draft.batch_per_replica && !draft.find("job.global_batch")) {
+    draft.assume("job.micro_batch", 1, "the config leaves it to the trainer");
+    draft.batch_per_replica = *draft.micro_batches * draft.number("job.micro_batch").value_or(1);
+  }
   if (draft.batch_per_replica) draft.fill("job.global_batch", *draft.batch_per_replica * replicas);
   const auto batch = draft.number("job.global_batch");
   if (draft.batch_per_replica && batch != *draft.batch_per_replica * replicas) {
@@ -151,8 +166,8 @@ std::string flag_for(const std::string& path) {
   return fmt::format("--set {}=VALUE", path);
 }
 
-/// Says what the scenario comes to, or what keeps it from running.
-void review(Draft& draft) {
+/// Says what the scenario comes to, or what keeps it from running. A measured step needs no checkpoints.
+void review(Draft& draft, bool measured) {
   const auto model = draft.model();
   if (model) {
     const Transformer shape(*model);
@@ -166,7 +181,10 @@ void review(Draft& draft) {
                "job.model.vocab, which the tokenizer decides; give --set job.model.vocab=VALUE");
   }
   try {
-    const Scenario scenario = parse_scenario(draft.scenario().dump());
+    const Scenario scenario =
+        parse_scenario(draft.scenario().dump(), measured && draft.find("job.checkpoint")
+                                                    ? std::vector<std::string>{"job.checkpoint=null"}
+                                                    : std::vector<std::string>{});
     if (!scenario.job || !scenario.job->tokens_per_step()) return;
     const JobSpec& job = *scenario.job;
     const double replicas = scenario.cluster.gpus() / draft.gpus_per_replica();
@@ -189,6 +207,8 @@ void review(Draft& draft) {
 
 }  // namespace
 
+bool is_scenario(const InputFile& file) { return format_of(file) == Format::scenario; }
+
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options) {
   for (InputFile& file : files) boost::replace_all(file.text, "\u00A0", " ");  // As copied from a web page.
   std::multimap<Format, const InputFile*> ordered;
@@ -198,6 +218,7 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
   const auto read_up_to = [&](Format end) {
     for (; !ordered.empty() && ordered.begin()->first <= end; ordered.erase(ordered.begin())) {
       read_file(*ordered.begin()->second, ordered.begin()->first, options, draft, imported);
+      draft.refuse_if_objected();
     }
     draft.open("");
   };
@@ -209,6 +230,11 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
       draft.refuse(fmt::format("the parallel degrees multiply to {} GPUs, but the cluster has {}",
                                *draft.world, *draft.gpus()));
     }
+    if (options.gpus && draft.world && *options.gpus != *draft.world) {
+      draft.warn(
+          fmt::format("the parallel degrees multiply to {} GPUs, so the shard degree is changed to fill {}",
+                      *draft.world, *options.gpus));
+    }
     spread_over_nodes(options.gpus ? *options.gpus : *draft.world, draft);
   }
   read_up_to(Format::topology_yaml);
@@ -216,7 +242,7 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
   read_up_to(Format::nccl_log);
   const bool measured = !imported.logged_steps.empty() || !imported.nccl_tables.empty();
   if (draft.find("job.checkpoint") && !measured) assume_shared_tier("job.checkpoint.to", draft);
-  if (imported.nccl_tables.empty()) review(draft);
+  if (imported.nccl_tables.empty()) review(draft, measured);
   draft.fill("version", 1);
   imported.scenario = compact_text(in_declared_order(draft.scenario()));
   imported.notes = std::move(draft.notes);

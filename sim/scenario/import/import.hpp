@@ -48,6 +48,7 @@ struct LoggedSteps {
   Seconds median;
   Seconds p10;
   Seconds p90;
+  std::vector<std::string> sets;  // PATH=VALUE, where the log says otherwise than the other files.
 };
 
 struct InputFile {
@@ -68,6 +69,9 @@ struct Imported {
   std::vector<LoggedSteps> logged_steps;
   std::vector<ImportNote> notes;
 };
+
+/// Throws InputError for a file of no kind that can be imported.
+bool is_scenario(const InputFile& file);
 
 /// Recognises each file by its content. Nothing in them is run. Throws InputError.
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -83,6 +84,7 @@ struct Allocation {
   std::optional<double> nodes;
   std::optional<double> gpus_per_node;
   std::string gpu;
+  std::optional<double> tasks_per_node;
 };
 
 /// From `--gres=gpu:h100:8`, `--gpus-per-node=h100:8` and their like.
@@ -96,12 +98,22 @@ Allocation allocation_in(Settings& slurm) {
     found.gpus_per_node = plain_number(parts.back());
     if (parts.size() > 2) found.gpu = parts[1];
   }
+  const auto on_each_node = [&](std::optional<double> all) {
+    return all && found.nodes && std::fmod(*all, *found.nodes) == 0 ? std::optional(*all / *found.nodes)
+                                                                    : std::nullopt;
+  };
+  found.tasks_per_node = stated(slurm, {"--ntasks-per-node"});
+  if (!found.tasks_per_node) found.tasks_per_node = on_each_node(stated(slurm, {"--ntasks", "-n"}));
+  if (const auto each = stated(slurm, {"--gpus-per-task"});
+      !found.gpus_per_node && each && found.tasks_per_node)
+    found.gpus_per_node = *each * *found.tasks_per_node;
+  if (!found.gpus_per_node) found.gpus_per_node = on_each_node(stated(slurm, {"--gpus", "-G"}));
   if (found.gpu.empty()) found.gpu = slurm.text({"--constraint", "-C"}).value_or("");
   return found;
 }
 
-std::map<std::string, std::string> environment_of(const Allocation& allocation, const Settings& directives,
-                                                  const ImportOptions& options, const Draft& draft) {
+std::map<std::string, std::string> environment_of(const Allocation& allocation, const ImportOptions& options,
+                                                  const Draft& draft) {
   std::map<std::string, std::string> environment = options.environment;
   std::optional<double> nodes = draft.pinned_nodes();
   if (!nodes && options.gpus && allocation.gpus_per_node >= 1)
@@ -114,7 +126,7 @@ std::map<std::string, std::string> environment_of(const Allocation& allocation, 
   };
   give({"SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, nodes);
   give({"SLURM_GPUS_ON_NODE", "SLURM_GPUS_PER_NODE"}, allocation.gpus_per_node);
-  const auto tasks = stated(directives, {"--ntasks-per-node"});
+  const std::optional<double> tasks = allocation.tasks_per_node;
   give({"SLURM_NTASKS_PER_NODE"}, tasks);
   if (nodes && tasks) give({"SLURM_NTASKS"}, *nodes * *tasks);
   return environment;
@@ -181,12 +193,28 @@ void check_strays(Words arguments, const ShellReading& reading, int line, Draft&
   }
 }
 
-void read_cluster(const Allocation& allocation, const Settings& launcher, Draft& draft) {
+bool spawns_ranks(const std::string& word) {
+  return word.ends_with("torchrun") || word.starts_with("torch.distributed") || word.ends_with("deepspeed") ||
+         word.ends_with("accelerate");
+}
+
+/// `launch` is the words before the trainer's program.
+void read_cluster(const Allocation& allocation, Words launch, Draft& draft) {
+  const Settings launcher = flags_in(launch, {}, draft);
   auto nodes = stated(launcher, {"--nnodes", "--num-nodes", "--nodes", "-N"});
+  if (nodes < allocation.nodes && nodes && !draft.pinned_nodes())
+    draft.warn(fmt::format("the trainer is launched on {} of the {} nodes that the script asks for", *nodes,
+                           *allocation.nodes));
   if (!nodes) nodes = allocation.nodes;
   if (!nodes && launcher.entries().contains("--standalone")) nodes = 1;
   if (nodes) draft.set("cluster.nodes", *nodes);
   auto each = stated(launcher, {"--nproc-per-node", "--num-gpus", "--gpus-per-node"});
+  const bool task_is_rank =
+      launch.size() > 1 && launch.front() == "srun" && std::ranges::none_of(launch, spawns_ranks);
+  if (task_is_rank) {
+    const auto own = stated(launcher, {"--ntasks-per-node"});
+    if (own || allocation.tasks_per_node > 1) each = own ? own : allocation.tasks_per_node;
+  }
   if (!each) each = allocation.gpus_per_node;
   if (each) draft.set("cluster.node.gpus", *each);
   if (draft.find("cluster.node.gpu") || draft.find("cluster.node.preset") || allocation.gpu.empty()) return;
@@ -239,7 +267,7 @@ void read_launch_script(std::string_view text, const ImportOptions& options, Dra
                                  ? fmt::format("pretrain_gpt.py {}", fmt::join(words_of(text, "\r\n\\"), " "))
                                  : std::string(text);
   const ShellReading reading =
-      read_shell_script(script, draft.file(), environment_of(allocation, directives, options, draft));
+      read_shell_script(script, draft.file(), environment_of(allocation, options, draft));
   const ShellCommand& command = training_command(reading, draft);
 
   const Words words = command.words;
@@ -247,9 +275,14 @@ void read_launch_script(std::string_view text, const ImportOptions& options, Dra
       words, [](const std::string& word) { return word.ends_with(".py") || word == "torchtitan.train"; });
   const Words arguments = program == words.end() ? words : Words(program + 1, words.end());
   check_strays(arguments, reading, command.line, draft);
-  read_cluster(allocation, flags_in({words.begin(), program}, {}, draft), draft);
+  read_cluster(allocation, {words.begin(), program}, draft);
   if (const auto limit = directives.text({"--time", "-t"})) {
     draft.skip(fmt::format("the time limit of {}: the run is simulated as one job", *limit));
+  }
+  for (const auto& [name, value] : options.environment) {
+    if (!plain_number(name) && !reading.environment_read.contains(name))
+      draft.warn(
+          fmt::format("--env {:.80} has no effect: the script sets it itself, or never reads it", name));
   }
   if (!reading.unset_names.empty()) {
     draft.note(ImportNote::Kind::assumed,

@@ -21,6 +21,10 @@ void read_attention(Settings& flags, Draft& draft) {
   } else if (groups) {
     flags.warn({"--num-query-groups"},
                "counts only with --group-query-attention, so every head has its own keys");
+  } else if (const auto shared = draft.number("job.model.kv_heads");
+             shared && shared != draft.number("job.model.heads")) {
+    draft.warn(fmt::format(
+        "gives every head its own keys, but the other files give {} heads of keys, which are kept", *shared));
   }
   flags.copy_count("job.model.head_dim", {"--kv-channels"});
   const bool normalised = flags.on({"--qk-layernorm"});
@@ -72,9 +76,14 @@ void read_vocabulary(Settings& flags, Draft& draft) {
 
 void read_expert_flags(Settings& flags, double ffn, Draft& draft) {
   const double experts = flags.count({"--num-experts"}, 0).value_or(0);
-  if (experts <= 1) return;
+  if (experts <= 1) {
+    if (draft.number("job.model.experts") > 1)
+      draft.warn("trains a dense model, but the other files give it experts, which are kept");
+    return;
+  }
+  const bool deepspeed = flags.has({"--deepspeed", "--expert-interval"});
   draft.set("job.model.experts", experts);
-  draft.set("job.model.top_k", flags.count({"--moe-router-topk", "--topk"}).value_or(2));
+  draft.set("job.model.top_k", flags.count({"--moe-router-topk", "--topk"}).value_or(deepspeed ? 1 : 2));
   flags.copy_count("job.model.expert_ffn", {"--moe-ffn-hidden-size"});
   if (const auto shared = flags.count({"--moe-shared-expert-intermediate-size"})) {
     const double width = flags.count({"--moe-ffn-hidden-size"}).value_or(ffn);

@@ -19,7 +19,8 @@ void read_megatron_model(Settings& flags, Draft& draft);
 void read_megatron_job(Settings& flags, Draft& draft);
 
 void read_torchtitan(std::string_view text, Draft& draft);
-void read_deepspeed(const Json& config, Draft& draft);
+/// With the `text` of the config, problems name their lines.
+void read_deepspeed(const Json& config, Draft& draft, std::string_view text = {});
 
 void read_topology_conf(std::string_view text, Draft& draft);
 void read_topology_yaml(std::string_view text, Draft& draft);

@@ -28,9 +28,9 @@ std::pair<const std::string, Settings::Entry>* Settings::find(Names names) {
     const auto found = entries_.find(name);
     if (found == entries_.end()) continue;
     Entry& entry = found->second;
-    if (entry.doubt) draft_.refuse(unresolved(name, *entry.doubt), entry.line);
+    if (entry.doubt) draft_.object(unresolved(name, *entry.doubt), entry.line);
     entry.asked = true;
-    if (!first) first = &*found;
+    if (!first || (entry.overrides && !first->second.overrides)) first = &*found;
   }
   return first;
 }
@@ -46,11 +46,16 @@ std::optional<std::string> Settings::text(Names names) {
   const auto* found = find(names);
   if (!found) return std::nullopt;
   const auto& [name, entry] = *found;
-  if (entry.values.empty()) refuse(names, "has no value");
+  if (entry.values.empty()) {
+    object(names, "has no value");
+    return std::nullopt;
+  }
   // A branch that is not settled leaves the values of both its sides.
   for (const std::string& value : entry.values) {
     const bool trails = &value != &entry.values.front() && without_marks(value).empty();
-    if (doubt_in(value) && !trails) draft_.refuse(unresolved(name, *doubt_in(value)), entry.line);
+    if (!doubt_in(value) || trails) continue;
+    draft_.object(unresolved(name, *doubt_in(value)), entry.line);
+    return std::nullopt;
   }
   return entry.values.front();
 }
@@ -61,7 +66,8 @@ std::string Settings::choice(Names names, Names choices) {
     return std::string(
         choices.begin()[written ? codec::choice(*written, {choices.begin(), choices.size()}) : 0]);
   } catch (const BadValue& error) {
-    refuse(names, error.what());
+    object(names, error.what());
+    return std::string(*choices.begin());
   }
 }
 
@@ -75,32 +81,52 @@ std::optional<double> Settings::number(Names names) {
   if (!written) return std::nullopt;
   std::erase(*written, '_');
   const auto value = plain_number(*written);
-  if (!value) refuse(names, fmt::format(R"(is "{:.80}", and should be a number)", *written));
+  if (!value) object(names, fmt::format(R"(is "{:.80}", and should be a number)", *written));
+  const std::vector<std::string>& all = find(names)->second.values;
+  const auto differs = [&](const std::string& other) {
+    return plain_number(other).value_or(*value) != value;
+  };
+  if (value && std::ranges::any_of(all, differs))
+    object(names, "has several values, and only one is modelled");
   return value;
 }
 
 std::optional<double> Settings::count(Names names, double least) {
   const auto value = number(names);
   if (value && (*value < least || *value > 1e15 || *value != std::floor(*value))) {
-    refuse(names, fmt::format("is {}, and should be a whole number of at least {}", *value, least));
+    object(names, fmt::format("is {}, and should be a whole number of at least {}", *value, least));
+    return std::nullopt;
   }
   return value;
 }
 
 void Settings::copy_count(const std::string& path, Names names) {
-  if (const auto value = count(names)) draft_.set(path, *value);
+  if (draft_.is_pinned(path)) {
+    has(names);
+  } else if (const auto value = count(names)) {
+    draft_.set(path, *value);
+  }
+}
+
+std::pair<std::string, int> Settings::about(Names names, std::string_view message) {
+  const auto* found = find(names);
+  return {fmt::format("{} {}", found ? found->first : *names.begin(), message),
+          found ? found->second.line : 0};
 }
 
 void Settings::refuse(Names names, std::string_view message) {
-  const auto* found = find(names);
-  draft_.refuse(fmt::format("{} {}", found ? found->first : *names.begin(), message),
-                found ? found->second.line : 0);
+  const auto [text, line] = about(names, message);
+  draft_.refuse(text, line);
+}
+
+void Settings::object(Names names, std::string_view message) {
+  const auto [text, line] = about(names, message);
+  draft_.object(text, line);
 }
 
 void Settings::warn(Names names, std::string_view message) {
-  const auto* found = find(names);
-  draft_.warn(fmt::format("{} {}", found ? found->first : *names.begin(), message),
-              found ? found->second.line : 0);
+  const auto [text, line] = about(names, message);
+  draft_.warn(text, line);
 }
 
 void Settings::list_unread(std::span<const std::string_view> harmless) {

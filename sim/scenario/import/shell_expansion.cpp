@@ -31,6 +31,27 @@ std::size_t parameter_length(std::string_view text) {
   return special ? 1 : name_length(text);
 }
 
+/// Those that an arithmetic expression assigns to, or steps with `++` or `--`.
+std::vector<std::string> names_changed_in(std::string_view expression) {
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < expression.size(); ++at) {
+    const std::size_t length = name_length(expression.substr(at));
+    if (length == 0) continue;
+    const std::string_view before = expression.substr(0, at);
+    const std::string_view after = trimmed(expression.substr(at + length, 16));
+    const std::string_view symbol = after.substr(0, after.find('='));
+    const bool compares = symbol == "<" || symbol == ">" || after.starts_with("==");
+    const bool assigns =
+        symbol.size() < after.size() && !compares && symbol.find_first_not_of("+-*/%&|^<>") == symbol.npos;
+    const bool steps = after.starts_with("++") || after.starts_with("--") || before.ends_with("++") ||
+                       before.ends_with("--");
+    if ((assigns || steps) && !std::isdigit(expression[at]))
+      names.emplace_back(expression.substr(at, length));
+    at += length - 1;
+  }
+  return names;
+}
+
 }  // namespace
 
 std::size_t name_length(std::string_view text) {
@@ -158,6 +179,11 @@ std::optional<ShellValue> ShellExpander::look_up(const std::string& name, std::s
   const ShellValue& value = found == variables.end() ? none : found->second;
   if (name == "#") return ShellValue{std::to_string(value.size())};
   for (const std::string& element : value) spend(element.size() + 1);
+  if (const auto said = given.find(name); said != given.end() && !by_position) {
+    const std::string whole = joined(value);
+    if (whole == said->second || doubt_in(whole)) given_and_read.insert(name);
+    if (doubt_in(whole)) return ShellValue{said->second};
+  }
   if (subscript == "@" || (name == "@" && !value.empty())) {
     if (found != variables.end()) return value;
   } else if (subscript == "*" || all_arguments) {
@@ -235,7 +261,13 @@ std::string ShellExpander::arithmetic(std::string_view expression) {
   if (const auto number = doubt ? std::nullopt : evaluate_arithmetic(expanded, value_of)) {
     return std::to_string(*number);
   }
-  return unknown_mark(doubt.value_or(fmt::format("the arithmetic on line {} has no value", line)));
+  std::string mark =
+      unknown_mark(doubt.value_or(fmt::format("the arithmetic on line {} has no value", line)));
+  for (const std::string& name : names_changed_in(without_marks(expanded))) {
+    spend(mark.size());
+    variables[name] = {mark};
+  }
+  return mark;
 }
 
 }  // namespace clustersim

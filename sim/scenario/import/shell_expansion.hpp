@@ -19,6 +19,9 @@ class ShellExpander {
   std::map<std::string, ShellValue> variables;
   /// Those that were read with no value, which the real environment might have given.
   std::set<std::string> unset_names;
+  /// What the user says of variables. It also stands in for any value that only a real run can settle.
+  std::map<std::string, std::string> given;
+  std::set<std::string> given_and_read;
   int line = 0;
 
   /// The arguments that a word becomes. Both throw BadValue past the limits on work and nesting.
@@ -26,7 +29,7 @@ class ShellExpander {
   /// Without splitting, as in an assignment.
   std::string text(std::string_view word);
   std::string here_document(std::string_view body);
-  /// The number, or a mark.
+  /// The number, or a mark. A variable that the expression changes becomes that mark too.
   std::string arithmetic(std::string_view expression);
   /// Counts bytes or steps against the limit.
   void spend(std::size_t work);

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "sim/scenario/import/shell_assignment.hpp"
 #include "sim/scenario/import/shell_doubt.hpp"
 #include "sim/scenario/import/shell_expansion.hpp"
 #include "sim/scenario/import/shell_syntax.hpp"
@@ -55,7 +56,8 @@ ShellValue blended(const ShellValue& first, const ShellValue& second, const std:
 class Interpreter {
  public:
   Interpreter(const std::string& file, const std::map<std::string, std::string>& environment) : file_(file) {
-    for (const auto& [name, value] : environment) shell_.variables[name] = {unmarkable(value)};
+    for (const auto& [name, value] : environment)
+      shell_.variables[name] = {shell_.given[name] = unmarkable(value)};
     for (int position = 1; environment.contains(std::to_string(position)); ++position) {
       shell_.variables["@"].push_back(unmarkable(environment.at(std::to_string(position))));
     }
@@ -68,11 +70,20 @@ class Interpreter {
       refuse_file(at_line(file_, shell_.line), error.what());
     }
     reading_.unset_names = std::move(shell_.unset_names);
+    reading_.environment_read = std::move(shell_.given_and_read);
     return std::move(reading_);
   }
 
  private:
-  enum class Flow { goes_on, returned, ended, failed };
+  enum class Flow { goes_on, failed, ended, gave_up, returned, broke, continued };
+  /// The variables at a `return`, `break` or `continue` that may or may not be taken.
+  struct Departure {
+    Flow flow;
+    int line;
+    Variables variables;
+  };
+
+  [[nodiscard]] bool skipping() const { return flow_ >= Flow::ended; }
 
   Verdict run_text(std::string_view text, int line) {
     shell_.spend(text.size() * 4);
@@ -80,7 +91,7 @@ class Interpreter {
   }
 
   Verdict run(const ShellNode& node) {
-    if (flow_ == Flow::returned || flow_ == Flow::ended) return std::nullopt;
+    if (skipping()) return std::nullopt;
     if (++depth_ > deepest_call) throw BadValue("its functions or branches nest too deeply");
     shell_.line = node.line;
     shell_.spend(work_of_a_step);
@@ -98,9 +109,8 @@ class Interpreter {
       case Kind::both: return choose(run(parts[0]), node.line, part(1), [] { return false; });
       case Kind::either: return choose(run(parts[0]), node.line, [] { return true; }, part(1));
       case Kind::branch: return choose(run(parts[0]), node.line, part(1), part(2));
-      case Kind::loop:  // How often it turns is not followed, so whatever it changes is in doubt.
-        return choose(run(parts[0]) == false ? Verdict(false) : std::nullopt, node.line, part(1),
-                      [] { return true; });
+      case Kind::loop: return loop(node);
+      case Kind::subshell: return in_subshell(part(0));
       case Kind::for_each: return for_each(node);
       case Kind::selection: return select(shell_.text(node.words[0].text), parts);
       case Kind::function: functions_[node.words[0].text] = &parts[0]; return true;
@@ -116,22 +126,61 @@ class Interpreter {
   Verdict choose(Verdict condition, int line, const std::function<Verdict()>& yes,
                  const std::function<Verdict()>& no) {
     if (condition) return *condition ? yes() : no();
-    if (flow_ == Flow::returned || flow_ == Flow::ended) return std::nullopt;
-    for (const auto& [name, value] : shell_.variables) {
-      for (const std::string& element : value) shell_.spend(1 + element.size() / 8);
-    }
+    if (skipping()) return std::nullopt;
     const int outer = std::exchange(undecided_line_, line);
-    Variables other = shell_.variables;
+    Variables other = copy_of_variables();
     flow_ = Flow::goes_on;
     const Verdict first = yes();
-    const bool first_goes_on = std::exchange(flow_, Flow::goes_on) == Flow::goes_on;
+    const Flow first_flow = std::exchange(flow_, Flow::goes_on);
     std::swap(other, shell_.variables);
     const Verdict second = no();
-    const bool second_goes_on = std::exchange(flow_, Flow::goes_on) == Flow::goes_on;
     undecided_line_ = outer;
-    if (first_goes_on && second_goes_on) blend(other, line);
-    if (first_goes_on && !second_goes_on) shell_.variables = std::move(other);
+    join(first_flow, std::move(other), line);
     return first == second ? first : std::nullopt;
+  }
+
+  /// Of two sides of a branch: the one that has just been read, and another.
+  void join(Flow flow, Variables other, int line) {
+    const auto exits = [](Flow side) { return side > Flow::goes_on && side <= Flow::gave_up; };
+    if (exits(flow)) {
+      if (exits(flow_)) flow_ = Flow::goes_on;
+      return;
+    }
+    if (flow == flow_) return blend(other, line);
+    if (flow == Flow::goes_on || exits(flow_)) {
+      std::swap(flow, flow_);
+      std::swap(other, shell_.variables);
+    }
+    if (!exits(flow)) departures_.push_back({flow, line, std::move(other)});
+  }
+
+  /// Ends the function, loop or turn that `flow` leaves, and that began when `since` departures were open.
+  void land(Flow flow, std::size_t since) {
+    if (flow_ == flow) flow_ = Flow::goes_on;
+    for (std::size_t at = departures_.size(); at-- > since;) {
+      if (departures_[at].flow != flow) continue;
+      Departure departure = std::move(departures_[at]);
+      departures_.erase(departures_.begin() + static_cast<std::ptrdiff_t>(at));
+      join(Flow::goes_on, std::move(departure.variables), departure.line);
+    }
+  }
+
+  Variables copy_of_variables() {
+    for (const auto& [name, value] : shell_.variables) {
+      shell_.spend(1);
+      for (const std::string& element : value) shell_.spend(1 + element.size() / 8);
+    }
+    return shell_.variables;
+  }
+
+  Verdict in_subshell(const std::function<Verdict()>& inner) {
+    Variables outer = copy_of_variables();
+    const std::size_t since = departures_.size();
+    const Verdict verdict = inner();
+    departures_.resize(since);
+    shell_.variables = std::move(outer);
+    flow_ = Flow::goes_on;
+    return verdict;
   }
 
   void blend(Variables& other, int line) {
@@ -146,15 +195,30 @@ class Interpreter {
     }
   }
 
+  /// One turn of a loop, which may not be taken.
+  void turn(Verdict taken, const ShellNode& body, int line) {
+    const std::size_t since = departures_.size();
+    choose(taken, line, [&] { return run(body); }, [] { return true; });
+    land(Flow::continued, since);
+  }
+
+  /// How often it turns is not followed, so whatever it changes is in doubt.
+  Verdict loop(const ShellNode& node) {
+    const std::size_t since = departures_.size();
+    turn(run(node.children[0]) == false ? Verdict(false) : std::nullopt, node.children[1], node.line);
+    land(Flow::broke, since);
+    return true;
+  }
+
   Verdict for_each(const ShellNode& node) {
+    const std::size_t since = departures_.size();
     for (const std::string& item : arguments(std::span(node.words).subspan(1), true)) {
-      if (doubt_in(item) && without_unset_marks(item).empty()) continue;
+      if (skipping() || (doubt_in(item) && without_unset_marks(item).empty())) continue;
       shell_.variables[node.words[0].text] = {item};
       const bool open_ended = doubt_in(item) || item.find_first_of("*{") != item.npos;
-      choose(
-          open_ended ? std::nullopt : Verdict(true), node.line, [&] { return run(node.children[0]); },
-          [] { return true; });
+      turn(open_ended ? std::nullopt : Verdict(true), node.children[0], node.line);
     }
+    land(Flow::broke, since);
     return true;
   }
 
@@ -184,37 +248,23 @@ class Interpreter {
     return all;
   }
 
-  /// False if the word is no assignment.
-  bool assign(const ShellWord& word) {
-    const std::string name = word.text.substr(0, name_length(word.text));
-    const std::string_view rest = std::string_view(word.text).substr(name.size());
-    const bool appends = rest.starts_with("+=");
-    if (name.empty() || !(appends || rest.starts_with('='))) return false;
-    ShellValue added;
-    for (const std::string& element : word.elements.value_or(ShellValue{})) {
-      for (std::string& field : shell_.fields(element)) added.push_back(std::move(field));
-    }
-    if (!word.elements) added = {shell_.text(rest.substr(appends ? 2 : 1))};
-    ShellValue& value = shell_.variables[name];
-    if (!appends) value.clear();
-    if (!word.elements && !value.empty()) {
-      value.front() += added.front();
-    } else {
-      value.insert(value.end(), added.begin(), added.end());
-    }
-    return true;
-  }
-
   Verdict command(const ShellNode& node) {
-    std::span<const ShellWord> words = node.words;
-    while (!words.empty() && assign(words.front())) words = words.subspan(1);
-    if (words.empty()) return true;
-    const std::string& first = words.front().text;
-    if (contains(declarers, first)) {
-      for (const ShellWord& word : words) assign(word);
+    const auto name = std::ranges::find_if_not(node.words, ShellAssigner::is_assignment);
+    const std::span<const ShellWord> assignments(node.words.begin(), name);
+    const std::span<const ShellWord> words(name, node.words.end());
+    if (words.empty()) {
+      for (const ShellWord& word : assignments) assigner_.assign(word);
       return true;
     }
-    if (first.starts_with("((")) return calculate(std::string_view(first).substr(2, first.size() - 4));
+    const std::string& first = words.front().text;
+    if (contains(declarers, first)) {
+      assigner_.declare(words, calls_ > 0);
+      return true;
+    }
+    if (first.starts_with("((")) {
+      const std::string value = assigner_.calculate(std::string_view(first).substr(2, first.size() - 4));
+      return doubt_in(value) ? std::nullopt : Verdict(value != "0");
+    }
     if (first == "[[" || first == "[" || first == "test") {
       std::vector<std::string> operands = arguments(words.subspan(1), false);
       if (first != "test" && !operands.empty()) operands.pop_back();
@@ -227,58 +277,54 @@ class Interpreter {
       const std::string target = teed ? expanded.back() : shell_.text(node.written_file);
       reading_.written_files[target] = expands ? shell_.here_document(body) : body;
     }
-    return expanded.empty() ? Verdict(true) : invoke(std::move(expanded), node.line);
+    if (expanded.empty()) return true;
+    if (assignments.empty()) return invoke(std::move(expanded), node.line);
+    assigner_.open_scope();
+    for (const ShellWord& word : assignments) {
+      assigner_.make_local(word);
+      assigner_.assign(word);
+    }
+    const Verdict verdict = invoke(std::move(expanded), node.line);
+    assigner_.close_scope();
+    return verdict;
   }
 
-  /// `let` and `(( ))`. A change other than by `=` leaves its variable unknown.
-  Verdict calculate(std::string_view expression) {
-    expression = trimmed(expression);
-    const std::string name(expression.substr(0, name_length(expression)));
-    const std::string_view rest = trimmed(expression.substr(name.size()));
-    const bool assigns = rest.starts_with('=') && !rest.starts_with("==");
-    const std::string value = shell_.arithmetic(assigns ? rest.substr(1) : expression);
-    const bool changes = rest.find_first_of("+-*/%") == 0 && rest.find_first_of("=+-", 1) == 1;
-    if (assigns || changes) shell_.variables[name] = {value};
-    return doubt_in(value) ? std::nullopt : Verdict(value != "0");
+  Verdict call_function(const ShellNode& body, const ShellValue& given) {
+    const std::size_t since = departures_.size();
+    ShellValue outer = std::exchange(shell_.variables["@"], given);
+    assigner_.open_scope();
+    ++calls_;
+    const Verdict verdict = run(body);
+    const bool one_way = departures_.size() == since;
+    if (flow_ == Flow::gave_up) flow_ = Flow::returned;
+    land(Flow::returned, since);
+    --calls_;
+    assigner_.close_scope();
+    shell_.variables["@"] = std::move(outer);
+    return one_way ? verdict : std::nullopt;
   }
 
   Verdict invoke(std::vector<std::string> words, int line) {
     const std::string name = words.front();
     const ShellValue rest(words.begin() + 1, words.end());
-    if (const auto function = functions_.find(name); function != functions_.end()) {
-      ShellValue outer = std::exchange(shell_.variables["@"], rest);
-      const Verdict verdict = run(*function->second);
-      if (flow_ == Flow::returned) flow_ = Flow::goes_on;
-      shell_.variables["@"] = std::move(outer);
-      return verdict;
-    }
+    if (const auto function = functions_.find(name); function != functions_.end())
+      return call_function(*function->second, rest);
     if (name == "eval") return run_text(fmt::format("{}", fmt::join(rest, " ")), line);
+    if (assigner_.run_builtin(name, rest)) return std::nullopt;
     if (contains(harmless_commands, name) || name == "false") return name != "false";
-    if (name == "exit" || name == "return") {
-      // A failing exit is a check of the environment, which a real run would pass.
+    if (name == "break" || name == "continue") {
+      flow_ = name == "break" ? Flow::broke : Flow::continued;
+      if (!rest.empty() && rest.front() != "1")
+        throw BadValue("leaving several loops at once is not followed; import the expanded command line");
+    } else if (name == "return" || name == "exit") {
+      // One that fails is a check of the environment, which a real run would pass.
       const bool fails = !rest.empty() && rest.front() != "0";
-      flow_ = name == "return" ? Flow::returned : fails ? Flow::failed : Flow::ended;
-    } else if (name == "shift") {
-      ShellValue& given = shell_.variables["@"];
-      const double count = std::clamp(rest.empty() ? 1 : plain_number(rest.front()).value_or(1), 0.0, 1e6);
-      given.erase(given.begin(),
-                  given.begin() + std::min(static_cast<std::ptrdiff_t>(count), std::ssize(given)));
-    } else if (name == "unset" || name == "read" || name == "let") {
-      for (const std::string& word : rest) change_variable(name, word, line);
+      if (name == "return") flow_ = fails ? Flow::gave_up : Flow::returned;
+      if (name == "exit") flow_ = fails ? Flow::failed : Flow::ended;
     } else {
       return launch(std::move(words), line);
     }
     return std::nullopt;
-  }
-
-  void change_variable(const std::string& builtin, const std::string& word, int line) {
-    if (builtin == "let") {
-      calculate(word);
-    } else if (builtin == "unset") {
-      shell_.variables.erase(word);
-    } else {
-      shell_.variables[word] = {unknown_mark(fmt::format("line {} reads {} from outside", line, word))};
-    }
   }
 
   /// Also reads what `srun ... bash -c "..."` hands on.
@@ -291,19 +337,20 @@ class Interpreter {
     const std::string inner = words.end() - shell > 2 ? shell[2] : "";
     words.erase(inner.empty() ? words.end() : shell, words.end());
     reading_.commands.push_back({std::move(words), line, undecided_line_});
-    if (inner.empty()) return std::nullopt;
-    run_text(inner, line);
-    flow_ = Flow::goes_on;
+    if (!inner.empty()) in_subshell([&] { return run_text(inner, line); });
     return std::nullopt;
   }
 
   const std::string& file_;
   ShellExpander shell_;
+  ShellAssigner assigner_{shell_};
   ShellReading reading_;
   std::deque<ShellNode> scripts_;  // Functions point into them.
   std::map<std::string, const ShellNode*> functions_;
   Flow flow_ = Flow::goes_on;
+  std::vector<Departure> departures_;
   int undecided_line_ = 0;
+  int calls_ = 0;
   int depth_ = 0;
 };
 

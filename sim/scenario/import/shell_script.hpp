@@ -19,6 +19,7 @@ struct ShellReading {
   std::vector<ShellCommand> commands;
   std::map<std::string, std::string> written_files;  // From here-documents.
   std::set<std::string> unset_names;
+  std::set<std::string> environment_read;  // The names whose given value had a part in it.
 };
 
 /// In `environment`, "1", "2" and so on are the script's arguments. Throws InputError.

@@ -92,7 +92,16 @@ class Parser {
       while (accept("\n")) continue;
       stages.children.push_back(command());
     }
+    if (stages.children.size() > 1) {
+      for (ShellNode& stage : stages.children) stage = in_subshell(std::move(stage));
+    }
     return stages;
+  }
+
+  static ShellNode in_subshell(ShellNode inner) {
+    ShellNode found{.kind = Kind::subshell, .line = inner.line};
+    found.children.push_back(std::move(inner));
+    return found;
   }
 
   ShellNode command() {
@@ -109,7 +118,7 @@ class Parser {
     if (accept("for")) return for_each();
     if (accept("case")) return selection();
     if (accept("{")) return sequence_until("}");
-    if (accept("(")) return sequence_until(")");
+    if (accept("(")) return in_subshell(sequence_until(")"));
     const bool has_brackets = peek(1).text == "(" && peek(2).text == ")" && !peek().text.ends_with('=');
     if (accept("function") || has_brackets) return function();
     return simple();
@@ -141,9 +150,15 @@ class Parser {
 
   ShellNode for_each() {
     ShellNode found = node(Kind::for_each);
-    found.words.push_back(word());
-    if (!accept("in")) found.words.push_back({R"("$@")"});
-    while (at_word() && peek().text != "do") found.words.push_back(word());
+    if (peek().text.starts_with("((")) {  // A loop whose condition cannot be told.
+      found.kind = Kind::loop;
+      found.children.push_back(node(Kind::command));
+      found.children.back().words.push_back(word());
+    } else {
+      found.words.push_back(word());
+      if (!accept("in")) found.words.push_back({R"("$@")"});
+      while (at_word() && peek().text != "do") found.words.push_back(word());
+    }
     skip_separators();
     expect("do");
     found.children.push_back(sequence_until("done"));

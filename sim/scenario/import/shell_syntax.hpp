@@ -31,6 +31,7 @@ struct ShellNode {
     selection,  // words: the subject; children: the arms
     arm,        // words: the patterns; one child
     function,   // words: the name; one child
+    subshell,   // one child
   };
   Kind kind = Kind::sequence;
   int line = 0;

@@ -23,7 +23,7 @@ constexpr std::ptrdiff_t most_dots_a_line = 200;
 constexpr auto harmless_titan_keys = std::to_array<std::string_view>({
     "job.", "profiling.", "metrics.", "optimizer.", "lr_scheduler.", "_path", "folder", "dataset",
     "max_norm", "seed", "warmup_steps", "export_dtype", "model_only", "model_weights_only", "debug.",
-    "comm.", "float8.", "validation.", "compile.components", "norm_type", "mixed_precision_reduce",
+    "comm.", "float8.", "validation.", "norm_type", "mixed_precision_reduce",
     "gc_freq"});
 // clang-format on
 
@@ -63,18 +63,25 @@ Settings settings_in(std::string_view text, Draft& draft) {
     draft.refuse(fmt::format("not valid TOML: {}", error.description()),
                  static_cast<int>(error.source().begin.line));
   }
-  for (const auto& [key, value] : draft.toml_overrides) settings.add(key, {{value}});
+  for (const auto& [key, value] : draft.toml_overrides)
+    settings.add(key, {.values = {value}, .overrides = true});
   return settings;
 }
 
 void read_model(Settings& config, Draft& draft) {
   const std::string name = config.text({"model.name"}).value_or("llama3");
   const std::string flavor = config.text({"model.flavor"}).value_or("debugmodel");
-  if (draft.find("job.model")) return;
+  const bool described = draft.find("job.model") != nullptr;
   try {
     const bool deepseek = name == "deepseek_v3" && flavor == "671B";
-    draft.set("job.model", preset_name("model", deepseek ? name : name + flavor));
+    const std::string preset = preset_name("model", deepseek ? name : name + flavor);
+    if (!described) return draft.set("job.model", preset);
+    const Json& shape = find_preset("model", preset).at("value");
+    const auto model = draft.model();
+    if (model && (shape.value("layers", 0) != model->layers || shape.value("hidden", 0) != model->hidden))
+      config.warn({"model.flavor"}, fmt::format("is {}, but another model is given, and is kept", preset));
   } catch (const BadValue&) {
+    if (described) return;
     config.refuse({"model.flavor"},
                   fmt::format("{:.40} of {:.40} is not in the catalog, and is not guessed at; import the "
                               "model's config.json with this file, or give --model",
@@ -146,8 +153,11 @@ void read_titan_layout(Settings& config, Draft& draft) {
 }
 
 void read_numerics(Settings& config, Draft& draft) {
-  draft.set("job.stack",
-            config.on({"compile.enable", "training.compile"}) ? "pytorch-compile" : "pytorch-eager");
+  const bool compiles_model =
+      config.words({"compile.components"}).value_or("model").find("model") != std::string::npos;
+  draft.set("job.stack", config.on({"compile.enable", "training.compile"}) && compiles_model
+                             ? "pytorch-compile"
+                             : "pytorch-eager");
   const std::string converters = config.words({"model.converters"}).value_or("");
   const bool fp8 = config.on({"float8.enable_float8_linear"}) || converters.find("float8") != converters.npos;
   if (converters.find("mx") != converters.npos)

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -40,12 +42,67 @@ std::optional<LogEntry> megatron_entry(std::string_view line) {
                   .batch = figure(line, "global batch size:")};
 }
 
+/// Of a line of Megatron's table of arguments, like `seq_length ........ 4096`.
+std::optional<double> argument_in(std::string_view line, std::string_view name) {
+  if (!trimmed(line).starts_with(name)) return std::nullopt;
+  const std::vector<std::string_view> words = words_of(line, " \t.");
+  return words.size() == 2 && words.front() == name ? plain_number(words.back()) : std::nullopt;
+}
+
+/// What a log says of its own job, by the scenario's paths, and "gpus".
+std::map<std::string, double> job_stated_in(std::string_view text, const Draft& draft) {
+  constexpr auto arguments = std::to_array<std::pair<const char*, const char*>>({
+      {"world_size", "gpus"},
+      {"seq_length", "job.sequence_length"},
+      {"micro_batch_size", "job.micro_batch"},
+      {"tensor_model_parallel_size", "job.parallelism.tensor"},
+      {"pipeline_model_parallel_size", "job.parallelism.pipeline"},
+      {"context_parallel_size", "job.parallelism.context"},
+      {"num_layers", "job.model.layers"},
+      {"hidden_size", "job.model.hidden"},
+  });
+  std::map<std::string, double> stated;
+  const auto state = [&](const char* path, std::optional<double> value) {
+    if (value >= 1 && value < 2e9) stated.try_emplace(path, *value);
+  };
+  for (const std::string_view whole : lines_of(text, draft.file())) {
+    if (whole.find("....") == whole.npos && whole.find("Trainer is initialized") == whole.npos) continue;
+    const std::string line = log_message(whole);
+    for (const auto& [name, path] : arguments) state(path, argument_in(line, name));
+    state("job.sequence_length", figure(line, "sequence length"));
+    const auto global = figure(line, "global batch size");
+    const double local =
+        figure(line, "local batch size").value_or(0) * figure(line, "accumulation steps").value_or(1);
+    if (global && local > 0 && draft.find("job.parallelism"))
+      state("gpus", *global / local * draft.gpus_per_replica());
+  }
+  return stated;
+}
+
+/// The log knows best what ran, so it wins over the other files.
+std::vector<std::string> corrections(const std::map<std::string, double>& stated, Draft& draft) {
+  const std::optional<ModelSpec> model = draft.model();
+  std::vector<std::string> sets;
+  for (const auto& [path, value] : stated) {
+    std::optional<double> known = path == "gpus" ? draft.gpus() : draft.number(path);
+    if (model && path.starts_with("job.model."))
+      known = path.ends_with("layers") ? model->layers : model->hidden;
+    if (known == value || !draft.find("job.model") || (path == "gpus" && !known)) continue;
+    sets.push_back(path == "gpus" ? fmt::format("cluster.nodes={}", value / draft.gpus_per_node().value_or(1))
+                                  : fmt::format("{}={}", path, value));
+    if (known)
+      draft.warn(fmt::format("{} is {} in the log, and {} in the other files; the log's is used", path, value,
+                             *known));
+  }
+  return sets;
+}
+
 /// torchtitan logs tokens a second on one GPU, and DeepSpeed samples a second on all.
 class RateReader {
  public:
-  explicit RateReader(Draft& draft)
+  RateReader(Draft& draft, std::optional<double> gpus)
       : draft_(draft),
-        gpus_(draft.gpus()),
+        gpus_(gpus),
         batch_(draft.number("job.global_batch")),
         sequence_(draft.number("job.sequence_length")) {}
 
@@ -88,9 +145,10 @@ class RateReader {
 };
 
 /// Split where the step goes back, which is a restart, or the batch changes.
-std::vector<std::vector<LogEntry>> stretches_in(std::string_view text, Draft& draft) {
+std::vector<std::vector<LogEntry>> stretches_in(std::string_view text, std::optional<double> gpus,
+                                                Draft& draft) {
   const bool megatron = text.find("elapsed time per iteration") != text.npos;
-  RateReader rates(draft);
+  RateReader rates(draft, gpus);
   std::vector<std::vector<LogEntry>> stretches;
   int number = 0;
   for (const std::string_view line : lines_of(text, draft.file())) {
@@ -131,7 +189,10 @@ LoggedSteps summary_of(const std::vector<LogEntry>& stretch, const std::string& 
 }  // namespace
 
 std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft) {
-  const std::vector<std::vector<LogEntry>> stretches = stretches_in(text, draft);
+  const std::map<std::string, double> stated = job_stated_in(text, draft);
+  const std::vector<std::string> sets = corrections(stated, draft);
+  const std::vector<std::vector<LogEntry>> stretches =
+      stretches_in(text, stated.contains("gpus") ? stated.at("gpus") : draft.gpus(), draft);
   if (stretches.empty()) draft.refuse("holds no complete line with a step's time or rate");
   const std::size_t longest = std::ranges::max_element(stretches, {}, &std::vector<LogEntry>::size)->size();
   if (longest < shortest_stretch) draft.warn("has too few lines to tell warm-up from steady steps");
@@ -140,6 +201,7 @@ std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft) 
     if (stretch.size() >= std::min(longest, shortest_stretch))
       summaries.push_back(summary_of(stretch, draft.file()));
   }
+  for (LoggedSteps& summary : summaries) summary.sets = sets;
   if (summaries.size() < stretches.size()) {
     draft.skip(fmt::format("{} stretches too short to be steady", stretches.size() - summaries.size()));
   }

@@ -7,6 +7,7 @@
 
 #include "models/storage/checkpoint_spec.hpp"
 #include "models/units/errors.hpp"
+#include "models/units/readable.hpp"
 #include "models/workload/transformer.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
@@ -49,6 +50,24 @@ void spread_over_nodes(double gpus, Draft& draft) {
   }
   if (gpus < each) draft.set("cluster.node.gpus", gpus);
   draft.set("cluster.nodes", std::ceil(gpus / each));
+}
+
+std::optional<std::pair<std::string, std::string>> list_price_of(const std::string& gpu) {
+  for (const std::string_view name : preset_names("prices")) {
+    const Json& entry = find_preset("prices", name);
+    if (!name.starts_with("oci-") || entry.value("gpu", "") != gpu) continue;
+    return std::pair(std::string(name),
+                     fmt::format("OCI's list price of ${} a GPU-hour; give your own with --gpu-hour.",
+                                 entry["value"]["gpu_hour"].get<double>()));
+  }
+  return std::nullopt;
+}
+
+std::string usual_title(const Json& scenario, double gpus) {
+  const std::string model = preset_at(scenario, "job.model", "model");
+  const std::string gpu = gpu_preset_of(scenario);
+  return fmt::format("{} on {} {}", model.empty() ? "A model" : model, with_commas(gpus),
+                     gpu.empty() ? "GPUs" : gpu);
 }
 
 void assume_shared_tier(const std::string& path, Draft& draft) {

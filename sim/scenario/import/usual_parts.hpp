@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/scenario/import/draft.hpp"
@@ -18,6 +20,12 @@ Draft pinned_draft(const std::vector<std::string>& sets);
 
 /// Sets the nodes that `gpus` fill. Throws InputError if they fill no whole number.
 void spread_over_nodes(double gpus, Draft& draft);
+
+/// The preset of OCI's list price for a GPU's preset, and a note that says so. None where it lists none.
+std::optional<std::pair<std::string, std::string>> list_price_of(const std::string& gpu);
+
+/// "llama3-70b on 512 h100-sxm".
+std::string usual_title(const Json& scenario, double gpus);
 
 /// Unless the field at `path` names another tier, names a shared file system that grows with the cluster.
 void assume_shared_tier(const std::string& path, Draft& draft);

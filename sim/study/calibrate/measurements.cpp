@@ -56,7 +56,8 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
   const auto size = [&](std::string_view column) { return positive(table, row, column); };
   const GpuSpec gpu =
       parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}).cluster.node.gpu;
-  const bool fp8 = table.choice(row, "dtype", {"fp8", "bf16", "fp16"}) == 0U;
+  const bool fp8 =
+      table.choice(row, table.has("dtype") ? "dtype" : "precision", {"fp8", "bf16", "fp16"}) == 0U;
   std::function<Kernels(const KernelModel&)> kernel;
   if (table.has("seq_len")) {
     const double sequence = size("seq_len");
@@ -79,6 +80,20 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
   return {.kind = Measured::kernel, .time = microseconds(size("time_us")), .predict = predict};
 }
 
+/// Such tables often have columns of their own, so only one that looks like a slip is refused.
+void check_spelling(const CsvTable& table) {
+  Problems problems;
+  for (const std::string_view optional : {"nvls", "sharp", "nvlink_domain", "dtype", "causal"}) {
+    for (const std::string& column : table.columns) {
+      const std::string hint = suggestion(column, {&optional, 1});
+      if (!table.has(optional) && column.size() > 3 && column.front() == optional.front() &&
+          hint.starts_with("did you mean"))
+        problems.push_back({column, "is not a column of measurements; " + hint, table.file});
+    }
+  }
+  if (!problems.empty()) throw InputError(problems);
+}
+
 }  // namespace
 
 std::vector<Measurement> read_measurements(const std::string& path, const MeasuredScenario& base) {
@@ -98,7 +113,11 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
     throw InputError(
         {{"", fmt::format("has more than the limit of {} rows; thin it", most_rows), table.file}});
   }
-  if (steps) check_step_columns(table);
+  if (steps) {
+    check_step_columns(table);
+  } else {
+    check_spelling(table);
+  }
 
   std::vector<Measurement> measurements;
   Problems problems;

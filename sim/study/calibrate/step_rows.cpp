@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/load.hpp"
 
 namespace clustersim {
@@ -96,7 +97,11 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   if (row.has("scenario"))
     file = (std::filesystem::path(table.file).parent_path() / row.text("scenario")).string();
   std::vector<std::string> sets;
-  if (!file && row.has("model") && !row.has("layers")) sets.push_back("job.model=" + row.text("model"));
+  // Beside a scenario, a model that is no preset is only a label.
+  const std::string model = folded_name(row.text("model"));
+  const bool is_preset = std::ranges::count(preset_names("model"), model, folded_name) > 0;
+  if (row.has("model") && !row.has("layers") && (!file || is_preset))
+    sets.push_back("job.model=" + row.text("model"));
   for (const Column& column : columns) {
     if (row.has(column.name)) sets.push_back(fmt::format("{}={}", column.path, value_of(table, row, column)));
   }
