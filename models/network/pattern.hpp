@@ -20,7 +20,7 @@ enum class Pattern {
   shift,       // Each rank sends one byte to the next.
   send,        // The first rank sends one byte to the last.
 };
-inline constexpr std::size_t patterns = 9;
+inline constexpr std::size_t patterns = static_cast<std::size_t>(Pattern::send) + 1;
 
 // Each function below calls `send(from, to, load)` for its flows from island to island.
 

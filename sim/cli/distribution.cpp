@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -27,10 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Lines = std::vector<std::optional<std::string>>;
 
-constexpr int most_shards = 100'000;
-constexpr int default_array_size = 32;
-constexpr int largest_array = 1000;  // Slurm's default MaxArraySize.
-
 /// Unwinds a study whose other tasks belong to other shards.
 struct ShardFinished : std::exception {
   explicit ShardFinished(std::string text) : message(std::move(text)) {}
@@ -47,43 +42,6 @@ std::string build_identity() {
   std::ostringstream bytes;
   bytes << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf();
   return digest(bytes.str());
-}
-
-std::optional<Shard> shard_flag(const Arguments& arguments) {
-  const auto text = arguments.flag("--shard");
-  if (!text) return std::nullopt;
-  Shard shard{0, 0};
-  char slash = 0;
-  std::istringstream words(*text);
-  const bool read = words >> shard.index >> slash >> shard.count && slash == '/' && words.eof();
-  if (!read || shard.index >= shard.count || shard.count > most_shards) {
-    throw InputError("--shard",
-                     fmt::format(R"(got "{}", expected I/N with I from 0 to N-1 and N up to {}, like 0/8)",
-                                 *text, most_shards));
-  }
-  return shard;
-}
-
-void check_flags(const Arguments& arguments) {
-  const auto& flags = arguments.flags;
-  const auto modes = flags.count("--shard") + flags.count("--merge") + flags.count("--slurm");
-  if (modes > 1) throw InputError("", "give only one of --shard, --merge and --slurm");
-  if (!flags.contains("--slurm") && (flags.contains("--slurm-tasks") || flags.contains("--sbatch")))
-    throw InputError("", "--slurm-tasks and --sbatch need --slurm");
-  if (flags.contains("--slurm") && std::ranges::count(arguments.operands, "-") > 0)
-    throw InputError("--slurm", "the nodes cannot read your stdin; save the scenario where they can see it");
-  static_cast<void>(shard_flag(arguments));
-  static_cast<void>(arguments.whole_number("--slurm-tasks", 1, largest_array));
-}
-
-/// Shards need a folder that all can see. A study on one machine leaves nothing among the user's files.
-fs::path work_folder(const Arguments& arguments) {
-  if (const auto folder = arguments.flag("--work-dir")) return *folder;
-  if (wants_distribution(arguments)) return "clustersim-work";
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache && *cache)
-    return fs::path(cache) / "clustersim";
-  const char* home = std::getenv("HOME");
-  return home && *home ? fs::path(home) / ".cache/clustersim" : "";
 }
 
 std::size_t count_finished(const Lines& lines) {
@@ -185,10 +143,8 @@ class Distributor {
   }
 
   std::vector<std::string> on_slurm(const Tasks& tasks) {
-    const auto wanted =
-        arguments_.whole_number("--slurm-tasks", 1, largest_array).value_or(default_array_size);
     JobArray array{.words = arguments_.words,
-                   .shards = std::clamp<std::size_t>(tasks.count, 1, wanted),
+                   .shards = std::clamp<std::size_t>(tasks.count, 1, slurm_tasks_flag(arguments_)),
                    .folder = fs::absolute(folder_),
                    .stem = journal_->fingerprint(),
                    .sbatch_options = arguments_.flag("--sbatch").value_or("")};
@@ -217,23 +173,6 @@ Options study_options(const Arguments& arguments) {
 
 }  // namespace
 
-std::vector<Flag> with_distribution_flags(std::vector<Flag> flags) {
-  flags.insert(
-      flags.end(),
-      {{"--work-dir", "DIR", "Where finished work is kept; for shards, clustersim-work by default"},
-       {"--shard", "I/N", "Do only share I of N, counting from 0, into the work folder"},
-       {"--merge", "", "Do no work: report from the shards in the work folder"},
-       {"--slurm", "", "Run the shards as a Slurm job array, wait, and merge"},
-       {"--slurm-tasks", "N", fmt::format("The size of the array; {} by default", default_array_size)},
-       {"--sbatch", "OPTIONS", R"(For sbatch, like --sbatch="-p cpu -c 16 -t 30")"}});
-  return flags;
-}
-
-bool wants_distribution(const Arguments& arguments) {
-  return std::ranges::any_of(with_distribution_flags({}),
-                             [&](const Flag& flag) { return arguments.flags.contains(flag.name); });
-}
-
 Lab local_lab(const Arguments& arguments) {
   return {study_options(arguments), result_json, [threads = arguments.options.threads](const Tasks& tasks) {
             Lines lines(tasks.count);
@@ -243,7 +182,7 @@ Lab local_lab(const Arguments& arguments) {
 }
 
 Outcome run_distributed(const Arguments& arguments, const std::function<Outcome(const Lab&)>& study) {
-  check_flags(arguments);
+  check_distribution_flags(arguments);
   Distributor distributor(arguments);
   try {
     Outcome outcome = study(

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "sim/cli/command.hpp"
+#include "sim/cli/distribution_flags.hpp"
 #include "sim/study/lab.hpp"
 
 namespace clustersim {
-
-/// `flags`, and then --work-dir, --shard, --merge, --slurm and their like.
-std::vector<Flag> with_distribution_flags(std::vector<Flag> flags);
-[[nodiscard]] bool wants_distribution(const Arguments& arguments);
 
 /// A lab that works on this machine, behind a progress bar.
 Lab local_lab(const Arguments& arguments);

@@ -11,6 +11,7 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
+#include "models/units/quantity_text.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/expectation.hpp"
 
@@ -55,6 +56,15 @@ std::string absent_section(const Values& values, const std::string& path) {
 
 bool mentions(const std::string& path, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return path.find(word) != path.npos; });
+}
+
+/// A bandwidth in Gb/s, to stand beside one that is. Any other text stays as it is.
+std::string in_line_rate(const std::string& written) {
+  try {
+    return fmt::format("{:.12g} Gb/s", parse<Bandwidth>(written) / gigabits_per_second(1));
+  } catch (const BadValue&) {
+    return written;
+  }
 }
 
 }  // namespace
@@ -111,6 +121,10 @@ std::vector<InputChange> changed_inputs(const Figures& before, const Figures& af
         path == "name" || path == "description" || path.starts_with("expect.") || path.starts_with("audit.");
     InputChange change{path, as_written(before.all(), path), as_written(after.all(), path)};
     if (moves_nothing || change.before == change.after) continue;
+    if (change.before.ends_with(" Gb/s") != change.after.ends_with(" Gb/s")) {
+      change.before = in_line_rate(change.before);
+      change.after = in_line_rate(change.after);
+    }
     if (const auto added = absent_section(before.all(), path); !added.empty())
       change = {added, "(left out)", "(given)"};
     if (const auto gone = absent_section(after.all(), path); !gone.empty())

@@ -146,7 +146,8 @@ Lever scaling(Lever::Kind kind, const std::string& summary, const std::vector<Kn
   for (const double factor : factors) {
     if (knobs.front().text(factor) == knobs.front().text()) continue;
     Change change{fmt::format("{}: {} from {} to {}{}", summary, knobs.front().path(), knobs.front().text(),
-                              knobs.front().text(factor), knobs.size() > 1 ? ", and the rest in step" : "")};
+                              knobs.front().text(factor),
+                              knobs.size() > 1 ? ", and the others in proportion" : "")};
     for (const Knob& knob : knobs) change.sets.push_back(knob.set(factor));
     lever.steps.push_back(std::move(change));
   }
