@@ -28,7 +28,7 @@ Scenario random_job(RandomStream& random) {
   const int gpus = 8 * draw("cluster.nodes", {8, 12, 16, 32});
   draw("cluster.node.nics.count", {2, 8, 8});
   draw("cluster.node.nics.bandwidth", {"100 Gb/s", "400 Gb/s"});
-  draw("cluster.fabric.nodes_per_leaf", {2, 4, 8});
+  draw("cluster.fabric.nodes_per_leaf", {2, 3, 4, 8});
   draw("cluster.fabric.oversubscription", {1, 2, 4});
   draw("cluster.fabric.routing", {"ecmp", "adaptive"});
   draw("cluster.fabric.topology", {"rail-optimized", "fat-tree"});

@@ -73,8 +73,9 @@ Result simulate_job(const Scenario& scenario, const Options& options, Recording*
   if (result.step.lock_step_doubt > 0) {
     result.warnings.push_back(fmt::format(
         "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
-        "of holding them in lock step. --no-fold settles it.",
-        percent(result.step.lock_step_doubt)));
+        "of holding them in lock step.{}",
+        percent(result.step.lock_step_doubt),
+        scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : ""));
   }
   add_run(scenario, options, steps, result, recording);
   result.bottleneck = bottleneck_of(scenario, result);

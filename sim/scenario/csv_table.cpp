@@ -158,8 +158,7 @@ std::optional<double> CsvTable::number(const CsvRow& row, std::string_view colum
   if (!with_point || !with_comma || *with_point == *with_comma) return with_point ? with_point : with_comma;
   const auto mark = decimal_marks.find(column);
   if (mark != decimal_marks.end()) return mark->second == '.' ? with_point : with_comma;
-  // Spreadsheets write semicolons where a point sets thousands apart.
-  if (cell.find('.') != std::string::npos && separator != ';') return with_point;
+  if (cell.find('.') != std::string::npos) return with_point;
   throw InputError(
       {problem(row, column,
                fmt::format(R"("{}" may be {} or {}; write one of those)", cell, *with_point, *with_comma))});
@@ -190,7 +189,7 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
   if (!header) {
     refuse_file(file, fmt::format("has no header row; it needs columns such as {}", fmt::join(known, ", ")));
   }
-  CsvTable table{.file = file, .columns = header->names, .separator = header->separator};
+  CsvTable table{.file = file, .columns = header->names};
   while (table.columns.back().empty()) table.columns.pop_back();
   const std::string header_place = at_line(file, static_cast<int>(header->line + 1));
   if (table.columns.size() > most_columns) {

@@ -26,7 +26,6 @@ struct CsvTable {
   std::vector<std::string> columns;
   std::vector<CsvRow> rows;
   std::map<std::string, char, std::less<>> decimal_marks;  // By column, where the cells show which it is.
-  char separator = ',';
 
   [[nodiscard]] bool has(std::string_view column) const;
   /// None for an empty cell. Throws InputError, with the line, if it is no finite number or is ambiguous.

@@ -86,9 +86,6 @@ double span_in(std::string_view cell) {
 double count_in(std::string_view cell) {
   const bool converted = cell.ends_with('K');
   const std::vector<double> parts = figures_between(cell.substr(0, cell.size() - (converted ? 1 : 0)), " ");
-  const std::size_t mark = cell.find_last_of(".,");
-  if (!converted && mark != cell.npos && cell.size() - mark == 4)
-    throw BadValue("a whole number, with nothing between its thousands");
   if (parts.size() != 1) throw BadValue("a number that is not negative");
   return parts[0] * (converted ? 1024 : 1);
 }
@@ -119,11 +116,8 @@ class SacctTable {
     split(line);
     std::string id(text("jobid").empty() ? text("jobidraw") : text("jobid"));
     // A step follows its job, and repeats its resources. With no job before it, 101.0 is a spreadsheet's 101.
-    if (id.ends_with(".0") && !ids_.contains(id.substr(0, id.size() - 2))) {
-      id.resize(id.size() - 2);
-    } else {
-      ids_.insert(id);
-    }
+    const bool first = ids_.insert(id.substr(0, id.find('.'))).second;
+    if (first && delimiter_ != '|' && id.ends_with(".0")) id.resize(id.size() - 2);
     if (id.find('.') != std::string::npos) return;
     const std::optional<double> start = read("start", moment_in);
     const std::optional<double> duration = duration_of(start);
@@ -179,6 +173,10 @@ class SacctTable {
   [[nodiscard]] std::optional<double> read(std::string_view column, Parse parse) const {
     if (says_nothing(text(column))) return std::nullopt;
     try {
+      const std::size_t point = text(column).rfind('.');
+      if (delimiter_ == ';' && point != std::string_view::npos && text(column).size() - point == 4 &&
+          plain_number(text(column)))
+        throw BadValue("a whole number, with nothing between its thousands");
       return parse(text(column));
     } catch (const BadValue& expected) {
       refuse_file(at_line(file_, line_),

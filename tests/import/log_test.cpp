@@ -101,8 +101,10 @@ TEST_CASE("a log is set beside the job that it states, whatever the script says"
   const Finished right = cli({"import", script("right.sh", 2, 4096), log, "--format", "text"});
   CHECK_THAT(stale.out, Contains("A step should take"));
   CHECK(stale.out == right.out);
-  CHECK_THAT(stale.err, Contains("job.sequence_length is 4096 in the log") && Contains("gpus is 16"));
-  CHECK_THAT(right.err, !Contains("in the log") && !Contains("missing"));
+  CHECK_THAT(stale.err, Contains("job.sequence_length is 4096 by the log") && Contains("gpus is 16"));
+  CHECK_THAT(cli({"import", scratch.path("right.sh"), log, "--sequence-length", "1024"}).err,
+             Contains("1024 on the command line, which is kept"));
+  CHECK_THAT(right.err, !Contains("by the log") && !Contains("missing"));
 }
 
 }  // namespace clustersim::testing

@@ -110,8 +110,11 @@ TEST_CASE("a script gives the value that bash gives it", "[input]") {
       "t=4 true", "f() { t=$u; }; u=4 f", "( t=4 )", "echo | t=4", "bash -c 't=4'", "( exit 0 ); t=4",
       "for i in 4 8; do t=$i; break; done", "for i in 4 8; do [ $i = 8 ] && continue; t=$i; done",
       "for i in 1 2; do for j in 1 2; do t=$((t * 2)); break; done; done", "a=(1 2); a[1]=4; t=${a[1]}",
-      "declare -i t=1+1; t+=2", "set -- 4 8; shift; t=${1:-1}", "f() { return; t=4; }; f",
-      "f() { [ -d / ] || return 1; t=4; }; f", "for i in 1 2; do [ -d /$i ] && break; u=$i; done");
+      "declare -i t=1+1; t+=2", "for i in 4 8; do for j in 1 2; do t=$i; break 2; done; done",
+      "for i in 2 4; do for j in 1 2; do t=$((i * j)); continue 2; done; t=1; done", "t=4; break 2>/dev/null",
+      "f() { declare -p t >/dev/null; u=$t; }; f; t=$u", "f() { local -i u=3; }; f; u=1; u+=6; t=$u",
+      "set -- 4 8; shift; t=${1:-1}", "f() { return; t=4; }; f", "f() { [ -d / ] || return 1; t=4; }; f",
+      "for i in 1 2; do [ -d /$i ] && break; u=$i; done");
   INFO(lines);
   const Scratch scratch;
   const std::string oracle = scratch.write("oracle.sh", "t=2; " + lines + "\necho $t > " + scratch.path("t"));
@@ -137,17 +140,22 @@ TEST_CASE("a given variable settles what a command would, and one with no effect
   const Finished given = cli({"import", script, "--env", "n=8", "--env", "t=4"});
   check_holds(given.json(), R"({"job": {"global_batch": 256, "parallelism": {"tensor": 2}}})");
   CHECK_THAT(given.err, Contains("--env t has no effect") && !Contains("--env n has"));
+  const std::string doubling = "#!/bin/bash\n(( n *= 2 ))\npython train.py" + small_model + "--seq-length $n";
+  CHECK_THAT(import_refusal(doubling, {.environment = {{"n", "8"}}}), Contains("cannot resolve"));
   CHECK(cli({"import", script, "--batch", "64"}).json()["job"]["global_batch"] == 64);
   CHECK_THAT(cli({"import", script, "--batch", "64", "-o", script}).err, Contains("also an input"));
   CHECK_THAT(cli({"run", script}).err, Contains("clustersim import"));
 }
 
 TEST_CASE("Slurm's tasks say how many GPUs train", "[input]") {
-  const auto [directives, launcher, each] = GENERATE(
-      table<std::string, std::string, int>({{"--ntasks-per-node=4 --gpus-per-task=1", "srun python", 4},
-                                            {"--ntasks=32", "srun python", 4},
-                                            {"--ntasks=8 --gpus-per-task=2", "srun torchrun", 2},
-                                            {"--ntasks-per-node=1 --gpus=48", "srun torchrun", 6}}));
+  const auto [directives, launcher, each] = GENERATE(table<std::string, std::string, int>(
+      {{"--ntasks-per-node=4 --gpus-per-task=1", "srun python", 4},
+       {"--ntasks=32", "srun python", 4},
+       {"--ntasks-per-node=64 --gpus-per-node=8", "srun python", 8},
+       {"--ntasks=128", "srun --ntasks=16 python -u", 2},
+       {"--gpus-per-node=8", "srun --ntasks-per-node=1 bash launch.sh", 8},
+       {"--ntasks=8 --gpus-per-task=2", "srun torchrun", 2},
+       {"--ntasks-per-node=1 --gpus=48", "srun torchrun", 6}}));
   const std::string script =
       "#!/bin/bash\n#SBATCH -N 8 " + directives + "\n" + launcher + " train.py" + small_model;
   CHECK(imported_json(script)["cluster"]["node"]["gpus"] == each);

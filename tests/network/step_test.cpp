@@ -71,6 +71,13 @@ TEST_CASE("Pipelines that meet different collisions drift apart, as under --exac
   CHECK(time_of(sets) == Approx(time_of(sets, {"--exact"})).epsilon(0.005));
 }
 
+TEST_CASE("Expert groups that straddle leaves drift apart too", "[network]") {
+  const Sets sets{"cluster.nodes=16", R"(job.model={"experts": 8, "top_k": 2})",
+                  R"(job.parallelism={"tensor": 8, "expert": 4, "zero": 1})",
+                  R"(cluster.fabric={"nodes_per_leaf": 3, "oversubscription": 4})"};
+  CHECK(time_of(sets) == Approx(time_of(sets, {"--exact"})).epsilon(0.005));
+}
+
 TEST_CASE("Pipelines that are too many to drift say what lock step may have added", "[network]") {
   const nlohmann::json result = testing::run_json(R"({
     "cluster": {"nodes": 1024, "node": "dgx-h100", "fabric": {"routing": "ecmp"}},

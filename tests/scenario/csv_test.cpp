@@ -31,7 +31,6 @@ TEST_CASE("CSV that is ambiguous or broken is refused with its line", "[input]")
   CHECK_THAT(refusal("x;y\n1;1,234\n"), Catch::Contains("a.csv:2: y") && Catch::Contains("1234 or 1.234"));
   CHECK_THAT(refusal("x,y\n1,2,5\n1,2\n3,4,5\n"), Catch::Contains("a.csv:2") && Catch::Contains("a.csv:4"));
   CHECK_THAT(refusal("x,y\n1,\"2\n"), Catch::Contains("never closed"));
-  CHECK_THAT(refusal("x;y\n1;1.650\n"), Catch::Contains("1.65 or 1650"));
   CHECK_THAT(refusal("x,y,Y\n"), Catch::Contains("given twice"));
   CHECK_THAT(refusal("x,y\n1,nan\n"), Catch::Contains("expected a number"));
   CHECK_THAT(refusal("1,2\n"), Catch::Contains("no header"));

@@ -98,8 +98,10 @@ TEST_CASE("no column that would change a measured row is passed over", "[step]")
   CHECK(parse_measurements("model,step_time_s\nllama3-70b,1", "a.csv", base)
             .at(0)
             .scenario->job->model.layers == 80);
-  CHECK_THROWS_WITH(parse_measurements("gpu,m,n,k,time_us,precision\nh100,8,8,8,1,int4", "a.csv", {}),
-                    Catch::Contains("precision"));
+  CHECK_THROWS_WITH(parse_measurements("gpu,m,n,k,time_us,precision\na100-80gb,8,8,8,1,fp8", "a.csv", {}),
+                    Catch::Contains("no FP8"));
+  CHECK(parse_measurements("gpu,m,n,k,time_us,dtype,shape\nh100,8,8,8,1,torch.bfloat16,x", "a.csv", {})
+            .size() == 1);
   CHECK_THROWS_WITH(parse_measurements("gpu,collective,time_us,shrap\n", "a.csv", {}),
                     Catch::Contains(R"(mean "sharp")"));
 }

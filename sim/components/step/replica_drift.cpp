@@ -10,15 +10,19 @@ namespace clustersim {
 bool replicas_may_drift(const Layout& layout, const ClusterSpec& cluster) {
   if (is_even(cluster)) return false;
   if (transport_of(cluster).routing == Routing::ecmp) return true;
-  if (layout.pipeline == 1) return false;
+  const bool usual_order = layout.job.parallelism.order == RankOrder::tp_cp_dp_pp;
+  const int group =
+      std::max(layout.tensor * layout.context, layout.expert * layout.expert_tensor);  // Of a layer.
+  const bool groups_leave = cluster.gpus_per_domain() % group != 0 || (!usual_order && group > 1);
+  if (layout.pipeline == 1 && !groups_leave) return false;
   const FabricSpec& fabric = *cluster.fabric;
-  if (!is_packed(cluster) || !fabric.faults.empty() || layout.job.parallelism.order != RankOrder::tp_cp_dp_pp)
-    return true;
-  // Where each stage fills its leaves or pods, all its sends cross the same thin links.
+  if (!is_packed(cluster) || !fabric.faults.empty() || !usual_order) return true;
+  // Stages that fill their leaves or pods all cross the same thin links, and so do groups that tile them.
   const FabricLayout switches = layout_of(cluster);
   const long long block = 1LL * switches.nodes_per_leaf * cluster.node.gpus;
   const long long unit = fabric.core_oversubscription > 1 ? block * switches.blocks_per_pod : block;
-  return layout.gpus / layout.pipeline % unit != 0;
+  return (layout.pipeline > 1 && layout.gpus / layout.pipeline % unit != 0) ||
+         (groups_leave && block % group != 0 && group % block != 0);
 }
 
 ClusterSpec evened(ClusterSpec cluster) {

@@ -15,7 +15,6 @@
 namespace clustersim {
 namespace {
 
-constexpr int most_unfolded_gpus = 16384;
 constexpr double most_passes = 2e7;
 constexpr double negligible_drift = 0.005;
 
@@ -156,9 +155,10 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
 SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                             const StepCondition& condition, const Options& options, Counters counters) {
   if (!options.shortcuts.fold && layout.gpus > most_unfolded_gpus) {
-    throw InputError("cluster.nodes",
-                     fmt::format("{} GPUs are past the limit of {} without folding; leave out --exact",
-                                 with_commas(layout.gpus), with_commas(most_unfolded_gpus)));
+    throw InputError(
+        "cluster.nodes",
+        fmt::format("{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
+                    with_commas(layout.gpus), with_commas(most_unfolded_gpus)));
   }
   SimulatedStep step = step_in_parts(1, layout, cluster, calibration, condition, options, counters);
   if (!options.shortcuts.fold || !replicas_may_drift(layout, cluster)) return step;

@@ -8,6 +8,8 @@
 
 namespace clustersim {
 
+inline constexpr int most_unfolded_gpus = 16384;
+
 struct SimulatedStep {
   StepTiming timing;
   FabricReport fabric;

@@ -63,6 +63,7 @@ class Draft {
   std::optional<double> batch_per_replica;
   std::optional<double> micro_batches;
   double sharded_copies = 1;
+  bool gpus_pinned = false;
   /// torchtitan's `--section.key value` options, from a launch script to the TOML file that it overrides.
   std::map<std::string, std::string> toml_overrides;
 

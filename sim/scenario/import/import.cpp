@@ -72,7 +72,7 @@ Format format_of(const InputFile& file) {
   if (!code.empty() && (code.front().starts_with('{') || code.front().starts_with("/*")))
     return json_format(file);
   const auto logs_a_rate = [](std::string_view line) {
-    return holds_any(line, {"step:"}) && holds_any(line, {"tps: ", "wps: "});
+    return holds_any(line, {"step:"}) && holds_any(line, {"mfu"}) && holds_any(line, {"tps:", "wps:"});
   };
   if (holds_any(text, {"elapsed time per iteration", "CurrSamplesPerSec"}) ||
       std::ranges::any_of(code, logs_a_rate))
@@ -214,6 +214,7 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
   std::multimap<Format, const InputFile*> ordered;
   for (const InputFile& file : files) ordered.emplace(format_of(file), &file);
   Draft draft = pinned_draft(options.sets);
+  draft.gpus_pinned = options.gpus || draft.pinned_nodes();
   Imported imported;
   const auto read_up_to = [&](Format end) {
     for (; !ordered.empty() && ordered.begin()->first <= end; ordered.erase(ordered.begin())) {

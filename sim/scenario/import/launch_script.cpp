@@ -193,9 +193,19 @@ void check_strays(Words arguments, const ShellReading& reading, int line, Draft&
   }
 }
 
-bool spawns_ranks(const std::string& word) {
-  return word.ends_with("torchrun") || word.starts_with("torch.distributed") || word.ends_with("deepspeed") ||
-         word.ends_with("accelerate");
+/// Of `srun ... python trainer.py`, where each task is one rank. None where a launcher starts the ranks.
+std::optional<double> ranks_by_srun(const Allocation& allocation, Words launch, const Settings& launcher,
+                                    std::optional<double> nodes) {
+  const auto python = std::ranges::find_if(launch, [](const std::string& word) {
+    return std::string_view(word).substr(word.rfind('/') + 1).starts_with("python");
+  });
+  if (python == launch.end() || launch.front() != "srun" || contains(Words(python, launch.end()), "-m"))
+    return std::nullopt;
+  std::optional<double> tasks = stated(launcher, {"--ntasks-per-node"});
+  if (const auto all = stated(launcher, {"--ntasks", "-n"}); !tasks && all && nodes) tasks = *all / *nodes;
+  if (!tasks) tasks = allocation.tasks_per_node;
+  if (!(tasks > 1) || *tasks != std::floor(*tasks)) return std::nullopt;
+  return std::min(*tasks, allocation.gpus_per_node.value_or(*tasks));
 }
 
 /// `launch` is the words before the trainer's program.
@@ -209,12 +219,7 @@ void read_cluster(const Allocation& allocation, Words launch, Draft& draft) {
   if (!nodes && launcher.entries().contains("--standalone")) nodes = 1;
   if (nodes) draft.set("cluster.nodes", *nodes);
   auto each = stated(launcher, {"--nproc-per-node", "--num-gpus", "--gpus-per-node"});
-  const bool task_is_rank =
-      launch.size() > 1 && launch.front() == "srun" && std::ranges::none_of(launch, spawns_ranks);
-  if (task_is_rank) {
-    const auto own = stated(launcher, {"--ntasks-per-node"});
-    if (own || allocation.tasks_per_node > 1) each = own ? own : allocation.tasks_per_node;
-  }
+  if (!each) each = ranks_by_srun(allocation, launch, launcher, nodes);
   if (!each) each = allocation.gpus_per_node;
   if (each) draft.set("cluster.node.gpus", *each);
   if (draft.find("cluster.node.gpu") || draft.find("cluster.node.preset") || allocation.gpu.empty()) return;

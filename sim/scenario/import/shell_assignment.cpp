@@ -42,6 +42,7 @@ void ShellAssigner::assign(const ShellWord& word) {
   const auto& [name, subscript, appends, written] = *found;
   if (const auto target = references_.find(name); target != references_.end())
     return make_unknown(target->second);
+  if (appends) shell_.note_use_of_given(name);
   if (subscript) {
     const std::string before = appends ? shell_.text(fmt::format("${{{}[{}]}}", name, *subscript)) : "";
     return assign_element(name, *subscript, before + shell_.text(written));
@@ -84,17 +85,20 @@ void ShellAssigner::declare(std::span<const ShellWord> words, bool in_function) 
   const std::string& command = words.front().text;
   const bool scopes = command != "export" && command != "readonly";
   std::string options;
+  std::string undone;
   for (const ShellWord& word : words.subspan(1)) {
-    if (word.text.starts_with('-')) {
-      options += word.text;
+    if (word.text.starts_with('-') || word.text.starts_with('+')) {
+      (word.text.starts_with('-') ? options : undone) += word.text;
       continue;
     }
+    if (options.find_first_of("pfF") != options.npos) return;  // It only prints, or is about functions.
     const std::string name = word.text.substr(0, name_length(word.text));
-    if (contains(options, 'i')) integers_.insert(name);
-    if (scopes && in_function && !contains(options, 'g')) {
+    if (scopes && in_function && !contains(options, 'g') && !scopes_.back().contains(name)) {
       make_local(word);
       if (name == word.text) shell_.variables.erase(name);
     }
+    if (contains(options, 'i')) integers_.insert(name);
+    if (contains(undone, 'i')) integers_.erase(name);
     references_.erase(name);
     assign(word);
     if (scopes && contains(options, 'n')) {
@@ -157,6 +161,8 @@ void ShellAssigner::make_local(const ShellWord& word) {
 void ShellAssigner::close_scope() {
   for (auto& [name, outer] : scopes_.back()) {
     shell_.variables.erase(name);
+    integers_.erase(name);
+    references_.erase(name);
     if (outer) shell_.variables[name] = std::move(*outer);
   }
   scopes_.pop_back();

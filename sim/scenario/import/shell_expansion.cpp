@@ -114,6 +114,12 @@ std::string ShellExpander::here_document(std::string_view body) {
   return joined(out.take());
 }
 
+void ShellExpander::note_use_of_given(const std::string& name) {
+  if (!given.contains(name)) return;
+  given_and_read.insert(name);
+  built_on_.insert(name);
+}
+
 void ShellExpander::spend(std::size_t work) {
   spent_ += work;
   if (spent_ > most_work) throw BadValue("expands past the limit of 16 MiB; give the expanded command line");
@@ -181,8 +187,12 @@ std::optional<ShellValue> ShellExpander::look_up(const std::string& name, std::s
   for (const std::string& element : value) spend(element.size() + 1);
   if (const auto said = given.find(name); said != given.end() && !by_position) {
     const std::string whole = joined(value);
-    if (whole == said->second || doubt_in(whole)) given_and_read.insert(name);
-    if (doubt_in(whole)) return ShellValue{said->second};
+    const bool unknown = doubt_in(without_unset_marks(whole)) && whole.find("--") == whole.npos;
+    if (unknown && !built_on_.contains(name)) {
+      given_and_read.insert(name);
+      return ShellValue{said->second};
+    }
+    if (whole == said->second) note_use_of_given(name);
   }
   if (subscript == "@" || (name == "@" && !value.empty())) {
     if (found != variables.end()) return value;

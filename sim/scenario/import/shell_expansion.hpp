@@ -19,7 +19,8 @@ class ShellExpander {
   std::map<std::string, ShellValue> variables;
   /// Those that were read with no value, which the real environment might have given.
   std::set<std::string> unset_names;
-  /// What the user says of variables. It also stands in for any value that only a real run can settle.
+  /// What the user says of variables. It also stands in for a value that only a real run can settle, unless
+  /// the script has built on it.
   std::map<std::string, std::string> given;
   std::set<std::string> given_and_read;
   int line = 0;
@@ -31,6 +32,7 @@ class ShellExpander {
   std::string here_document(std::string_view body);
   /// The number, or a mark. A variable that the expression changes becomes that mark too.
   std::string arithmetic(std::string_view expression);
+  void note_use_of_given(const std::string& name);
   /// Counts bytes or steps against the limit.
   void spend(std::size_t work);
 
@@ -44,6 +46,7 @@ class ShellExpander {
   std::string command_output(std::string_view command);
   std::optional<ShellValue> look_up(const std::string& name, std::string_view subscript);
 
+  std::set<std::string> built_on_;
   std::size_t spent_ = 0;
   int depth_ = 0;
 };

@@ -79,6 +79,7 @@ class Interpreter {
   /// The variables at a `return`, `break` or `continue` that may or may not be taken.
   struct Departure {
     Flow flow;
+    int loop;  // The depth of the one that it leaves.
     int line;
     Variables variables;
   };
@@ -132,36 +133,44 @@ class Interpreter {
     flow_ = Flow::goes_on;
     const Verdict first = yes();
     const Flow first_flow = std::exchange(flow_, Flow::goes_on);
+    const int first_loop = left_loop_;
     std::swap(other, shell_.variables);
     const Verdict second = no();
     undecided_line_ = outer;
-    join(first_flow, std::move(other), line);
+    join({first_flow, first_loop, line, std::move(other)});
     return first == second ? first : std::nullopt;
   }
 
   /// Of two sides of a branch: the one that has just been read, and another.
-  void join(Flow flow, Variables other, int line) {
+  void join(Departure other) {
     const auto exits = [](Flow side) { return side > Flow::goes_on && side <= Flow::gave_up; };
-    if (exits(flow)) {
+    if (exits(other.flow)) {
       if (exits(flow_)) flow_ = Flow::goes_on;
       return;
     }
-    if (flow == flow_) return blend(other, line);
-    if (flow == Flow::goes_on || exits(flow_)) {
-      std::swap(flow, flow_);
-      std::swap(other, shell_.variables);
+    if (other.flow == flow_ && (flow_ < Flow::broke || other.loop == left_loop_))
+      return blend(other.variables, other.line);
+    if (other.flow == Flow::goes_on || exits(flow_)) {
+      std::swap(other.flow, flow_);
+      std::swap(other.loop, left_loop_);
+      std::swap(other.variables, shell_.variables);
     }
-    if (!exits(flow)) departures_.push_back({flow, line, std::move(other)});
+    if (!exits(other.flow)) departures_.push_back(std::move(other));
   }
 
   /// Ends the function, loop or turn that `flow` leaves, and that began when `since` departures were open.
   void land(Flow flow, std::size_t since) {
-    if (flow_ == flow) flow_ = Flow::goes_on;
+    const auto ends_here = [&](Flow taken, int loop) {
+      return taken == flow && (flow == Flow::returned || loop == loops_);
+    };
+    if (ends_here(flow_, left_loop_)) flow_ = Flow::goes_on;
     for (std::size_t at = departures_.size(); at-- > since;) {
-      if (departures_[at].flow != flow) continue;
+      shell_.spend(1);
+      if (!ends_here(departures_[at].flow, departures_[at].loop)) continue;
       Departure departure = std::move(departures_[at]);
       departures_.erase(departures_.begin() + static_cast<std::ptrdiff_t>(at));
-      join(Flow::goes_on, std::move(departure.variables), departure.line);
+      departure.flow = Flow::goes_on;
+      join(std::move(departure));
     }
   }
 
@@ -205,13 +214,16 @@ class Interpreter {
   /// How often it turns is not followed, so whatever it changes is in doubt.
   Verdict loop(const ShellNode& node) {
     const std::size_t since = departures_.size();
+    ++loops_;
     turn(run(node.children[0]) == false ? Verdict(false) : std::nullopt, node.children[1], node.line);
     land(Flow::broke, since);
+    --loops_;
     return true;
   }
 
   Verdict for_each(const ShellNode& node) {
     const std::size_t since = departures_.size();
+    ++loops_;
     for (const std::string& item : arguments(std::span(node.words).subspan(1), true)) {
       if (skipping() || (doubt_in(item) && without_unset_marks(item).empty())) continue;
       shell_.variables[node.words[0].text] = {item};
@@ -219,6 +231,7 @@ class Interpreter {
       turn(open_ended ? std::nullopt : Verdict(true), node.children[0], node.line);
     }
     land(Flow::broke, since);
+    --loops_;
     return true;
   }
 
@@ -294,10 +307,12 @@ class Interpreter {
     ShellValue outer = std::exchange(shell_.variables["@"], given);
     assigner_.open_scope();
     ++calls_;
+    const int outer_loops = std::exchange(loops_, 0);
     const Verdict verdict = run(body);
     const bool one_way = departures_.size() == since;
     if (flow_ == Flow::gave_up) flow_ = Flow::returned;
     land(Flow::returned, since);
+    loops_ = outer_loops;
     --calls_;
     assigner_.close_scope();
     shell_.variables["@"] = std::move(outer);
@@ -313,9 +328,10 @@ class Interpreter {
     if (assigner_.run_builtin(name, rest)) return std::nullopt;
     if (contains(harmless_commands, name) || name == "false") return name != "false";
     if (name == "break" || name == "continue") {
+      if (loops_ == 0) return true;
+      const double levels = rest.empty() ? 1 : plain_number(rest.front()).value_or(1);
       flow_ = name == "break" ? Flow::broke : Flow::continued;
-      if (!rest.empty() && rest.front() != "1")
-        throw BadValue("leaving several loops at once is not followed; import the expanded command line");
+      left_loop_ = loops_ + 1 - static_cast<int>(std::clamp<double>(levels, 1, loops_));
     } else if (name == "return" || name == "exit") {
       // One that fails is a check of the environment, which a real run would pass.
       const bool fails = !rest.empty() && rest.front() != "0";
@@ -351,6 +367,8 @@ class Interpreter {
   std::vector<Departure> departures_;
   int undecided_line_ = 0;
   int calls_ = 0;
+  int loops_ = 0;
+  int left_loop_ = 0;  // By the last `break` or `continue`.
   int depth_ = 0;
 };
 

@@ -50,7 +50,7 @@ std::optional<double> argument_in(std::string_view line, std::string_view name) 
 }
 
 /// What a log says of its own job, by the scenario's paths, and "gpus".
-std::map<std::string, double> job_stated_in(std::string_view text, const Draft& draft) {
+std::map<std::string, double> job_stated_in(std::string_view text, Draft& draft) {
   constexpr auto arguments = std::to_array<std::pair<const char*, const char*>>({
       {"world_size", "gpus"},
       {"seq_length", "job.sequence_length"},
@@ -63,7 +63,9 @@ std::map<std::string, double> job_stated_in(std::string_view text, const Draft& 
   });
   std::map<std::string, double> stated;
   const auto state = [&](const char* path, std::optional<double> value) {
-    if (value >= 1 && value < 2e9) stated.try_emplace(path, *value);
+    if (!(value >= 1 && value < 2e9) || stated.try_emplace(path, *value).first->second == *value) return;
+    draft.warn(fmt::format("{} changes from {} to {} at a restart, and the first is used; cut the log there",
+                           path, stated[path], *value));
   };
   for (const std::string_view whole : lines_of(text, draft.file())) {
     if (whole.find("....") == whole.npos && whole.find("Trainer is initialized") == whole.npos) continue;
@@ -71,28 +73,39 @@ std::map<std::string, double> job_stated_in(std::string_view text, const Draft& 
     for (const auto& [name, path] : arguments) state(path, argument_in(line, name));
     state("job.sequence_length", figure(line, "sequence length"));
     const auto global = figure(line, "global batch size");
-    const double local =
-        figure(line, "local batch size").value_or(0) * figure(line, "accumulation steps").value_or(1);
-    if (global && local > 0 && draft.find("job.parallelism"))
-      state("gpus", *global / local * draft.gpus_per_replica());
+    const auto local = figure(line, "local batch size");
+    const auto accumulated = figure(line, "accumulation steps");
+    if (!draft.find("job.parallelism") || !(local > 0)) continue;
+    if (draft.number("job.parallelism.pipeline") == 1) state("job.micro_batch", local);
+    if (global && accumulated > 0) state("gpus", *global / *local / *accumulated * draft.gpus_per_replica());
   }
   return stated;
 }
 
-/// The log knows best what ran, so it wins over the other files.
+/// The log knows best what ran, so it wins over the other files, though not over the command line.
 std::vector<std::string> corrections(const std::map<std::string, double>& stated, Draft& draft) {
   const std::optional<ModelSpec> model = draft.model();
   std::vector<std::string> sets;
   for (const auto& [path, value] : stated) {
-    std::optional<double> known = path == "gpus" ? draft.gpus() : draft.number(path);
+    const bool counts_gpus = path == "gpus";
+    std::optional<double> known = counts_gpus ? draft.gpus() : draft.number(path);
     if (model && path.starts_with("job.model."))
       known = path.ends_with("layers") ? model->layers : model->hidden;
-    if (known == value || !draft.find("job.model") || (path == "gpus" && !known)) continue;
-    sets.push_back(path == "gpus" ? fmt::format("cluster.nodes={}", value / draft.gpus_per_node().value_or(1))
-                                  : fmt::format("{}={}", path, value));
-    if (known)
-      draft.warn(fmt::format("{} is {} in the log, and {} in the other files; the log's is used", path, value,
-                             *known));
+    if (known == value || !draft.find("job.model") || (counts_gpus && !known)) continue;
+    const bool pinned = counts_gpus ? draft.gpus_pinned : draft.is_pinned(path);
+    if (known) {
+      draft.warn(fmt::format(
+          "{} is {} by the log, and {} {}", path, value, *known,
+          pinned ? "on the command line, which is kept" : "in the other files; the log's is used"));
+    }
+    if (pinned) continue;
+    if (counts_gpus) {
+      const double each = std::min(value, draft.gpus_per_node().value_or(1));
+      sets.insert(sets.end(),
+                  {fmt::format("cluster.nodes={}", value / each), fmt::format("cluster.node.gpus={}", each)});
+    } else {
+      sets.push_back(fmt::format("{}={}", path, value));
+    }
   }
   return sets;
 }
@@ -191,8 +204,8 @@ LoggedSteps summary_of(const std::vector<LogEntry>& stretch, const std::string& 
 std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft) {
   const std::map<std::string, double> stated = job_stated_in(text, draft);
   const std::vector<std::string> sets = corrections(stated, draft);
-  const std::vector<std::vector<LogEntry>> stretches =
-      stretches_in(text, stated.contains("gpus") ? stated.at("gpus") : draft.gpus(), draft);
+  const std::vector<std::vector<LogEntry>> stretches = stretches_in(
+      text, stated.contains("gpus") && !draft.gpus_pinned ? stated.at("gpus") : draft.gpus(), draft);
   if (stretches.empty()) draft.refuse("holds no complete line with a step's time or rate");
   const std::size_t longest = std::ranges::max_element(stretches, {}, &std::vector<LogEntry>::size)->size();
   if (longest < shortest_stretch) draft.warn("has too few lines to tell warm-up from steady steps");

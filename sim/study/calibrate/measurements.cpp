@@ -52,12 +52,20 @@ Measurement collective_of(const CsvTable& table, const CsvRow& row) {
           }};
 }
 
+/// By any of its names, such as "torch.float8_e4m3fn". A `precision` column may be about something else.
+bool is_fp8(const CsvTable& table, const CsvRow& row) {
+  const std::string type = folded_name(row.text(table.has("dtype") ? "dtype" : "precision"));
+  const auto names = [&](std::string_view part) { return type.find(part) != type.npos; };
+  if (names("fp8") || names("float8") || names("e4m3") || names("e5m2")) return true;
+  if (!row.has("dtype") || names("f16") || names("fp16") || names("float16") || names("half")) return false;
+  throw InputError("dtype", fmt::format(R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype")));
+}
+
 Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
   const auto size = [&](std::string_view column) { return positive(table, row, column); };
   const GpuSpec gpu =
       parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}).cluster.node.gpu;
-  const bool fp8 =
-      table.choice(row, table.has("dtype") ? "dtype" : "precision", {"fp8", "bf16", "fp16"}) == 0U;
+  const bool fp8 = is_fp8(table, row);
   std::function<Kernels(const KernelModel&)> kernel;
   if (table.has("seq_len")) {
     const double sequence = size("seq_len");
@@ -80,15 +88,17 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
   return {.kind = Measured::kernel, .time = microseconds(size("time_us")), .predict = predict};
 }
 
-/// Such tables often have columns of their own, so only one that looks like a slip is refused.
+/// Such tables often have columns of their own, so only one with the letters of ours out of order is refused.
 void check_spelling(const CsvTable& table) {
   Problems problems;
-  for (const std::string_view optional : {"nvls", "sharp", "nvlink_domain", "dtype", "causal"}) {
+  using Names = std::vector<std::string_view>;
+  for (const std::string_view optional :
+       table.has("collective") ? Names{"nvls", "sharp", "nvlink_domain"} : Names{"dtype", "causal"}) {
     for (const std::string& column : table.columns) {
-      const std::string hint = suggestion(column, {&optional, 1});
-      if (!table.has(optional) && column.size() > 3 && column.front() == optional.front() &&
-          hint.starts_with("did you mean"))
-        problems.push_back({column, "is not a column of measurements; " + hint, table.file});
+      if (column != optional && std::ranges::is_permutation(column, optional))
+        problems.push_back({column,
+                            fmt::format(R"(is not a column of measurements; did you mean "{}"?)", optional),
+                            table.file});
     }
   }
   if (!problems.empty()) throw InputError(problems);
