@@ -9,8 +9,14 @@ CollectivePlanner::CollectivePlanner(const Topology& topology)
     : topology_(topology), router_(topology), traffic_(router_), group_(topology) {}
 
 Survey CollectivePlanner::survey(std::span<const int> gpus) {
+  // A pipeline has a pair for each GPU, and those between the same two nodes come in a row and are alike.
+  const int per_node = topology_.cluster().node.gpus;
+  const std::pair nodes =
+      gpus.size() == 2 ? std::pair(gpus[0] / per_node, gpus[1] / per_node) : std::pair(0, 0);
+  if (nodes.first != nodes.second && nodes == surveyed_nodes_) return surveyed_;
   group_.assign(gpus);
-  return {group_.shape(), group_.tiers()};
+  surveyed_nodes_ = nodes;
+  return surveyed_ = {group_.shape(), group_.tiers()};
 }
 
 const LinkLoads& CollectivePlanner::route(std::span<const int> gpus, int size, Pattern pattern) {

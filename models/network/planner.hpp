@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "models/network/algorithms.hpp"
 
@@ -61,6 +62,8 @@ class CollectivePlanner {
   Router router_;
   Traffic traffic_;
   Communicator group_;
+  Survey surveyed_;  // The latest, and its nodes if it is of a pair.
+  std::pair<int, int> surveyed_nodes_;
 };
 
 }  // namespace clustersim

@@ -24,11 +24,13 @@ Router::Router(const Topology& topology)
 }
 
 void Router::append_ports(int node, int gpu, std::vector<Port>& ports) const {
+  const int first = first_nic_[gpu];
+  if (first_nic_[gpu + 1] <= first + 1 && topology_.impaired().empty())
+    return ports.push_back({node, gpu, first});
   const auto alive = [&](int nic) {
     return !topology_.dead(topology_.link(LinkKind::nic, node, nic, Direction::out));
   };
   const std::size_t before = ports.size();
-  const int first = first_nic_[gpu];
   for (int nic = first; nic < std::max(first + 1, first_nic_[gpu + 1]); ++nic) {
     if (alive(nic)) ports.push_back({node, gpu, nic});
   }

@@ -123,8 +123,10 @@ int run_command_line(int argc, const char* const* argv) {
   Arguments arguments;
   arguments.words.assign(argv + 1, argv + argc);
   std::vector<std::string_view> names;
+  // Setting up every command's flags takes as long as reading a scenario.
+  const bool named = argc > 1 && std::ranges::count(commands, argv[1], &Command::name) > 0;
   for (const Command& command : commands) {
-    add_command(app, command, arguments);
+    if (!named || command.name == argv[1]) add_command(app, command, arguments);
     names.push_back(command.name);
   }
   try {

@@ -121,7 +121,8 @@ ChannelId Fabric::add_channel(Groups groups) {
     if (cohort == cohorts.end())
       cohort = cohorts.insert(cohort, Cohort{Survey{survey.shape, 1, groups.all_ranks, beside_others}});
     cohort->survey.tiers = std::max(cohort->survey.tiers, survey.tiers);
-    cohort->gpus.insert(cohort->gpus.end(), group.begin(), group.end());
+    if (cohorts.size() == 1) cohort->gpus.reserve(gpus.size());
+    for (const int gpu : group) cohort->gpus.push_back(gpu);
   }
   return static_cast<ChannelId>(state_->channels.size() - 1);
 }

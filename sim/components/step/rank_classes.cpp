@@ -143,6 +143,7 @@ std::vector<Channel> RankClasses::pair_channels(Peers peers) const {
     for (int rank = 0; rank < ranks_; ++rank) {
       Channel& channel = channels[class_of(stage, rank)];
       if (channel.classes.empty()) {
+        channel.groups.gpus.reserve(2 * static_cast<std::size_t>(ranks_ / lanes_));
         channel.classes.push_back(class_of(stage, rank));
         if (tied) channel.classes.push_back(class_of(stages - 1, rank));
       }
