@@ -57,8 +57,7 @@ void check_folding() {
         return simulate(scenario, {.shortcuts = {.fold = fold}}).step.timing.time;
       };
       differences.push_back(step(true) / step(false) - 1);
-    } catch (
-        const InputError&) {  // NOLINT(bugprone-empty-catch): a layout that does not divide is drawn again.
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): such a layout is drawn again.
     }
   }
   for (const double limit : {0.005, 0.02, 0.05}) {

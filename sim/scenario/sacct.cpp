@@ -130,13 +130,13 @@ class SacctTable {
     if (id.empty()) id = fmt::format("line-{}", number);
     // Exports of neighbouring windows both hold a job that spans them.
     std::map<double, std::size_t>& stays = stays_[id];
-    const auto [stay, added] = stays.try_emplace(start.value_or(*submit), log.jobs.size());
-    if (!added) {
+    const double began = start.value_or(*submit);
+    if (const auto stay = stays.find(began); stay != stays.end()) {
       Seconds& known = log.jobs[stay->second].duration;
       known = std::max(known, Seconds{*duration});
       return;
     }
-    LoggedJob job{.name = stays.size() > 1 ? fmt::format("{}#{}", id, stays.size()) : id,
+    LoggedJob job{.name = stays.empty() ? id : fmt::format("{}#{}", id, stays.size() + 1),
                   .submit = {*submit},
                   .duration = {*duration},
                   .priority = static_cast<int>(std::min(read("priority", count_in).value_or(0), 2e9))};
@@ -144,6 +144,7 @@ class SacctTable {
     if (const auto limit = read("timelimit", span_in)) job.time_limit = Seconds{*limit};
     if (const auto limit = read("timelimitraw", count_in)) job.time_limit = minutes(*limit);
     read_size(job);
+    stays[began] = log.jobs.size();  // Only now that the line cannot be refused.
     log.jobs.push_back(std::move(job));
   }
 

@@ -86,6 +86,7 @@ TEST_CASE("a bad trace is refused, with its line", "[cluster]") {
        {"JobID|Submit|Elapsed|NNodes\n1|2025-02-30T00:00:00|01:00|3\n", "jobs.txt:2"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n", "a span like"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n2|5|late|3\n", "jobs.txt:3"},
+       {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|x\n1|5|01:00|x\n", "jobs.txt:3"},
        {"JobID;Submit;ElapsedRaw;NNodes\n1;5;108.000;3\n", "between its thousands"},
        {"JobID,Submit,ElapsedRaw,NNodes\n1,45717.375,90,3\n", "count of days"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00\n", "has 3 fields"},
