@@ -46,7 +46,7 @@ Cost run_once(Words command, const std::filesystem::path& output) {
 Cost measure(const Words& command, const std::filesystem::path& output, Seconds patience) {
   Cost least = run_once(command, output);
   Seconds spent = least.wall;
-  for (int runs = 1; runs < 9 && spent < patience; ++runs) {
+  while (spent < patience) {
     const Cost cost = run_once(command, output);
     least = {std::min(least.cpu, cost.cpu), std::min(least.wall, cost.wall),
              std::min(least.memory, cost.memory)};

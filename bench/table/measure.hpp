@@ -17,7 +17,7 @@ struct Cost {
   Bytes memory;  // Peak resident.
 };
 
-/// The least of up to nine runs, as many as begin within `patience`. Throws if the program fails.
+/// The least of as many runs as begin within `patience`. Throws if the program fails.
 Cost measure(const Words& command, const std::filesystem::path& output = "/dev/null", Seconds patience = {1});
 
 /// The largest relative difference between two files of raw doubles; infinite if their lengths differ.
