@@ -35,7 +35,8 @@ Outcome import_given_files(const Arguments& arguments) {
   files.reserve(arguments.operands.size());
   for (const std::string& path : arguments.operands) files.push_back({path, read_text_file(path)});
   for (const InputFile& file : files) {
-    if (!arguments.output.empty() && !is_scenario(file)) check_apart(arguments.output, file.path);
+    if (would_replace(arguments.output, file.path) && !is_scenario(file))
+      check_apart(arguments.output, file.path);
   }
   const Imported imported = import_files(std::move(files), options);
   const std::string notes = notes_text(imported.notes);

@@ -107,11 +107,14 @@ void write_output(const std::string& path, const std::string& text) {
   }
 }
 
-void check_apart(const std::string& output, const std::string& input) {
+bool would_replace(const std::string& output, const std::string& input) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(output, ignored) ||
-      !std::filesystem::equivalent(output, input, ignored))
-    return;
+  return std::filesystem::is_regular_file(output, ignored) &&
+         std::filesystem::equivalent(output, input, ignored);
+}
+
+void check_apart(const std::string& output, const std::string& input) {
+  if (!would_replace(output, input)) return;
   throw InputError(
       {{.message = "is also an input, which would be lost; write to another file", .file = output}});
 }

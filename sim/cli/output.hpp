@@ -13,6 +13,7 @@ void print_message(const std::string& message);
 /// Refuses a path that cannot be written, before any work is spent on it. Throws InputError.
 void check_output(const std::string& path);
 
+bool would_replace(const std::string& output, const std::string& input);
 /// Refuses to write over an `input` that the output is no new version of. Throws InputError.
 void check_apart(const std::string& output, const std::string& input);
 

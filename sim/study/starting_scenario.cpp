@@ -160,10 +160,9 @@ void choose_layout(Draft& draft) {
   draft.fill("job.parallelism.tensor", best.parallelism.tensor);
   draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
   draft.fill("job.parallelism.zero", best.parallelism.zero);
-  draft.mark_assumed(
-      "job.parallelism",
-      fmt::format("the fastest layout that fitted {} {} in a short search.", with_commas(gpus),
-                  gpu_preset_of(draft.scenario()).empty() ? "GPUs" : gpu_preset_of(draft.scenario())));
+  const std::string gpu = gpu_preset_of(draft.scenario());
+  draft.mark_assumed("job.parallelism", fmt::format("the fastest layout that fitted {} {} in a short search.",
+                                                    with_commas(gpus), gpu.empty() ? "GPUs" : gpu));
 }
 
 void assume_storage(const Scenario& scenario, Draft& draft) {
