@@ -34,21 +34,27 @@ include(cmake/embed_catalog.cmake)
 include(cmake/embed_page.cmake)
 
 # One target a folder. A layer may include only itself and the layers under USES.
-clustersim_layer(models DIRECTORY models PRIVATE Boost::headers)
+set(json nlohmann_json::nlohmann_json)
+clustersim_layer(models DIRECTORY models APART "[a-z]+" PRIVATE Boost::headers ${json})
 clustersim_embed_catalog(clustersim_models)
 clustersim_layer(engine DIRECTORY sim/engine USES models PRIVATE Boost::headers Threads::Threads)
 clustersim_layer(metrics DIRECTORY sim/metrics USES models engine PRIVATE Boost::headers)
-clustersim_layer(components DIRECTORY sim/components USES models engine metrics PRIVATE Boost::headers)
-clustersim_layer(scenario DIRECTORY sim/scenario USES models
-                 PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus yaml-cpp ${CSV_LIBRARY})
-clustersim_layer(simulate DIRECTORY sim FLAT USES models engine metrics components scenario)
-clustersim_layer(study DIRECTORY sim/study USES models engine metrics components scenario simulate
-                 PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads)
-clustersim_layer(report DIRECTORY sim/report USES models engine metrics scenario simulate study
-                 PRIVATE nlohmann_json::nlohmann_json)
+clustersim_layer(components DIRECTORY sim/components APART "[a-z]+" USES models engine metrics PRIVATE Boost::headers)
+clustersim_layer(text DIRECTORY sim/scenario/text USES models PRIVATE Boost::headers ${json} ${CSV_LIBRARY})
+# A scenario may name a model's config.json, so these readers lie below it, and the other importers above.
+clustersim_layer(model_configs DIRECTORY sim/import/models USES models text PRIVATE ${json})
+clustersim_layer(scenario DIRECTORY sim/scenario USES models text model_configs PRIVATE Boost::headers ${json})
+clustersim_layer(import DIRECTORY sim/import USES models text model_configs scenario
+                 PRIVATE Boost::headers ${json} tomlplusplus::tomlplusplus yaml-cpp)
+clustersim_layer(simulate DIRECTORY sim/simulation USES models engine metrics components scenario PRIVATE Boost::headers)
+set(results models engine metrics text scenario import simulate)
+clustersim_layer(study DIRECTORY sim/study APART "calibrate|optimize" USES ${results} components
+                 PRIVATE Boost::headers Eigen3::Eigen ${json} Threads::Threads)
+clustersim_layer(report DIRECTORY sim/report APART "[a-z]+" USES ${results} study PRIVATE Boost::headers ${json})
 clustersim_embed_page(clustersim_report)
-clustersim_layer(cli DIRECTORY sim/cli USES models engine metrics scenario simulate study report
-                 PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+clustersim_layer(batch DIRECTORY sim/batch USES ${results} study report PRIVATE Boost::headers)
+clustersim_layer(cli DIRECTORY sim/cli USES ${results} study report batch PRIVATE CLI11::CLI11 ${json})
+clustersim_layer(compat DIRECTORY sim/compat USES ${results} components model_configs study report batch PRIVATE ${json})
 set_source_files_properties(sim/cli/command_line.cpp sim/report/result_json.cpp
                             PROPERTIES COMPILE_DEFINITIONS CLUSTERSIM_VERSION="${PROJECT_VERSION}")
 
@@ -56,8 +62,10 @@ add_executable(clustersim sim/cli/main.cpp)
 target_link_libraries(clustersim PRIVATE clustersim_cli)
 
 # What other projects link, whether they found this one installed or fetched it.
+include(cmake/headers.cmake)
 add_library(clustersim_library INTERFACE)
-target_link_libraries(clustersim_library INTERFACE clustersim_report clustersim_components)
+target_include_directories(clustersim_library INTERFACE $<BUILD_INTERFACE:${forwarding_folder}>)
+target_link_libraries(clustersim_library INTERFACE clustersim_compat)
 add_library(clustersim::clustersim ALIAS clustersim_library)
 add_executable(clustersim::program ALIAS clustersim)
 

@@ -15,8 +15,8 @@
 #include "sim/engine/random_stream.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/shared_result.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/shared_result.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim {
 namespace {

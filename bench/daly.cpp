@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim {
 namespace {

@@ -11,7 +11,7 @@
 #include "models/units/errors.hpp"
 #include "sim/engine/random_stream.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim {
 namespace {

@@ -12,16 +12,16 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
-#include "sim/scenario/csv_table.hpp"
-#include "sim/scenario/fault_trace.hpp"
-#include "sim/scenario/import/import.hpp"
-#include "sim/scenario/job_trace.hpp"
+#include "sim/import/import.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_writer.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/csv_table.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+#include "sim/scenario/traces/fault_trace.hpp"
+#include "sim/scenario/traces/job_trace.hpp"
 #include "sim/study/calibrate/measurements.hpp"
-#include "sim/study/sweep_axis.hpp"
+#include "sim/study/sweep/axis.hpp"
 
 namespace clustersim {
 namespace {

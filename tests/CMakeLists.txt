@@ -1,9 +1,9 @@
 find_package(Catch2 2.13 REQUIRED)
 include(Catch)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 add_executable(clustersim_tests ${sources})
-clustersim_compile_by_folder(clustersim_tests "${sources}")
+clustersim_compile_in_units(clustersim_tests "${sources}" "" "[a-z]+")
 target_link_libraries(clustersim_tests PRIVATE clustersim_cli Catch2::Catch2WithMain Boost::headers
                                                nlohmann_json::nlohmann_json)
 # Optimising Catch2's macros would triple the build; the code under test is optimised in its own targets.

@@ -2,13 +2,13 @@
 
 #include <catch2/catch.hpp>
 
-#include "models/workload/transformer.hpp"
+#include "models/workload/layers/transformer.hpp"
 #include "sim/components/fabric/fabric.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
-#include "sim/study/collective.hpp"
-#include "sim/study/layout_choice.hpp"
+#include "sim/simulation/simulate.hpp"
+#include "sim/study/benchmark/collective.hpp"
+#include "sim/study/optimize/layout_choice.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/expect_error.hpp"
 

@@ -3,7 +3,7 @@
 #include "sim/components/storage/storage_system.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 using namespace clustersim;
 

@@ -7,7 +7,7 @@ namespace {
 
 Outcome run_advise(const Arguments& arguments) {
   const Advice advice =
-      advise(ScenarioSource::read(arguments.operands.front(), arguments.sets), local_lab(arguments));
+      advise(ScenarioSource::read(arguments.operands.front(), arguments.sets), local_runner(arguments));
   return {study_output(arguments, advice, advise_page, advise_json, advise_csv)};
 }
 

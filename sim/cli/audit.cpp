@@ -7,7 +7,7 @@ namespace {
 
 Outcome run_audit(const Arguments& arguments) {
   const Audit result =
-      audit(ScenarioSource::read(arguments.operands.front(), arguments.sets), local_lab(arguments));
+      audit(ScenarioSource::read(arguments.operands.front(), arguments.sets), local_runner(arguments));
   Outcome outcome{arguments.format == "junit"
                       ? audit_junit(result)
                       : study_output(arguments, result, audit_page, audit_json, audit_csv)};

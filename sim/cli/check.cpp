@@ -54,7 +54,7 @@ Outcome run_check(const Arguments& arguments) {
   CheckReport report;
   try {
     if (path) baseline.emplace(*path);
-    report = check(plan, baseline ? &*baseline : nullptr, local_lab(arguments));
+    report = check(plan, baseline ? &*baseline : nullptr, local_runner(arguments));
   } catch (const InputError& error) {  // CI still gets its reports.
     const Trial unread{.trouble = Trouble::bad_input};
     report = {{{"baseline", path.value_or(""), unread, CheckStatus::bad_input, error.what()}},

@@ -9,7 +9,7 @@
 
 #include "sim/report/terminal.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim {
 

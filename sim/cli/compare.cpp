@@ -10,7 +10,7 @@ Outcome run_compare(const Arguments& arguments) {
   sources.reserve(arguments.operands.size());
   for (const std::string& path : arguments.operands)
     sources.push_back(ScenarioSource::read(path, arguments.sets));
-  const Comparison comparison = compare(sources, arguments.flag("--by"), local_lab(arguments));
+  const Comparison comparison = compare(sources, arguments.flag("--by"), local_runner(arguments));
   const bool any_works = comparison.designs[comparison.ranking.front()].trial.works();
   return {study_output(arguments, comparison, compare_page, compare_json, compare_csv),
           any_works ? exit_fine : exit_infeasible};

@@ -12,13 +12,13 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "sim/batch/journal.hpp"
 #include "sim/cli/progress.hpp"
 #include "sim/cli/slurm.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/report/page.hpp"
 #include "sim/report/result_report.hpp"
-#include "sim/step_library.hpp"
-#include "sim/study/journal.hpp"
+#include "sim/simulation/step_library.hpp"
 
 namespace clustersim {
 namespace {
@@ -173,7 +173,7 @@ Options study_options(const Arguments& arguments) {
 
 }  // namespace
 
-Lab local_lab(const Arguments& arguments) {
+StudyRunner local_runner(const Arguments& arguments) {
   return {study_options(arguments), result_json, [threads = arguments.options.threads](const Tasks& tasks) {
             Lines lines(tasks.count);
             do_unfinished(tasks, {}, lines, nullptr, threads);
@@ -181,7 +181,7 @@ Lab local_lab(const Arguments& arguments) {
           }};
 }
 
-Outcome run_distributed(const Arguments& arguments, const std::function<Outcome(const Lab&)>& study) {
+Outcome run_distributed(const Arguments& arguments, const std::function<Outcome(const StudyRunner&)>& study) {
   check_distribution_flags(arguments);
   Distributor distributor(arguments);
   try {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "sim/batch/journal.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/study/journal.hpp"
 
 namespace clustersim {
 

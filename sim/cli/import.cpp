@@ -1,4 +1,4 @@
-#include "sim/scenario/import/import.hpp"
+#include "sim/import/import.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "sim/cli/job_flags.hpp"
 #include "sim/cli/output.hpp"
 #include "sim/report/import_report.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "sim/cli/commands.hpp"
 #include "sim/cli/job_flags.hpp"
-#include "sim/study/starting_scenario.hpp"
+#include "sim/study/init/starting_scenario.hpp"
 
 namespace clustersim {
 namespace {

@@ -9,13 +9,13 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
+#include "sim/import/usual_parts.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/import/usual_parts.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/scenario/text_scan.hpp"
-#include "sim/study/starting_scenario.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+#include "sim/study/init/starting_scenario.hpp"
 
 namespace clustersim {
 namespace {

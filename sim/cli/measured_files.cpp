@@ -7,8 +7,8 @@
 #include "models/units/errors.hpp"
 #include "sim/cli/output.hpp"
 #include "sim/report/import_report.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {

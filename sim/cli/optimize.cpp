@@ -44,8 +44,8 @@ OptimizePlan plan_of(const Arguments& arguments) {
 Outcome run_optimize(const Arguments& arguments) {
   const OptimizePlan plan = plan_of(arguments);
   const ScenarioSource source = ScenarioSource::read(arguments.operands.front(), arguments.sets);
-  return run_distributed(arguments, [&](const Lab& lab) -> Outcome {
-    const Optimum optimum = optimize(source, plan, lab);
+  return run_distributed(arguments, [&](const StudyRunner& runner) -> Outcome {
+    const Optimum optimum = optimize(source, plan, runner);
     const ExitCode exit_code = optimum.best ? exit_fine : exit_infeasible;
     if (arguments.format != "scenario")
       return {study_output(arguments, optimum, optimize_page, optimize_json, optimize_csv), exit_code};

@@ -7,7 +7,7 @@
 #include "sim/report/html/html_report.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/report/shared_report.hpp"
-#include "sim/study/verdict.hpp"
+#include "sim/study/check/verdict.hpp"
 
 namespace clustersim {
 namespace {
@@ -41,8 +41,8 @@ Outcome run_scenario(const Arguments& arguments) {
   if (arguments.format == "csv" && !scenario.shared.any())
     throw InputError("--format", "csv lists the jobs of a shared cluster; for one job, use json");
   if (!wants_distribution(arguments)) return run_with(arguments, scenario, arguments.options);
-  return run_distributed(arguments, [&](const Lab& lab) {
-    return run_with(arguments, scenario, lab.with_replicas_as_tasks(scenario));
+  return run_distributed(arguments, [&](const StudyRunner& runner) {
+    return run_with(arguments, scenario, runner.with_replicas_as_tasks(scenario));
   });
 }
 

@@ -1,6 +1,6 @@
 #include "sim/cli/commands.hpp"
 #include "sim/report/storage_report.hpp"
-#include "sim/study/storage_load.hpp"
+#include "sim/study/benchmark/storage_load.hpp"
 
 namespace clustersim {
 namespace {

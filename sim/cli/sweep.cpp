@@ -10,8 +10,8 @@ namespace {
 Outcome run_sweep(const Arguments& arguments) {
   const SweepPlan plan{parse_axes(arguments.lists.at("--vary")), arguments.flag("--by")};
   const ScenarioSource source = ScenarioSource::read(arguments.operands.front(), arguments.sets);
-  return run_distributed(arguments, [&](const Lab& lab) -> Outcome {
-    const Sweep result = sweep(source, plan, lab);
+  return run_distributed(arguments, [&](const StudyRunner& runner) -> Outcome {
+    const Sweep result = sweep(source, plan, runner);
     const bool any_works =
         std::ranges::any_of(result.points, [](const SweepPoint& point) { return point.trial.works(); });
     return {study_output(arguments, result, sweep_page, sweep_json, sweep_csv),

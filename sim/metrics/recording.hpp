@@ -6,8 +6,8 @@
 
 #include "models/network/cluster_spec.hpp"
 #include "models/reliability/reliability_spec.hpp"
-#include "models/workload/schedule.hpp"
-#include "models/workload/work.hpp"
+#include "models/workload/layers/work.hpp"
+#include "models/workload/schedules/schedule.hpp"
 #include "sim/metrics/step_timing.hpp"
 
 namespace clustersim {

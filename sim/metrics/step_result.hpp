@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/workload/memory.hpp"
+#include "models/workload/parallelism/memory.hpp"
 #include "sim/metrics/fabric_report.hpp"
 #include "sim/metrics/step_timing.hpp"
 

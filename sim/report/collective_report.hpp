@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/terminal.hpp"
-#include "sim/study/collective.hpp"
+#include "sim/study/benchmark/collective.hpp"
 
 namespace clustersim {
 

@@ -10,7 +10,7 @@
 #include "models/units/errors.hpp"
 #include "sim/scenario/field_tree.hpp"
 #include "sim/scenario/spec_writer.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {

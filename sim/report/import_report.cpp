@@ -12,7 +12,7 @@
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/terminal.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {

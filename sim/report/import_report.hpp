@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/shortfall.hpp"
+#include "sim/study/diagnose/shortfall.hpp"
 
 namespace clustersim {
 

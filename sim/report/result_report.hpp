@@ -3,8 +3,8 @@
 #include <string>
 
 #include "sim/report/terminal.hpp"
-#include "sim/result.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 

@@ -1,5 +1,5 @@
 #include "sim/report/json.hpp"
-#include "sim/result.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 namespace {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "sim/report/terminal.hpp"
-#include "sim/result.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 

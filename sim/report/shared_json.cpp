@@ -7,7 +7,7 @@
 #include "sim/report/json.hpp"
 #include "sim/report/shared_report.hpp"
 #include "sim/report/storage_report.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

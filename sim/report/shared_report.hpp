@@ -6,7 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "sim/report/terminal.hpp"
-#include "sim/result.hpp"
+#include "sim/simulation/result.hpp"
 
 // Of a result that has several jobs.
 

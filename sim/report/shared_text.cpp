@@ -10,7 +10,7 @@
 #include "sim/report/run_report.hpp"
 #include "sim/report/shared_report.hpp"
 #include "sim/report/storage_report.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,6 +1,6 @@
 #include "sim/report/fabric_report.hpp"
 #include "sim/report/json.hpp"
-#include "sim/result.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "models/units/readable.hpp"
 #include "sim/report/json.hpp"
-#include "sim/study/storage_load.hpp"
+#include "sim/study/benchmark/storage_load.hpp"
 
 namespace clustersim {
 namespace {

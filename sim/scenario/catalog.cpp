@@ -10,6 +10,7 @@
 #include "models/catalog/catalog_files.hpp"
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
+#include "sim/scenario/document.hpp"
 
 namespace clustersim {
 
@@ -66,6 +67,22 @@ std::string preset_name(std::string_view family, std::string_view name) {
   }
   throw BadValue(fmt::format(R"(no {} preset is called "{:.80}"; {})", family, name,
                              suggestion(name, preset_names(family))));
+}
+
+std::string preset_at(const Json& scenario, const std::string& path, std::string_view family) {
+  const Json* name = find_path(scenario, path + ".preset");
+  if (!name) name = find_path(scenario, path);
+  try {
+    return name && name->is_string() ? preset_name(family, name->get<std::string>()) : "";
+  } catch (const BadValue&) {
+    return "";
+  }
+}
+
+std::string gpu_preset_of(const Json& scenario) {
+  if (find_path(scenario, "cluster.node.gpu")) return preset_at(scenario, "cluster.node.gpu", "gpu");
+  const std::string node = preset_at(scenario, "cluster.node", "node");
+  return node.empty() ? "" : gpu_preset_of({{"cluster", {{"node", find_preset("node", node).at("value")}}}});
 }
 
 }  // namespace clustersim

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/scenario/json_text.hpp"
+#include "sim/scenario/text/json_text.hpp"
 
 namespace clustersim {
 
@@ -20,5 +20,9 @@ std::vector<std::string_view> preset_names(std::string_view family);
 const Json& find_preset(std::string_view family, std::string_view name);
 /// How the catalog spells it. Throws as find_preset() does.
 std::string preset_name(std::string_view family, std::string_view name);
+
+/// How the catalog spells the preset that a written scenario names at `path`, or its GPU's. Empty for none.
+std::string preset_at(const Json& scenario, const std::string& path, std::string_view family);
+std::string gpu_preset_of(const Json& scenario);
 
 }  // namespace clustersim

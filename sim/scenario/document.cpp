@@ -10,8 +10,8 @@
 #include "models/fields/fields.hpp"
 #include "models/units/errors.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {

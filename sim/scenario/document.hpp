@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/units/errors.hpp"
-#include "sim/scenario/json_text.hpp"
+#include "sim/scenario/text/json_text.hpp"
 
 namespace clustersim {
 

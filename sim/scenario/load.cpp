@@ -6,10 +6,9 @@
 #include "models/fields/fields.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/import/usual_parts.hpp"
 #include "sim/scenario/spec_reader.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/scenario/validate.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
 namespace {

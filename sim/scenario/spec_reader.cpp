@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "sim/import/models/huggingface.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/import/huggingface.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {

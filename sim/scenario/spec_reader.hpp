@@ -4,7 +4,7 @@
 
 #include "models/fields/slot.hpp"
 #include "models/units/errors.hpp"
-#include "sim/scenario/json_text.hpp"
+#include "sim/scenario/text/json_text.hpp"
 
 namespace clustersim {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 #include "tests/run/run_support.hpp"
 
 namespace clustersim::testing {

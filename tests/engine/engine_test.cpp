@@ -176,7 +176,7 @@ TEST_CASE("unequal activities on one link finish as processor sharing says", "[e
 /// every bundle, and limits nothing.
 std::map<std::uint32_t, double> crowd_finishes(std::uint64_t seed, bool apart) {
   Log log;
-  RandomStream random(seed, "crowd");
+  RandomStream random(seed, "uplinks");
   const std::array links{log.engine.add_resource(3), log.engine.add_resource(5)};
   const std::array<std::vector<Use>, 3> routes{{{{links[0]}}, {{links[1], 2}}, {{links[0]}, {links[1]}}}};
   const std::array caps{unlimited, unlimited, 0.25};

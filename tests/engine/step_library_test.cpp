@@ -1,4 +1,4 @@
-#include "sim/step_library.hpp"
+#include "sim/simulation/step_library.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "models/workload/transformer.hpp"
+#include "models/workload/layers/transformer.hpp"
 #include "sim/scenario/load.hpp"
 #include "tests/import/import_support.hpp"
 

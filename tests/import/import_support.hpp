@@ -5,8 +5,8 @@
 
 #include <catch2/catch.hpp>
 
-#include "sim/scenario/import/import.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/import/import.hpp"
+#include "sim/scenario/text/text_file.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/expect_error.hpp"
 

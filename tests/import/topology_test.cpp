@@ -1,4 +1,4 @@
-#include "sim/scenario/import/host_list.hpp"
+#include "sim/import/topology/host_list.hpp"
 #include "tests/import/import_support.hpp"
 
 namespace clustersim::testing {

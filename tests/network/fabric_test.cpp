@@ -7,7 +7,7 @@
 
 #include "models/network/transport.hpp"
 #include "sim/engine/random_stream.hpp"
-#include "sim/study/collective.hpp"
+#include "sim/study/benchmark/collective.hpp"
 #include "tests/network/support.hpp"
 
 namespace clustersim {

@@ -6,8 +6,8 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <catch2/catch.hpp>
 
-#include "sim/scenario/csv_table.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/scenario/text/csv_table.hpp"
+#include "sim/scenario/text/text_file.hpp"
 #include "tests/report/browser.hpp"
 #include "tests/report/scenarios.hpp"
 #include "tests/support/cli.hpp"

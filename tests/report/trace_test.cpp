@@ -12,7 +12,7 @@
 
 #include "sim/metrics/recording.hpp"
 #include "sim/metrics/sliced_totals.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/scenario/text/text_file.hpp"
 #include "tests/report/scenarios.hpp"
 #include "tests/support/cli.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "models/units/errors.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim::testing {
 

@@ -12,7 +12,7 @@
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/field_tree.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text_scan.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim::testing {
 namespace {

@@ -9,7 +9,7 @@
 #include "sim/report/result_report.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_writer.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
-#include "models/workload/memory.hpp"
+#include "models/workload/parallelism/memory.hpp"
 #include "tests/step/step_support.hpp"
 
 using namespace clustersim;

@@ -9,7 +9,7 @@
 
 #include "sim/engine/random_stream.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/simulate.hpp"
+#include "sim/simulation/simulate.hpp"
 #include "tests/storage/storage_support.hpp"
 
 namespace clustersim::testing {

@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "models/workload/memory.hpp"
+#include "models/workload/parallelism/memory.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/study/layout_search.hpp"
-#include "sim/study/step_bound.hpp"
+#include "sim/study/optimize/layout_search.hpp"
+#include "sim/study/optimize/step_bound.hpp"
 #include "tests/study/study_support.hpp"
 
 using namespace clustersim;

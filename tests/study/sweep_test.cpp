@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "models/units/errors.hpp"
-#include "sim/scenario/text_file.hpp"
-#include "sim/study/knee.hpp"
-#include "sim/study/sweep_axis.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/study/sweep/axis.hpp"
+#include "sim/study/sweep/knee.hpp"
 #include "tests/study/study_support.hpp"
 
 using namespace clustersim;

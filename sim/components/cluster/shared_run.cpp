@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
-#include "sim/components/cluster/crowd.hpp"
+#include "sim/components/cluster/running_job.hpp"
 #include "sim/components/cluster/submissions.hpp"
-#include "sim/components/cluster/tenant.hpp"
+#include "sim/components/cluster/uplink_sharing.hpp"
 #include "sim/metrics/storage_bill.hpp"
 
 namespace clustersim {
@@ -30,7 +30,7 @@ class SharedRun {
     std::uint64_t turn = 0;
     Ticks since{};  // In the queue, or on its nodes.
     std::vector<Bytes> stored;
-    std::unique_ptr<Tenant> tenant;
+    std::unique_ptr<RunningJob> running;
   };
 
   void arrive();
@@ -53,9 +53,9 @@ class SharedRun {
   const SharedPlan& plan_;
   Engine engine_;
   Scheduler scheduler_;
-  Roster roster_;
-  StorageCommons storage_;
-  Crowd crowd_;
+  NodeTable node_table_;
+  SharedStorage storage_;
+  UplinkSharing uplinks_;
   FaultStream faults_;
   SharedOutcome outcome_;
   std::vector<JobId> arrivals_;  // Still to come, the next one last.
@@ -70,12 +70,12 @@ class SharedRun {
 SharedRun::SharedRun(const SharedPlan& plan, std::uint64_t replica)
     : plan_(plan),
       scheduler_(plan.scheduler),
-      roster_(engine_, plan.cluster,
-              Placer(plan.cluster, plan.scheduler.placement,
-                     RandomStream(plan.options.seed, "placement", replica)),
-              scheduler_, call<&SharedRun::ask_for_pass>(this)),
+      node_table_(engine_, plan.cluster,
+                  Placer(plan.cluster, plan.scheduler.placement,
+                         RandomStream(plan.options.seed, "placement", replica)),
+                  scheduler_, call<&SharedRun::ask_for_pass>(this)),
       storage_(engine_, plan.cluster, plan.tiers),
-      crowd_(plan.cluster),
+      uplinks_(plan.cluster),
       faults_(plan.faults, plan.options.seed, replica) {
   std::vector<Submission> jobs = submissions_of(plan.shared, plan.options.seed, replica);
   arrivals_.resize(jobs.size());
@@ -93,7 +93,7 @@ SharedOutcome SharedRun::finish() {
   engine_.run(to_ticks(longest_run * 2));
   if (!active_.empty() || !arrivals_.empty()) give_up();
   outcome_.wall_time = engine_.now();
-  outcome_.nodes = roster_.close_books();
+  outcome_.nodes = node_table_.close_books();
   outcome_.storage = storage_.whole().result();
   return std::move(outcome_);
 }
@@ -101,7 +101,7 @@ SharedOutcome SharedRun::finish() {
 void SharedRun::give_up() const {
   if (active_.empty()) throw InputError("arrivals", "go on past the limit of " + readable(longest_run));
   const auto most_tried = std::ranges::max_element(active_, {}, [&](const auto& entry) {
-    return outcome_.jobs[entry.first].starts + (entry.second.tenant ? 0.5 : 0);
+    return outcome_.jobs[entry.first].starts + (entry.second.running ? 0.5 : 0);
   });
   const JobTally& job = outcome_.jobs[most_tried->first];
   throw Infeasible(fmt::format(
@@ -149,11 +149,11 @@ void SharedRun::ask_for_pass() {
 }
 
 void SharedRun::pass() {
-  const SchedulerDecision decision = scheduler_.decide(engine_.ticks(), roster_.free());
+  const SchedulerDecision decision = scheduler_.decide(engine_.ticks(), node_table_.free());
   for (const auto& [job, backfilled] : decision.starts) start(job, backfilled);
-  for (const JobId job : decision.victims) active_.at(job).tenant->preempt();
-  for (const auto& [job, crowding] : crowd_.take_changes()) active_.at(job).tenant->set_crowding(crowding);
-  roster_.set_jobs_waiting(scheduler_.waiting() > 0);
+  for (const JobId job : decision.victims) active_.at(job).running->preempt();
+  for (const auto& [job, crowding] : uplinks_.take_changes()) active_.at(job).running->set_crowding(crowding);
+  node_table_.set_jobs_waiting(scheduler_.waiting() > 0);
 }
 
 std::string SharedRun::data_set_of(JobId job) const {
@@ -169,9 +169,9 @@ void SharedRun::start(JobId job, bool backfilled) {
   active.since = engine_.ticks();
   release_storage(active);
   try {
-    active.tenant = std::make_unique<Tenant>(
-        Premises{plan_, engine_, roster_, storage_}, submission, data_set_of(job), active.left,
-        roster_.allocate(job, submission.nodes), call<&SharedRun::depart>(this, job));
+    active.running = std::make_unique<RunningJob>(
+        ClusterServices{plan_, engine_, node_table_, storage_}, submission, data_set_of(job), active.left,
+        node_table_.allocate(job, submission.nodes), call<&SharedRun::depart>(this, job));
   } catch (InputError& error) {
     for (Problem& problem : error.problems) {
       if (submission.request) problem = of_request(problem, *submission.request);
@@ -180,7 +180,7 @@ void SharedRun::start(JobId job, bool backfilled) {
   } catch (const Infeasible& error) {
     throw Infeasible(fmt::format(R"(job "{:.80}": {})", submission.name, error.what()));
   }
-  const JobPlan& plan = active.tenant->plan();
+  const JobPlan& plan = active.running->plan();
   if (tally.starts++ == 0) {
     tally.first_wait = tally.wait();
     tally.first_step = plan.step();
@@ -198,8 +198,8 @@ void SharedRun::start(JobId job, bool backfilled) {
                     readable_count(most_unskipped_checkpoints)));
   }
   if (backfilled) ++tally.backfills;
-  if (plan.step()) crowd_.join(job, active.tenant->places(), plan.step()->fabric);
-  active.tenant->start(tally.starts > 1);
+  if (plan.step()) uplinks_.join(job, active.running->places(), plan.step()->fabric);
+  active.running->start(tally.starts > 1);
 }
 
 void SharedRun::release_storage(Active& active) {
@@ -214,7 +214,7 @@ void SharedRun::book_stay(JobId job, Stay& stay) {
   const Seconds time = to_seconds(engine_.ticks() - active.since);
   const double steps = stay.outcome.tally.steps;
   tally.run.add(stay.outcome.tally);
-  tally.spread_time += time * crowd_.spread_of(active.tenant->places());
+  tally.spread_time += time * uplinks_.spread_of(active.running->places());
   tally.useful += active.best_step * steps;
   if (stay.departure == Departure::preempted) ++tally.preemptions;
   bill_storage(stay.outcome.storage, plan_.tiers, tally.traffic);
@@ -224,18 +224,18 @@ void SharedRun::book_stay(JobId job, Stay& stay) {
   active.left.resumed = active.left.resumed || steps > 0;
   if (active.left.duration) active.left.duration = *active.left.duration - time;
   if (job >= static_cast<JobId>(plan_.scheduler.jobs_reported)) return;
-  outcome_.allocations.push_back({job, to_seconds(active.since), engine_.now(), active.tenant->places()});
+  outcome_.allocations.push_back({job, to_seconds(active.since), engine_.now(), active.running->places()});
   if (stay.outcome.storage.loader) outcome_.job_storage[job] = std::move(stay.outcome.storage);
 }
 
 void SharedRun::depart(JobId job) {
   Active& active = active_.at(job);
-  Stay stay = active.tenant->leave();
+  Stay stay = active.running->leave();
   book_stay(job, stay);
-  roster_.release(active.tenant->places());
-  active.tenant.reset();
+  node_table_.release(active.running->places());
+  active.running.reset();
   scheduler_.release(job);
-  crowd_.leave(job);
+  uplinks_.leave(job);
 
   JobState& state = outcome_.jobs[job].state;
   const bool done = stay.departure == Departure::finished || active.left.steps <= 0 ||
@@ -280,9 +280,9 @@ NodeRange SharedRun::reach_of(const Fault& fault) const {
 }
 
 bool SharedRun::exposed(int place, const Fault& fault) const {
-  if (!roster_.works(place)) return false;
-  const std::optional<JobId> job = roster_.holder(place);
-  if (job) return fault.scripted || active_.at(*job).tenant->exposed();
+  if (!node_table_.works(place)) return false;
+  const std::optional<JobId> job = node_table_.holder(place);
+  if (job) return fault.scripted || active_.at(*job).running->exposed();
   const bool needs_job = is_slow(fault.kind) || fault.kind == FaultKind::software;
   return !needs_job && (fault.scripted || plan_.reliability.fail_while_idle);
 }
@@ -299,16 +299,16 @@ void SharedRun::strike(const Fault& fault) {
   if (!is_slow(fault.kind)) ++outcome_.failures;
   std::set<JobId> jobs;
   for (int place = reach.first; place < reach.end(); ++place) {
-    if (const std::optional<JobId> job = roster_.holder(place)) {
+    if (const std::optional<JobId> job = node_table_.holder(place)) {
       jobs.insert(*job);
     } else if (fault.kind == FaultKind::network_switch) {
-      roster_.put_out(place, std::min(fault.at + to_ticks(fault.repair), never));
+      node_table_.put_out(place, std::min(fault.at + to_ticks(fault.repair), never));
     } else {
-      roster_.replace(place, fault.at, fault.repair);
+      node_table_.replace(place, fault.at, fault.repair);
       storage_.lose_nodes(1);
     }
   }
-  for (const JobId job : jobs) active_.at(job).tenant->suffer(fault, reach);
+  for (const JobId job : jobs) active_.at(job).running->suffer(fault, reach);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "models/reliability/fault_model.hpp"
 #include "models/storage/checkpoint_spec.hpp"
-#include "sim/components/run/checkpoint_shelf.hpp"
+#include "sim/components/run/saved_checkpoints.hpp"
 #include "sim/metrics/run_tally.hpp"
 
 namespace clustersim {
@@ -56,7 +56,7 @@ class Checkpointer {
   void repeat(const Mark& mark, const Progress& from, const Progress& to, double times);
 
  private:
-  [[nodiscard]] const CheckpointShelf& source() const {
+  [[nodiscard]] const SavedCheckpoints& source() const {
     return first_.newest() || !second_ ? first_ : *second_;
   }
   [[nodiscard]] bool has_peers() const { return spec_.peer_copy && layout_.on_nodes; }
@@ -70,8 +70,8 @@ class Checkpointer {
   const CheckpointSpec& spec_;
   CheckpointLayout layout_;
   Callback changed_;
-  CheckpointShelf first_;
-  std::optional<CheckpointShelf> second_;
+  SavedCheckpoints first_;
+  std::optional<SavedCheckpoints> second_;
   std::set<int> emptied_;  // Places whose drives have lost the newest checkpoint.
   int shares_to_move_ = 0;
   Background persisting_in_ = Background::none;

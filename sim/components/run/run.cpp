@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
-#include "sim/components/run/crew.hpp"
 #include "sim/components/run/cycle_skipper.hpp"
 #include "sim/components/run/hosted_run.hpp"
+#include "sim/components/run/job_nodes.hpp"
 #include "sim/components/run/never_finishes.hpp"
 #include "sim/metrics/run_recorder.hpp"
 
@@ -78,7 +78,7 @@ class Run final : public HostedRun {
   StorageSystem& storage_;
   Trainer trainer_;
   FaultStream faults_;
-  Crew crew_;
+  JobNodes job_nodes_;
   std::optional<Checkpointer> checkpointer_;
   std::optional<CycleSkipper> skipper_;
   RunTally tally_;
@@ -106,7 +106,7 @@ Run::Run(const RunPlan& plan, StorageSystem& storage, std::uint64_t replica, Run
       storage_(storage),
       trainer_(plan, storage_, recorder_),
       faults_(host ? no_faults() : plan.faults, plan.options.seed, replica),
-      crew_(plan, host) {
+      job_nodes_(plan, host) {
   if (!plan.checkpoint) return;
   checkpointer_.emplace(storage_, *plan.job.checkpoint, plan.checkpoint->layout,
                         call<&Run::transfers_changed>(this));
@@ -128,7 +128,7 @@ void Run::start(bool again) {
 }
 
 void Run::suffer(const Fault& fault) {
-  crew_.advance(now());
+  job_nodes_.advance(now());
   strike(fault);
   set_pace();
   set_alarm();
@@ -168,9 +168,9 @@ RunTally Run::tally() {
   tally.breakdown = trainer_.ledger().breakdown(plan_.healthy);
   tally.steps = trainer_.steps();
   if (checkpointer_) tally.checkpoints = checkpointer_->tally();
-  crew_.advance(now());
-  tally.time_preempted = crew_.time_preempted(now());
-  tally.time_with_nodes_down = crew_.time_with_nodes_down();
+  job_nodes_.advance(now());
+  tally.time_preempted = job_nodes_.time_preempted(now());
+  tally.time_with_nodes_down = job_nodes_.time_with_nodes_down();
   return tally;
 }
 
@@ -186,7 +186,7 @@ Task Run::begin(bool again) {
   co_await gather_nodes();
   trainer_.stall(again ? Cause::restart : Cause::startup);
   if (again) co_await Sleep(engine_, plan_.reliability.relaunch());
-  if (checkpointer_) co_await checkpointer_->restore(crew_.working());
+  if (checkpointer_) co_await checkpointer_->restore(job_nodes_.working());
   co_await work();
 }
 
@@ -194,21 +194,21 @@ Task Run::work() {
   const double target = plan_.span.steps;
   const double interval = checkpointer_ ? plan_.checkpoint->figures.interval_steps : unlimited;
   while (saved_steps_ < target) {
-    const bool leaving = std::exchange(save_now_, false) || winding_up_ || crew_.wants_restart(now());
+    const bool leaving = std::exchange(save_now_, false) || winding_up_ || job_nodes_.wants_restart(now());
     const double goal = leaving ? std::ceil(trainer_.steps() - 1e-6) : saved_steps_ + interval;
     transfers_changed();
     co_await trainer_.train_to(std::clamp(goal, saved_steps_, target));
     if (checkpointer_ && std::round(trainer_.steps()) > saved_steps_) {
       co_await checkpointer_->settle(true);
-      if (skipper_ && !crew_.wants_restart(now())) {
+      if (skipper_ && !job_nodes_.wants_restart(now())) {
         skipped_ += skipper_->skip(next_event() - now());
         set_alarm();
       }
-      co_await checkpointer_->save(trainer_.ledger().progress(), crew_.working());
+      co_await checkpointer_->save(trainer_.ledger().progress(), job_nodes_.working());
     }
     saved_steps_ = std::round(trainer_.steps());
     if (winding_up_) break;
-    if (saved_steps_ < target && crew_.wants_restart(now())) {
+    if (saved_steps_ < target && job_nodes_.wants_restart(now())) {
       if (checkpointer_) co_await checkpointer_->settle(false);
       co_await relaunch();
     }
@@ -228,7 +228,7 @@ Task Run::recover(Seconds detection) {
 Task Run::relaunch() {
   check_prospects();
   if (skipper_) skipper_->forget();
-  const int drained = crew_.drain(now());
+  const int drained = job_nodes_.drain(now());
   tally_.nodes_drained += drained;
   if (drained > 0) storage_.lose_nodes(drained);
   if (checkpointer_) checkpointer_->hand_over(drained);
@@ -236,21 +236,21 @@ Task Run::relaunch() {
   trainer_.stall(Cause::restart);
   co_await Sleep(engine_, plan_.reliability.relaunch());
   trainer_.restart_loader();
-  if (checkpointer_) co_await checkpointer_->restore(crew_.working());
+  if (checkpointer_) co_await checkpointer_->restore(job_nodes_.working());
 }
 
 Task Run::gather_nodes() {
   trainer_.stall(Cause::waiting_for_nodes);
-  while (!crew_.launch(now())) {
+  while (!job_nodes_.launch(now())) {
     set_idle(true);
-    co_await Sleep(engine_, to_seconds(crew_.next_chance(now()) - now()));
+    co_await Sleep(engine_, to_seconds(job_nodes_.next_chance(now()) - now()));
   }
   set_idle(false);
 }
 
 Ticks Run::next_event() const {
   return std::min({end_, faults_.next_scripted(), exposed() ? faults_.next_random() : never,
-                   crew_.next_change(now()), next_notice()});
+                   job_nodes_.next_change(now()), next_notice()});
 }
 
 Ticks Run::next_notice() const {
@@ -281,7 +281,7 @@ void Run::ring() {
     return stop(true);
   }
   if (skipper_) skipper_->forget();
-  crew_.advance(now());
+  job_nodes_.advance(now());
   while (faults_.next_scripted() <= now()) strike(faults_.take_scripted());
   while (exposed() && faults_.next_random() <= now()) strike(faults_.take_random());
   set_pace();
@@ -289,7 +289,7 @@ void Run::ring() {
     noticed_ = faults_.next_preemption();
     save_now_ = trainer_.training();
   }
-  if (trainer_.training() && (save_now_ || crew_.wants_restart(now()))) become(work());
+  if (trainer_.training() && (save_now_ || job_nodes_.wants_restart(now()))) become(work());
   set_alarm();
 }
 
@@ -298,12 +298,12 @@ void Run::strike(const Fault& fault) {
     throw InputError("reliability", fmt::format("the run has more faults than the limit of {}; shorten it",
                                                 readable_count(most_faults)));
   }
-  if (!crew_.is_there(fault)) return;
+  if (!job_nodes_.is_there(fault)) return;
   ++tally_.faults[static_cast<std::size_t>(fault.kind)];
   if (recorder_) recorder_->fault(to_seconds(now()), fault.kind, fault.node);
-  const bool in_job = crew_.is_in_job(fault);
+  const bool in_job = job_nodes_.is_in_job(fault);
   const NodeRange lost =
-      crew_.suffer(fault, in_job && !idle_ ? plan_.faults.detection(fault.kind) : Seconds{});
+      job_nodes_.suffer(fault, in_job && !idle_ ? plan_.faults.detection(fault.kind) : Seconds{});
   if (is_slow(fault.kind)) return;
   ++tally_.failures;
   if (!in_job) return;
@@ -327,7 +327,7 @@ void Run::fall_back(NodeRange lost) {
 }
 
 void Run::set_pace() {
-  StepCondition condition = crew_.condition();
+  StepCondition condition = job_nodes_.condition();
   condition.crowding = crowding_;
   if (plan_.shares_fabric && trainer_.training()) {
     condition.background = quantised(storage_.fabric_traffic(), plan_.cluster.node);

@@ -7,7 +7,7 @@
 
 #include "models/reliability/daly.hpp"
 #include "models/units/readable.hpp"
-#include "models/workload/model_state.hpp"
+#include "models/workload/parallelism/model_state.hpp"
 
 namespace clustersim {
 namespace {

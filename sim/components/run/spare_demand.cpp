@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/components/run/crew.hpp"
+#include "sim/components/run/job_nodes.hpp"
 
 namespace clustersim {
 
@@ -14,15 +14,15 @@ std::vector<Seconds> nodes_down_without_waits(const RunPlan& plan, Seconds lengt
   int draws = 0;
   for (int replica = 0; replica < replicas && draws < most_draws; ++replica) {
     FaultStream faults(plan.faults, plan.options.seed, replica);
-    Crew crew(plan);
+    JobNodes job_nodes(plan);
     for (Ticks now{}; now < end && draws < most_draws; ++draws) {
-      now = std::min({end, faults.next_scripted(), faults.next_random(), crew.next_change(now)});
-      crew.drain(now);
+      now = std::min({end, faults.next_scripted(), faults.next_random(), job_nodes.next_change(now)});
+      job_nodes.drain(now);
       if (now != faults.next_scripted() && now != faults.next_random()) continue;
       const Fault fault = now == faults.next_scripted() ? faults.take_scripted() : faults.take_random();
-      if (fault.kind != FaultKind::preemption || crew.is_there(fault)) crew.suffer(fault, {});
+      if (fault.kind != FaultKind::preemption || job_nodes.is_there(fault)) job_nodes.suffer(fault, {});
     }
-    const std::vector<Seconds>& times = crew.time_with_nodes_down();
+    const std::vector<Seconds>& times = job_nodes.time_with_nodes_down();
     all.resize(std::max(all.size(), times.size()));
     for (std::size_t down = 0; down < times.size(); ++down) all[down] += times[down];
   }

@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
-#include "models/workload/model_state.hpp"
-#include "models/workload/schedule.hpp"
-#include "models/workload/state_traffic.hpp"
+#include "models/workload/parallelism/model_state.hpp"
+#include "models/workload/parallelism/state_traffic.hpp"
+#include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/block_writer.hpp"
 
 namespace clustersim {

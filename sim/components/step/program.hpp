@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "models/workload/model_work.hpp"
+#include "models/workload/layers/model_work.hpp"
 #include "sim/engine/time.hpp"
 #include "sim/metrics/cause.hpp"
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "models/network/excerpt.hpp"
-#include "models/workload/layout.hpp"
-#include "models/workload/work.hpp"
+#include "models/workload/layers/work.hpp"
+#include "models/workload/parallelism/layout.hpp"
 #include "sim/components/step/step_source.hpp"
 
 namespace clustersim {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/workload/layout.hpp"
+#include "models/workload/parallelism/layout.hpp"
 
 // Folded replicas move in lock step, so every hop takes as long as the unluckiest replica's. Real ones meet
 // different collisions and drift apart until the step ends, which takes less time.

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
-#include "models/workload/schedule.hpp"
+#include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/gpus.hpp"
 #include "sim/components/step/replica_drift.hpp"
 #include "sim/components/step/step_recorder.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/catalog/calibration.hpp"
-#include "models/workload/layout.hpp"
+#include "models/workload/parallelism/layout.hpp"
 #include "sim/components/step/step_source.hpp"
 #include "sim/engine/options.hpp"
 #include "sim/metrics/fabric_report.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sim/report/html/markup.hpp"
-#include "sim/result.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 

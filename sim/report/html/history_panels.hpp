@@ -2,8 +2,8 @@
 
 #include "sim/metrics/recording.hpp"
 #include "sim/report/html/markup.hpp"
-#include "sim/result.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/simulation/result.hpp"
 
 // The parts of a run's page that need a recording.
 

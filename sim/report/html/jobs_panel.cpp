@@ -9,7 +9,7 @@
 #include "sim/report/html/study_panels.hpp"
 #include "sim/report/shared_report.hpp"
 #include "sim/report/trace/events.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

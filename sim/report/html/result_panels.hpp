@@ -8,7 +8,7 @@
 #include "sim/engine/options.hpp"
 #include "sim/report/html/charts.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/study/figures.hpp"
+#include "sim/study/runner/result_paths.hpp"
 
 // The parts of a page that need only a result's JSON, so that the studies can show them too.
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "sim/report/html/result_panels.hpp"
-#include "sim/study/measure.hpp"
+#include "sim/study/runner/measure.hpp"
 
 // What the pages of the studies share.
 

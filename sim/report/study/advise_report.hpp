@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/advise.hpp"
+#include "sim/study/advise/advise.hpp"
 
 namespace clustersim {
 

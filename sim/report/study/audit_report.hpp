@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/audit.hpp"
+#include "sim/study/audit/audit.hpp"
 
 namespace clustersim {
 

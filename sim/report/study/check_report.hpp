@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/check.hpp"
+#include "sim/study/check/check.hpp"
 
 namespace clustersim {
 

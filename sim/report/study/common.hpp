@@ -7,8 +7,8 @@
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/page.hpp"
-#include "sim/study/measure.hpp"
-#include "sim/study/saving.hpp"
+#include "sim/study/runner/measure.hpp"
+#include "sim/study/runner/saving.hpp"
 
 // What the reports of the studies share. For the .cpp files of this folder alone.
 

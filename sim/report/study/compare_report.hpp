@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/compare.hpp"
+#include "sim/study/compare/compare.hpp"
 
 namespace clustersim {
 

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "models/workload/layout.hpp"
+#include "models/workload/parallelism/layout.hpp"
 #include "sim/report/page.hpp"
 
 namespace clustersim {

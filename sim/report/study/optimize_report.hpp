@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/optimize.hpp"
+#include "sim/study/optimize/optimize.hpp"
 
 namespace clustersim {
 

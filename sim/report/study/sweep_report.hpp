@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/report/page.hpp"
-#include "sim/study/sweep.hpp"
+#include "sim/study/sweep/sweep.hpp"
 
 namespace clustersim {
 

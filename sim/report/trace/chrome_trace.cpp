@@ -8,7 +8,7 @@
 #include "sim/report/trace/events.hpp"
 #include "sim/report/trace/time_series.hpp"
 #include "sim/report/trace/trace_report.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "models/fields/codec.hpp"
 #include "sim/report/trace/time_series.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sim/metrics/recording.hpp"
-#include "sim/result.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
 

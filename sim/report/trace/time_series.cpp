@@ -9,7 +9,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/readable.hpp"
 #include "sim/metrics/sliced_totals.hpp"
-#include "sim/shared_result.hpp"
+#include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
 namespace {

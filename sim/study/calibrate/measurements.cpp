@@ -9,9 +9,9 @@
 #include "models/fields/codec.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text_file.hpp"
+#include "sim/scenario/text/text_file.hpp"
+#include "sim/study/calibrate/collective_rows.hpp"
 #include "sim/study/calibrate/step_rows.hpp"
-#include "sim/study/collective_measurements.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/scenario/csv_table.hpp"
+#include "sim/scenario/text/csv_table.hpp"
 #include "sim/study/calibrate/measurements.hpp"
 
 namespace clustersim {

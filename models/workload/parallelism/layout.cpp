@@ -1,0 +1,132 @@
+#include "models/workload/parallelism/layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace clustersim {
+namespace {
+
+/// Layers that are left over go to the middle chunks first, since the ends have the embedding and the loss.
+std::vector<Chunk> split_layers(int layers, const ParallelismSpec& parallelism) {
+  const int count = parallelism.pipeline * parallelism.virtual_stages;
+  const int left_over = layers % count;
+  std::vector<Chunk> chunks;
+  int first = 0;
+  for (int index = 0; index < count; ++index) {
+    const bool longer =
+        index == 0 ? left_over > 0 && left_over == count - 1 : index <= std::min(left_over, count - 2);
+    const int length =
+        parallelism.chunk_layers ? (*parallelism.chunk_layers)[index] : layers / count + (longer ? 1 : 0);
+    chunks.push_back({first, length, index == 0, index == count - 1});
+    first += length;
+  }
+  return chunks;
+}
+
+/// A job that has shed replicas pads its batch: when interleaved, to whole rounds, which keeps its memory.
+int micro_batches_of(const JobSpec& job, int replicas) {
+  const double count = job.samples_per_step() / replicas / job.micro_batch;
+  const bool pads_rounds = count != std::floor(count) && job.parallelism.virtual_stages > 1;
+  const int unit = pads_rounds ? job.parallelism.pipeline : 1;
+  return static_cast<int>(std::ceil(count / unit)) * unit;
+}
+
+Sharing sharing_of(int holders, int most_shards, int zero) {
+  const int shards = zero == 0 ? 1 : std::gcd(holders, most_shards);
+  return {shards, holders / shards};
+}
+
+std::vector<Linear> split_over(std::vector<Linear> linears, int gpus) {
+  for (Linear& linear : linears) {
+    if (linear.split == Linear::Split::outputs) linear.outputs = std::ceil(linear.outputs / gpus);
+    if (linear.split == Linear::Split::inputs) linear.inputs = std::ceil(linear.inputs / gpus);
+  }
+  return linears;
+}
+
+}  // namespace
+
+int expert_tensor_of(const ParallelismSpec& parallelism, int gpus) {
+  const bool room = gpus / parallelism.pipeline / parallelism.tensor % parallelism.expert == 0;
+  return parallelism.split_experts.value_or(room) ? parallelism.tensor : 1;
+}
+
+Layout::Layout(const JobSpec& spec, int gpu_count)
+    : job(spec),
+      model(spec.model),
+      gpus(gpu_count),
+      tensor(spec.parallelism.tensor),
+      context(spec.parallelism.context),
+      pipeline(spec.parallelism.pipeline),
+      data(gpus / (tensor * context * pipeline)),
+      expert(spec.parallelism.expert),
+      expert_tensor(expert_tensor_of(spec.parallelism, gpus)),
+      micro_batches(micro_batches_of(spec, data)),
+      chunks(split_layers(model.layers, spec.parallelism)) {
+  const int shards = spec.parallelism.shard_group.value_or(data) * context;
+  dense_sharing = sharing_of(data * context, shards, zero());
+  expert_sharing =
+      sharing_of(gpus / pipeline / (expert * expert_tensor), shards * tensor / expert_tensor, zero());
+}
+
+/// Megatron-Core's default grows with the ranks, so that a ring's latency stays small beside its bytes.
+Bytes Layout::bucket_size() const {
+  if (zero() >= 2) return {};
+  const double gradients = std::max(40e6, job.stack.scatters_gradients ? 1e6 * data * context : 0);
+  return job.parallelism.bucket_size.value_or(gradient_size() * gradients);
+}
+
+double Layout::local_kv_heads() const {
+  return std::max(1, (model.spec.latent_attention ? model.heads : model.kv_heads) / tensor);
+}
+
+std::vector<Linear> Layout::local_attention() const {
+  std::vector<Linear> linears = split_over(model.attention_linears(), tensor);
+  if (!model.spec.latent_attention) {
+    linears.front().outputs = (1.0 * model.heads / tensor + 2 * local_kv_heads()) * model.head_dim;
+  }
+  return linears;
+}
+
+std::vector<Linear> Layout::local_mlp(LayerKind kind) const {
+  return split_over(model.mlp_linears(model.dense_width(kind)), tensor);
+}
+
+std::vector<Linear> Layout::local_expert() const {
+  return split_over(model.mlp_linears(model.expert_ffn), expert_tensor);
+}
+
+Held Layout::held(const Parameters& parameters) const {
+  return {parameters.split / tensor + parameters.replicated, parameters.experts / (expert * expert_tensor)};
+}
+
+Held Layout::held_by(const Chunk& chunk) const {
+  Parameters sum;
+  if (chunk.embedding) sum += model.embedding_parameters();
+  if (chunk.head) sum += model.head_parameters(pipeline == 1);
+  for (int layer = 0; layer < chunk.layers; ++layer) {
+    sum += model.layer_parameters(model.kind_of(chunk.first_layer + layer));
+  }
+  return held(sum);
+}
+
+/// Layers are counted by kind, since a search asks this of many thousands of layouts.
+Held Layout::held_by_stage(int stage) const {
+  Held sum;
+  std::array<double, 2> layers{};  // Dense and sparse.
+  for (int index = 0; index < virtual_stages(); ++index) {
+    const Chunk& own = chunk(stage, index);
+    if (own.embedding || own.head) sum += held_by({.embedding = own.embedding, .head = own.head});
+    for (int layer = 0; layer < own.layers; ++layer) ++layers[model.kind_of(own.first_layer + layer).sparse];
+  }
+  for (const bool sparse : {false, true}) {
+    if (layers[sparse] == 0) continue;
+    const Held each = held(model.layer_parameters({.sparse = sparse}));
+    sum += {each.dense * layers[sparse], each.experts * layers[sparse]};
+  }
+  return sum;
+}
+
+}  // namespace clustersim

@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "models/workload/parallelism/layout.hpp"
+
+namespace clustersim {
+namespace {
+
+/// The divisors of `whole` on either side of `wanted`.
+std::string nearest_divisors(int whole, int wanted) {
+  int below = std::min(wanted, whole);
+  while (whole % below != 0) --below;
+  int above = wanted;
+  while (above < whole && whole % above != 0) ++above;
+  return above > whole || above == below ? fmt::format("{}", below) : fmt::format("{} or {}", below, above);
+}
+
+void check_divides(Problems& problems, std::string_view key, int degree, int whole, std::string_view what) {
+  if (whole % degree == 0) return;
+  problems.push_back(
+      {fmt::format("job.parallelism.{}", key), fmt::format("{} does not divide the {} {}; use {}", degree,
+                                                           whole, what, nearest_divisors(whole, degree))});
+}
+
+void check_chunks(const ParallelismSpec& parallelism, int layers, Problems& problems) {
+  const double chunks = 1.0 * parallelism.pipeline * parallelism.virtual_stages;
+  if (parallelism.pipeline == 1 && parallelism.virtual_stages > 1) {
+    problems.push_back(
+        {"job.parallelism.virtual_stages", "interleaves a pipeline, and there is none; use 1"});
+  } else if (chunks > layers + 2) {
+    problems.push_back(
+        {parallelism.pipeline > layers + 2 ? "job.parallelism.pipeline" : "job.parallelism.virtual_stages",
+         fmt::format(
+             "pipeline x virtual_stages is {}, but {} layers, the embedding and the loss fill only {} "
+             "slots; lower one of them",
+             chunks, layers, layers + 2)});
+  } else if (const auto& stated = parallelism.chunk_layers) {
+    const double sum = std::accumulate(stated->begin(), stated->end(), 0.0);
+    if (static_cast<double>(stated->size()) != chunks || sum != layers) {
+      problems.push_back({"job.parallelism.chunk_layers",
+                          fmt::format("has {} entries that add up to {}; give {} that add up to {}",
+                                      stated->size(), sum, chunks, layers)});
+    }
+  }
+}
+
+void check_experts(const JobSpec& job, const Transformer& model, int gpus, Problems& problems) {
+  const ParallelismSpec& parallelism = job.parallelism;
+  if (model.experts == 0) {
+    if (parallelism.expert > 1)
+      problems.push_back({"job.parallelism.expert", "the model has no experts; use 1"});
+    return;
+  }
+  check_divides(problems, "expert", parallelism.expert, model.experts, "experts");
+  const int splitting = expert_tensor_of(parallelism, gpus);
+  check_divides(problems, "expert", parallelism.expert, gpus / parallelism.pipeline / splitting,
+                splitting > 1 ? "tensor groups of a stage" : "GPUs of a stage");
+}
+
+void check_batch(const JobSpec& job, int replicas, Problems& problems) {
+  const double unit = 1.0 * replicas * job.micro_batch;
+  const double whole = std::floor(job.samples_per_step() / unit);
+  if (whole * unit == job.samples_per_step()) return;
+  problems.push_back(
+      {"job.global_batch",
+       fmt::format(
+           "{} does not divide among {} data-parallel replicas with a micro_batch of {}; use {} or {}",
+           *job.global_batch, replicas, job.micro_batch, std::max(whole, 1.0) * unit,
+           (std::max(whole, 1.0) + 1) * unit)});
+}
+
+}  // namespace
+
+Problems layout_problems(const JobSpec& job, const ClusterSpec& cluster) {
+  const ParallelismSpec& parallelism = job.parallelism;
+  const Transformer model(job.model);
+  Problems problems;
+  check_divides(problems, "tensor", parallelism.tensor, model.heads, "attention heads");
+  if (problems.empty() && !job.model.latent_attention && parallelism.tensor % model.kv_heads != 0) {
+    check_divides(problems, "tensor", parallelism.tensor, model.kv_heads, "key and value heads");
+  }
+  check_divides(problems, "context", parallelism.context, *job.sequence_length, "tokens of a sequence");
+  check_chunks(parallelism, model.layers, problems);
+
+  const double replica = 1.0 * parallelism.tensor * parallelism.pipeline * parallelism.context;
+  if (std::fmod(cluster.gpus(), replica) != 0) {
+    problems.push_back(
+        {"job.parallelism",
+         fmt::format("tensor x pipeline x context is {}, which does not divide the {} GPUs; change one of "
+                     "them, or cluster.nodes",
+                     replica, cluster.gpus())});
+    return problems;
+  }
+  const int replicas = cluster.gpus() / static_cast<int>(replica);
+  check_batch(job, replicas, problems);
+  check_experts(job, model, cluster.gpus(), problems);
+  if (parallelism.shard_group) {
+    check_divides(problems, "shard_group", *parallelism.shard_group, replicas, "data-parallel replicas");
+  }
+  return problems;
+}
+
+}  // namespace clustersim

@@ -1,0 +1,3 @@
+#include "sim/compat/renamed.hpp"
+
+namespace clustersim {}  // namespace clustersim

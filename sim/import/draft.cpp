@@ -1,0 +1,168 @@
+#include "sim/import/draft.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "models/compute/node_spec.hpp"
+#include "models/fields/fields.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/spec_reader.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+
+namespace clustersim {
+namespace {
+
+constexpr std::size_t most_notes = 500;
+constexpr std::size_t most_objections = 20;
+
+std::string value_text(const Json& value) {
+  return value.is_number() ? fmt::to_string(value.get<double>()) : value.dump();
+}
+
+Json patch_of(const std::string& path, Json value) {
+  const std::vector<std::string_view> keys = words_of(path, ".");
+  for (const std::string_view key : std::views::reverse(keys))
+    value = Json::object({{key, std::move(value)}});
+  return value;
+}
+
+}  // namespace
+
+void Draft::set(const std::string& path, const Json& value) {
+  const Json* earlier = find_path(read_, path);
+  const auto [giver, first] = givers_.try_emplace(path, file_);
+  if (earlier && *earlier != value && (first || giver->second != file_) && !find_path(pinned_, path)) {
+    warn(fmt::format("{} is {} here, and {} in {}; this one is kept", path, value_text(value),
+                     value_text(*earlier), first ? "an earlier file" : giver->second));
+  }
+  giver->second = file_;
+  if (value.is_object()) merge_over(read_, patch_of(path, nullptr));
+  merge_over(read_, patch_of(path, value));
+  if (read_.contains("assumed") && read_["assumed"].is_object()) read_["assumed"].erase(path);
+}
+
+void Draft::fill(const std::string& path, const Json& value) {
+  if (!find(path)) set(path, value);
+}
+
+void Draft::assume(const std::string& path, const Json& value, const std::string& why) {
+  if (find(path)) return;
+  set(path, value);
+  mark_assumed(path, why);
+  note(ImportNote::Kind::assumed, fmt::format("{} = {}: {}", path, value_text(value), why));
+}
+
+void Draft::assume_fields(const std::string& path, const Json& fields, const std::string& why) {
+  if (!find(path)) {
+    assume(path, fields, why);
+    return;
+  }
+  for (const auto& [key, value] : fields.items()) assume(fmt::format("{}.{}", path, key), value, why);
+}
+
+void Draft::mark_assumed(const std::string& path, const std::string& why) {
+  merge_over(read_, {{"assumed", {{path, why}}}});
+}
+
+void Draft::merge(const Json& scenario) { merge_over(read_, scenario); }
+
+const Json* Draft::find(const std::string& path) const {
+  const Json* pinned = find_path(pinned_, path);
+  return pinned ? pinned : find_path(read_, path);
+}
+
+std::optional<double> Draft::number(const std::string& path) const {
+  const Json* value = find(path);
+  return value && value->is_number() ? std::optional(value->get<double>()) : std::nullopt;
+}
+
+bool Draft::is_pinned(const std::string& path) const { return find_path(pinned_, path) != nullptr; }
+
+std::optional<double> Draft::pinned_nodes() const {
+  return is_pinned("cluster.nodes") ? number("cluster.nodes") : std::nullopt;
+}
+
+std::optional<ModelSpec> Draft::model() const {
+  const Json all = scenario();
+  const Json* written = find_path(all, "job.model");
+  ModelSpec model;
+  Problems problems;
+  if (written) read_spec(*written, *slot_of(model), "", problems);
+  const bool whole = model.layers && model.hidden && model.heads && (model.vocab || model.vision) &&
+                     (model.top_k || model.experts.value_or(0) == 0);
+  return whole && problems.empty() ? std::optional(model) : std::nullopt;
+}
+
+std::optional<double> Draft::gpus_per_node() const {
+  if (const auto stated = number("cluster.node.gpus"); stated >= 1) return stated;
+  const Json all = scenario();
+  const Json* written = find_path(all, "cluster.node");
+  if (!written) return std::nullopt;
+  NodeSpec node;
+  Problems problems;
+  read_spec(*written, *slot_of(node), "", problems);
+  return problems.empty() ? std::optional<double>(node.gpus) : std::nullopt;
+}
+
+std::optional<double> Draft::gpus() const {
+  const auto nodes = number("cluster.nodes");
+  const auto each = gpus_per_node();
+  return nodes && each ? std::optional(*nodes * *each) : std::nullopt;
+}
+
+double Draft::gpus_per_replica() const {
+  double count = 1;
+  for (const char* dimension : {"tensor", "pipeline", "context"}) {
+    count *= std::max(1.0, number(fmt::format("job.parallelism.{}", dimension)).value_or(1));
+  }
+  return count;
+}
+
+void Draft::note(ImportNote::Kind kind, std::string text, int line) {
+  if (notes.size() == most_notes) text = "further notes are left out";
+  if (notes.size() <= most_notes) notes.push_back({kind, at_line(file_, line), std::move(text)});
+}
+
+void Draft::object(std::string text, int line) {
+  Problem problem{.message = std::move(text), .file = at_line(file_, line)};
+  const auto same = [&](const Problem& kept) {
+    return kept.message == problem.message && kept.file == problem.file;
+  };
+  if (objections_.size() < most_objections && std::ranges::none_of(objections_, same))
+    objections_.push_back(std::move(problem));
+}
+
+void Draft::refuse(std::string text, int line) const {
+  Problems all = objections_;
+  all.push_back({.message = std::move(text), .file = at_line(file_, line)});
+  throw InputError(std::move(all));
+}
+
+void Draft::refuse_if_objected() const {
+  if (!objections_.empty()) throw InputError(objections_);
+}
+
+Json Draft::scenario() const {
+  Json all = read_;
+  merge_scenario(all, pinned_);
+  return all;
+}
+
+std::optional<std::string> gpu_preset_for(std::string_view name) {
+  const std::string folded = folded_name(name);
+  const auto has = [&](std::string_view part) { return folded.find(part) != folded.npos; };
+  if (has("l40s")) return "l40s";
+  if (has("pcie") || has("nvl") || has("gh200") || has("96gb") || has("94gb")) return std::nullopt;
+  for (const char* plain : {"gb300", "gb200", "b200", "mi300x"}) {
+    if (has(plain)) return plain;
+  }
+  for (const char* hopper : {"h100", "h200", "h800"}) {
+    if (has(hopper)) return fmt::format("{}-sxm", hopper);
+  }
+  if (has("a100") && (has("40g") || has("80g"))) return has("40g") ? "a100-40gb" : "a100-80gb";
+  return std::nullopt;
+}
+
+}  // namespace clustersim

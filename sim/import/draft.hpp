@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "models/units/errors.hpp"
+#include "models/workload/model_spec.hpp"
+#include "sim/import/import.hpp"
+#include "sim/scenario/text/json_text.hpp"
+
+namespace clustersim {
+
+/// The scenario that the importers fill in together, and what they have to say about it. Paths are dotted.
+class Draft {
+ public:
+  /// `pinned` is what the command line gave, which no file overrides.
+  explicit Draft(Json pinned) : pinned_(std::move(pinned)) {}
+
+  /// Begins a file: later notes name it.
+  void open(std::string file) { file_ = std::move(file); }
+  [[nodiscard]] const std::string& file() const { return file_; }
+
+  /// Warns where an earlier file said otherwise.
+  void set(const std::string& path, const Json& value);
+  /// Only if nothing has given it.
+  void fill(const std::string& path, const Json& value);
+  /// The same for a guess, which the scenario then marks as assumed.
+  void assume(const std::string& path, const Json& value, const std::string& why);
+  /// The same for an object. Where a part of it is given, each of the other fields is a guess of its own.
+  void assume_fields(const std::string& path, const Json& fields, const std::string& why);
+  void mark_assumed(const std::string& path, const std::string& why);
+  void merge(const Json& scenario);
+
+  [[nodiscard]] const Json* find(const std::string& path) const;
+  [[nodiscard]] std::optional<double> number(const std::string& path) const;
+  [[nodiscard]] bool is_pinned(const std::string& path) const;
+  [[nodiscard]] std::optional<double> pinned_nodes() const;
+  /// With its preset written out, if it has all that a transformer needs.
+  [[nodiscard]] std::optional<ModelSpec> model() const;
+  /// Of a node, by its own field or else its preset's.
+  [[nodiscard]] std::optional<double> gpus_per_node() const;
+  [[nodiscard]] std::optional<double> gpus() const;
+  [[nodiscard]] double gpus_per_replica() const;
+
+  void note(ImportNote::Kind kind, std::string text, int line = 0);
+  void warn(std::string text, int line = 0) { note(ImportNote::Kind::warning, std::move(text), line); }
+  void skip(std::string text, int line = 0) { note(ImportNote::Kind::skipped, std::move(text), line); }
+  /// Keeps a problem that reading can go on past, so that a file's problems all come at once.
+  void object(std::string text, int line = 0);
+  /// Throws InputError, with any kept so far.
+  [[noreturn]] void refuse(std::string text, int line = 0) const;
+  void refuse_if_objected() const;
+
+  [[nodiscard]] Json scenario() const;
+
+  std::vector<ImportNote> notes;
+  // What becomes a field only once the number of GPUs is known.
+  std::optional<double> world;
+  std::optional<double> batch_per_replica;
+  std::optional<double> micro_batches;
+  double sharded_copies = 1;
+  bool gpus_pinned = false;
+  /// torchtitan's `--section.key value` options, from a launch script to the TOML file that it overrides.
+  std::map<std::string, std::string> toml_overrides;
+
+ private:
+  Json pinned_;
+  Json read_ = Json::object();
+  std::string file_;
+  Problems objections_;
+  std::map<std::string, std::string> givers_;  // The file, by path.
+};
+
+/// The catalog's GPU that a driver or a scheduler means by a name such as "NVIDIA H100 80GB HBM3". None for
+/// a name that could be several, or a variant that the catalog lacks.
+std::optional<std::string> gpu_preset_for(std::string_view name);
+
+}  // namespace clustersim

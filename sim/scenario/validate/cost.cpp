@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "models/cost/bill.hpp"
+#include "models/cost/power.hpp"
+#include "models/units/readable.hpp"
+#include "sim/scenario/validate/validate.hpp"
+
+namespace clustersim {
+namespace {
+
+// As shares of the rated power. GPUs take no cap much below the first. Below the second, V100 and A40 slowed
+// far more than the model does (github.com/ml-energy/zeus).
+constexpr double lowest_cap = 0.25;
+constexpr double lowest_trusted_cap = 0.6;
+
+void validate_purchase(const PricesSpec& prices, Problems& problems) {
+  const auto refuse = [&](bool given, const char* key) {
+    if (given) {
+      problems.push_back({fmt::format("prices.{}", key), "is for a rental; remove it, or prices.purchase"});
+    }
+  };
+  refuse(prices.gpu_hour.has_value(), "gpu_hour");
+  refuse(prices.minimum_term.has_value(), "minimum_term");
+  refuse(prices.extension_gpu_hour.has_value(), "extension_gpu_hour");
+  refuse(prices.idle_reuse > 0, "idle_reuse");
+  refuse(prices.on_demand.has_value(), "on_demand");
+  refuse(prices.preemptible.has_value(), "preemptible");
+}
+
+void validate_rental(const PricesSpec& prices, const ClusterSpec& cluster, Problems& problems) {
+  if (prices.uncommitted_nodes() > cluster.nodes) {
+    problems.push_back(
+        {prices.preemptible ? "prices.preemptible.nodes" : "prices.on_demand.nodes",
+         fmt::format("{} nodes are on demand or preemptible, but cluster.nodes is {}; lower it",
+                     prices.uncommitted_nodes(), cluster.nodes)});
+  } else if (!prices.gpu_hour && (prices.prices_gpus() || prices.extension_gpu_hour) &&
+             committed_gpus(cluster, prices) > 0) {
+    problems.push_back(
+        {"prices.gpu_hour", "is missing; give the price of the committed nodes and the spares"});
+  }
+  if (prices.preemptible && prices.preemptible->nodes % prices.preemptible->together != 0) {
+    problems.push_back({"prices.preemptible.together",
+                        fmt::format("must divide the {} preemptible nodes", prices.preemptible->nodes)});
+  }
+}
+
+void validate_prices(Scenario& scenario, Problems& problems) {
+  const PricesSpec& prices = *scenario.prices;
+  if (prices.purchase) {
+    validate_purchase(prices, problems);
+  } else {
+    validate_rental(prices, scenario.cluster, problems);
+  }
+  if (prices.preemptible) {
+    if (!scenario.reliability) scenario.reliability.emplace();
+    scenario.reliability->preemptible = prices.preemptible;
+  }
+  std::vector<std::string>& assumed = scenario.assumptions;
+  if (prices.source) assumed.push_back("Prices, unless the scenario overrides them: " + *prices.source);
+  if (prices.minimum_term && prices.gpu_hour && !prices.extension_gpu_hour && !prices.on_demand) {
+    assumed.emplace_back("No prices.extension_gpu_hour: the term can be extended at its own price.");
+  }
+  if (prices.per_kwh && !scenario.power) {
+    assumed.push_back(fmt::format("No power: typical draws, a PUE of {} and no limits.", PowerSpec{}.pue));
+  }
+}
+
+void cap_gpus(Scenario& scenario, Problems& problems) {
+  GpuSpec& gpu = scenario.cluster.node.gpu;
+  const SitePower power(*scenario.power, scenario.cluster, scenario.storage);
+  const std::optional<PowerLimit> limit = power.tightest_limit();
+  if (!limit) return;
+  const Watts lowest = std::max(gpu.power * lowest_cap, power.idle_gpu());
+  if (limit->gpu_cap < lowest) {
+    problems.push_back(
+        {std::string(limit->field),
+         fmt::format("{} leaves a GPU less than the {} that it takes to run, where full load needs "
+                     "{}; raise it, or use fewer nodes",
+                     readable(limit->allowed), readable(lowest), readable(limit->needed))});
+    return;
+  }
+  gpu.site_cap = limit->gpu_cap;
+  scenario.warnings.push_back(fmt::format(
+      "{}: {} is less than the {} of full load, so each GPU is capped at {} of its {}", limit->field,
+      readable(limit->allowed), readable(limit->needed), readable(limit->gpu_cap), readable(gpu.power)));
+}
+
+void validate_power(Scenario& scenario, Problems& problems) {
+  const std::optional<RackSpec>& rack = scenario.power->rack;
+  if (rack && scenario.reliability) {
+    const int nodes = scenario.reliability->nodes_per_rack.value_or(rack->nodes);
+    if (nodes != rack->nodes) {
+      problems.push_back({"reliability.nodes_per_rack",
+                          fmt::format("is {}, but power.rack.nodes is {}; remove it", nodes, rack->nodes)});
+    }
+    scenario.reliability->nodes_in_powered_rack = rack->nodes;
+  }
+  cap_gpus(scenario, problems);
+}
+
+}  // namespace
+
+void validate_cost(Scenario& scenario, Problems& problems) {
+  if (scenario.prices) validate_prices(scenario, problems);
+  if (scenario.power && problems.empty()) validate_power(scenario, problems);
+  const GpuSpec& gpu = scenario.cluster.node.gpu;
+  if (gpu.power_limit() < gpu.power * lowest_trusted_cap) {
+    scenario.warnings.push_back(fmt::format(
+        "under a cap of less than {} of their rated power, real GPUs slow down more than these do",
+        percent(lowest_trusted_cap)));
+  }
+}
+
+}  // namespace clustersim

@@ -1,0 +1,136 @@
+#include "sim/simulation/run_notes.hpp"
+
+#include <fmt/format.h>
+
+#include "models/reliability/fault_model.hpp"
+#include "models/units/readable.hpp"
+
+namespace clustersim {
+namespace {
+
+/// Less than this is within the noise of a few replicas.
+constexpr double worthwhile_saving = 0.005;
+constexpr Seconds shortest_usual_pause{0.3};  // ByteCheckpoint, arXiv:2407.20143, table 8.
+
+std::string better_interval(const CheckpointFigures& checkpoint) {
+  return fmt::format(R"(checkpointing every {} ("every": "auto") would save about {} of the run)",
+                     readable(*checkpoint.best_interval), percent(checkpoint.best_interval_saves));
+}
+
+bool is_held_back(const RunResult& run) {
+  const CheckpointFigures& checkpoint = *run.checkpoint;
+  return checkpoint.hold_time * checkpoint.held_back > run.wall_time * worthwhile_saving &&
+         checkpoint.held_back > run.checkpoints / 2;
+}
+
+std::string outlasts_interval(const RunResult& run) {
+  const CheckpointFigures& checkpoint = *run.checkpoint;
+  return fmt::format(
+      "{} goes on for {} after its pause, longer than the interval of {}, so training waits for it",
+      checkpoint.drain_time > Seconds{} ? "a checkpoint's drain" : "a checkpoint's write",
+      readable(checkpoint.write_time - checkpoint.pause + checkpoint.drain_time),
+      readable(*run.checkpoint_interval));
+}
+
+std::string checkpoint_reason(const CheckpointSpec& spec, const RunResult& run) {
+  const CheckpointFigures& checkpoint = *run.checkpoint;
+  if (is_held_back(run))
+    return outlasts_interval(run) + "; checkpoint less often, or raise the write bandwidth";
+  if (run.checkpoints <= 1) {
+    return fmt::format("the run is short, and its last checkpoint takes {}",
+                       readable(checkpoint.write_time + checkpoint.drain_time));
+  }
+  std::string fix = spec.mode == CheckpointMode::sync
+                        ? R"(write them with "mode": "async", or to a faster tier)"
+                        : "write them less often, or to a faster tier";
+  if (checkpoint.best_interval_saves > worthwhile_saving) fix = better_interval(checkpoint);
+  return fmt::format("{} to storage.{} pauses training for {} every {}; {}", readable(checkpoint.size),
+                     spec.to, readable(checkpoint.pause), readable(*run.checkpoint_interval), fix);
+}
+
+std::string lost_work_reason(const RunResult& run) {
+  std::string fix = "only cheaper checkpoints or fewer failures would help";
+  if (!run.checkpoint) {
+    fix = "add job.checkpoint";
+  } else if (run.faults.restarts_from_start > run.failures / 2 && run.checkpoints > run.failures) {
+    fix = "checkpoints die with their nodes, so set job.checkpoint.drain_to or peer_copy";
+  } else if (run.checkpoint->best_interval_saves > worthwhile_saving) {
+    fix = better_interval(*run.checkpoint);
+  }
+  return fmt::format("each failure throws away {}; {}",
+                     readable(run.breakdown[Cause::lost_work] / run.failures), fix);
+}
+
+std::string restart_reason(const ReliabilitySpec& reliability, const RunResult& run) {
+  return fmt::format("a failure takes {} to detect, {} to relaunch and {} to restore; shorten the longest",
+                     readable(reliability.detection()), readable(reliability.relaunch()),
+                     readable(run.checkpoint ? run.checkpoint->restore_time : Seconds{}));
+}
+
+std::string shortage_reason(const ClusterSpec& cluster, const RunResult& run) {
+  const NodesDown& down = run.faults.nodes_down;
+  if (down.p99 > all_spares(cluster)) {
+    return fmt::format(
+        "more nodes are down than there are spares ({}) for {} of the time; {} would do for 99% of it",
+        all_spares(cluster), percent(down.short_share), down.p99);
+  }
+  return cluster.nodes_per_domain() > 1 ? "add cluster.nvlink.spares_per_domain, since a spare from "
+                                          "elsewhere slows every step, or repair sooner"
+                                        : "shorten the repairs of switches and nodes";
+}
+
+}  // namespace
+
+std::string run_stall_detail(Cause cause, const Scenario& scenario, const RunResult& run) {
+  const ReliabilitySpec flawless;
+  const ReliabilitySpec& reliability = scenario.reliability ? *scenario.reliability : flawless;
+  switch (cause) {
+    case Cause::checkpoint: return run.checkpoint ? checkpoint_reason(*scenario.job->checkpoint, run) : "";
+    case Cause::straggler:
+      return fmt::format("a slow part holds up every step for up to {} until it is drained; detect it sooner",
+                         readable(reliability.stragglers.value_or(StragglerSpec{}).detection_time));
+    case Cause::lost_work: return lost_work_reason(run);
+    case Cause::restart: return restart_reason(reliability, run);
+    case Cause::waiting_for_nodes: return shortage_reason(scenario.cluster, run);
+    default: return "";
+  }
+}
+
+std::vector<std::string> run_warnings(const Scenario& scenario, const Result& result) {
+  const RunResult& run = result.run;
+  const JobSpec& job = *scenario.job;
+  std::vector<std::string> warnings;
+  if (run.checkpoint && is_held_back(run)) warnings.push_back("job.checkpoint: " + outlasts_interval(run));
+  if (run.checkpoint && run.checkpoints > 1 && job.checkpoint->overhead == Seconds{} &&
+      run.checkpoint->pause < shortest_usual_pause) {
+    warnings.push_back(
+        fmt::format("job.checkpoint.overhead is not given, so the pause of {} is for the bytes alone; "
+                    "frameworks usually pause for 0.3 to 6 s",
+                    readable(run.checkpoint->pause)));
+  }
+  if (scenario.reliability && scenario.reliability->on_shortage == OnShortage::shrink &&
+      run.breakdown[Cause::waiting_for_nodes] > Seconds{}) {
+    warnings.emplace_back(
+        "reliability.on_shortage: at times the job waited, since it could not run on the nodes left or fit "
+        "in their memory");
+  }
+  if (run.steps == 0) warnings.emplace_back("job.target: no step is kept in that time");
+  if (run.meets_deadline == false) {
+    warnings.push_back(
+        run.random && run.deadline_probability
+            ? fmt::format("job.deadline: the chance of finishing in {} is {}, below the {} asked for",
+                          readable(*job.deadline), percent(*run.deadline_probability),
+                          percent(job.confidence))
+            : fmt::format("job.deadline: the run ends after {}, more than the {} allowed",
+                          readable(run.finish()), readable(*job.deadline)));
+  }
+  warn_of_cost(result.cost, warnings);
+  return warnings;
+}
+
+void warn_of_cost(const CostResult& cost, std::vector<std::string>& warnings) {
+  if (cost.total && leaves_out_gpus(cost.bill.unpriced))
+    warnings.emplace_back("prices.gpu_hour is not given, so the cost leaves out the GPUs");
+}
+
+}  // namespace clustersim

@@ -1,0 +1,97 @@
+#include "sim/simulation/simulate.hpp"
+
+#include <fmt/format.h>
+
+#include "models/units/errors.hpp"
+#include "models/units/readable.hpp"
+#include "sim/components/step/step_simulation.hpp"
+#include "sim/components/step/steps.hpp"
+#include "sim/metrics/run_recorder.hpp"
+#include "sim/simulation/bottleneck.hpp"
+#include "sim/simulation/run_notes.hpp"
+#include "sim/simulation/run_summary.hpp"
+#include "sim/simulation/simulate_shared.hpp"
+#include "sim/simulation/step_library.hpp"
+
+namespace clustersim {
+namespace {
+
+void add_run(const Scenario& scenario, const Options& options, Steps& steps, Result& result,
+             Recording* recording) {
+  const ReliabilitySpec flawless;
+  RunRecorder recorder(result.step.timing);
+  const RunPlan plan({.cluster = scenario.cluster,
+                      .tiers = scenario.storage,
+                      .job = *scenario.job,
+                      .reliability = scenario.reliability ? *scenario.reliability : flawless,
+                      .steps = steps,
+                      .options = options,
+                      .recorder = recording ? &recorder : nullptr},
+                     result.step.timing);
+  const PricesSpec prices = scenario.prices.value_or(PricesSpec{});
+  const SitePower power(scenario.power.value_or(PowerSpec{}), scenario.cluster, scenario.storage);
+  Replicas replicas = run_replicas(plan, prices, power);
+  result.run = summarise_run(plan, result.step, replicas, prices.lead_time);
+  result.energy = energy_of(power, result.run.breakdown, plan.healthy);
+  result.cost = cost_of(replicas.bill, result.run);
+  if (result.cost.total && result.run.wall_time_spread) {
+    result.cost.total_spread = spread_of(replicas.totals, scenario.job->confidence);
+  }
+  if (result.run.wall_time_spread && !prices.purchase) {
+    result.cost.windows = windows_for(replicas.wall_times_s, {result.run.wall_time_spread->at_confidence},
+                                      committed_gpus(scenario.cluster, prices), prices);
+  }
+  result.storage = std::move(replicas.mean.storage);
+  if (result.storage.ingest && result.cost.by_cause) {
+    result.storage.ingest->share_out((*result.cost.by_cause)[Cause::ingest]);
+  }
+  for (std::string& warning : run_warnings(scenario, result)) result.warnings.push_back(std::move(warning));
+  if (!recording) return;
+  *recording = {.run = std::move(recorder.recording), .wall_times_s = std::move(replicas.wall_times_s)};
+  if (!result.step.model) return;
+  const Layout layout(*scenario.job, scenario.cluster.gpus());
+  recording->step = record_step(layout, scenario.cluster, scenario.calibration, options);
+}
+
+Result simulate_job(const Scenario& scenario, const Options& options, Recording* recording) {
+  if (!scenario.job) {
+    const char* fix =
+        scenario.storage_load ? "`clustersim storage` runs its storage_load" : "there is nothing to run";
+    throw InputError("job", fmt::format("is missing; {}", fix));
+  }
+  Steps steps(scenario.cluster, *scenario.job, scenario.calibration, options,
+              options.step_library ? options.step_library->steps_of(scenario, options) : nullptr);
+  Result result{.name = scenario.name,
+                .seed = options.seed,
+                .assumptions = scenario.assumptions,
+                .warnings = scenario.warnings,
+                .step = steps.healthy()};
+  if (!result.step.uncovered.empty()) {
+    result.warnings.push_back(fmt::format("The step was not validated with {}, so its error band is doubled.",
+                                          fmt::join(result.step.uncovered, ", nor with ")));
+  }
+  if (result.step.lock_step_doubt > 0) {
+    result.warnings.push_back(fmt::format(
+        "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
+        "of holding them in lock step.{}",
+        percent(result.step.lock_step_doubt),
+        scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : ""));
+  }
+  add_run(scenario, options, steps, result, recording);
+  result.bottleneck = bottleneck_of(scenario, result);
+  return result;
+}
+
+}  // namespace
+
+Result simulate(const Scenario& scenario, const Options& options, Recording* recording) {
+  try {
+    return scenario.shared.any() ? simulate_shared(scenario, options)
+                                 : simulate_job(scenario, options, recording);
+  } catch (InputError& error) {
+    for (Problem& problem : error.problems) problem.file = scenario.file;
+    throw InputError(std::move(error.problems));
+  }
+}
+
+}  // namespace clustersim

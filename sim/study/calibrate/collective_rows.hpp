@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sim/study/benchmark/collective.hpp"
+
+namespace clustersim {
+
+/// One measured row of nccl-tests, on all the GPUs of its cluster.
+struct CollectiveMeasurement {
+  std::string source;
+  ClusterSpec cluster;
+  CollectiveOp op = CollectiveOp::all_reduce;
+  Bytes size;
+  Seconds time;
+
+  [[nodiscard]] Seconds predicted(const NetworkConstants& constants) const;
+};
+
+/// From the columns gpu, gpus, gpus_per_node, collective, bytes and time_us; across nodes also network_kind,
+/// nics_per_node and nic_gbps; and where known source, nvlink_domain, nvls and sharp. Throws InputError, with
+/// the column or scenario field as its path.
+CollectiveMeasurement collective_measurement(const std::map<std::string, std::string>& row);
+
+}  // namespace clustersim

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/study/check/baseline.hpp"
+#include "sim/study/check/verdict.hpp"
+
+namespace clustersim {
+
+/// A figure in the baseline, in this release with the baseline's inputs, and now.
+struct Movement {
+  std::string path;
+  double before = 0;
+  std::optional<double> rerun;  // None if this release cannot run the stored scenario.
+  double now = 0;
+};
+
+struct StallGrowth {
+  Cause cause = Cause::compute;
+  Seconds before;
+  Seconds now;
+};
+
+/// Why a result is not what the baseline holds.
+struct Drift {
+  std::string version_before;
+  std::string version_now;
+  std::vector<InputChange> inputs;  // The user's changes; the seed and the replicas count.
+  std::vector<Movement> movements;  // Of the bounded figures and the headline ones.
+  std::vector<StallGrowth> grown;   // Largest first.
+  bool upgrade_moved = false;       // The baseline's own inputs give another result now.
+  std::string rerun_error;
+};
+
+struct CheckedScenario {
+  std::string name;
+  std::string file;
+  Trial trial;
+  CheckStatus status = CheckStatus::pass;  // The gravest of its own and its verdicts'.
+  std::string problem;                     // Of the scenario as a whole.
+  std::vector<Verdict> verdicts;
+  std::optional<Drift> drift;  // Only where something moved.
+};
+
+struct CheckPlan {
+  std::vector<std::string> files;
+  Sets sets;
+  bool update = false;
+  /// Lets step time, wall time and cost drift so far either way, where `expect` sets no drift for them.
+  std::optional<double> tolerance;
+};
+
+struct CheckReport {
+  std::vector<CheckedScenario> scenarios;
+  CheckStatus status = CheckStatus::pass;
+  std::size_t stored = 0;  // Entries that the update wrote.
+};
+
+/// One bad file does not stop the others. `baseline` may be null. An update stores each scenario that works
+/// in it, and accepts any drift, but no breach of a min or max.
+CheckReport check(const CheckPlan& plan, Baseline* baseline, const StudyRunner& runner);
+
+}  // namespace clustersim

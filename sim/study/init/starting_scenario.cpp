@@ -1,0 +1,228 @@
+#include "sim/study/init/starting_scenario.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "models/fields/codec.hpp"
+#include "models/units/readable.hpp"
+#include "models/workload/layers/transformer.hpp"
+#include "models/workload/parallelism/model_state.hpp"
+#include "sim/import/usual_parts.hpp"
+#include "sim/scenario/catalog.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/load.hpp"
+#include "sim/scenario/spec_writer.hpp"
+#include "sim/study/optimize/layout_search.hpp"
+
+namespace clustersim {
+namespace {
+
+constexpr const char* origin = "the command line";
+constexpr SearchEffort quick_search{.most_simulations = 8};
+constexpr Bytes token_size{4};
+
+void require_essentials(bool has_gpus, const Draft& draft) {
+  Problems problems;
+  if (!draft.find("job.model"))
+    problems.push_back(
+        {"--model", "is missing; give a config.json, or a preset from `clustersim catalog model`"});
+  if (!draft.find("cluster.node.gpu") && !draft.find("cluster.node.preset"))
+    problems.push_back({"--gpu", "is missing; give a preset from `clustersim catalog gpu`"});
+  if (!has_gpus && !draft.find("cluster.nodes"))
+    problems.push_back({"--gpus", "is missing; give how many train"});
+  if (!problems.empty()) throw InputError(std::move(problems));
+}
+
+Scenario parsed(const Json& scenario, const std::vector<std::string>& sets = {}) {
+  try {
+    return parse_scenario(scenario.dump(), sets, origin);
+  } catch (InputError& error) {
+    for (Problem& problem : error.problems) {
+      if (problem.file.starts_with(origin)) problem.file.clear();  // Lines of a text that nobody has seen.
+    }
+    throw InputError(std::move(error.problems));
+  }
+}
+
+/// The storage is filled in after the layout, so what --set gave of it need not be valid before.
+Json without_storage(const Draft& draft) {
+  Json scenario = draft.scenario();
+  for (const char* key : {"storage", "storage_load"}) scenario.erase(key);
+  if (Json& job = scenario["job"]; job.is_object()) {
+    for (const char* key : {"data", "checkpoint"}) job.erase(key);
+  }
+  return scenario;
+}
+
+/// A rack that the GPUs do not fill evenly trains with a power of two, as the rest are its spares.
+void assume_rack(const std::string& gpu, Draft& draft) {
+  const double rack = gpu.empty() ? 0 : find_preset("gpu", gpu).value("rack", 0);
+  const double gpus = draft.gpus().value_or(0);
+  if (rack == 0 || gpus <= draft.gpus_per_node()) return;
+  const double binary = std::exp2(std::floor(std::log2(rack)));
+  const double domain =
+      std::min(gpus, std::fmod(gpus, binary) == 0 && std::fmod(gpus, rack) != 0 ? binary : rack);
+  draft.assume("cluster.nvlink.domain", domain,
+               fmt::format("{} GPUs train in each NVLink rack of {}.", domain, rack));
+}
+
+void assume_work(const ModelSpec& model, Draft& draft) {
+  constexpr int usual_sequence = 8192;
+  constexpr double tokens_a_parameter = 20;
+  const int sequence = model.learned_positions.value_or(0) > 0 ? *model.learned_positions : usual_sequence;
+  const int whole = sequence > 64 ? sequence / 64 * 64 : sequence;  // OPT's table has two extra rows.
+  draft.assume("job.sequence_length", whole, fmt::format("{} tokens a sample.", with_commas(whole)));
+  const double billions = std::ceil(Transformer(model).active_parameters() * tokens_a_parameter / 1e9);
+  draft.assume("job.target", {{"tokens", fmt::format("{}B", billions)}},
+               "20 tokens for each active parameter (Hoffmann et al., arXiv:2203.15556).");
+}
+
+/// The GPUs times a power of two, so that many layouts divide it. Llama 3 had 4M to 16M tokens a step.
+int usual_batch(int gpus, int sequence) {
+  const double wanted = std::clamp(gpus * 0x1p14, 0x1p22, 0x1p24) / sequence;
+  int batch = gpus;
+  while (batch * std::sqrt(2) < wanted) batch *= 2;
+  while (batch > wanted * std::sqrt(2) && batch % 2 == 0) batch /= 2;
+  return batch;
+}
+
+std::string path_of(LayoutField field) {
+  const bool of_job = field == LayoutField::micro_batch || field == LayoutField::recompute;
+  return fmt::format("job.{}{}", of_job ? "" : "parallelism.", name_of(field));
+}
+
+/// Among the layouts that trainers commonly run, unless none of those fits.
+LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& space) {
+  constexpr int most_chunks = 8;
+  LayoutSpace usual = space;
+  usual.kept.insert({LayoutField::sequence_parallel, LayoutField::shard_group});
+  usual.allowed = [](const LayoutChoice& choice) {
+    const ParallelismSpec& split = choice.parallelism;
+    return split.virtual_stages <= most_chunks &&
+           (split.zero == 1 || (split.zero == 3 && split.pipeline == 1));
+  };
+  const LayoutSearch search = search_layouts(scenario, {}, usual, quick_search);
+  return search.best.empty() ? search_layouts(scenario, {}, space, quick_search) : search;
+}
+
+[[noreturn]] void nothing_fits(Scenario scenario, const LayoutSpace& space, bool batch_given) {
+  constexpr int most_doublings = 12;
+  std::string text =
+      fmt::format("no layout of this job{} fits in the memory of {} GPUs",
+                  space.kept.empty() ? "" : ", with the fields that you set,", scenario.cluster.gpus());
+  for (int doubling = 0; doubling < most_doublings && scenario.cluster.gpus() * 2 <= most_gpus; ++doubling) {
+    scenario.cluster.nodes *= 2;
+    const int gpus = scenario.cluster.gpus();
+    if (!batch_given) scenario.job->global_batch = usual_batch(gpus, *scenario.job->sequence_length);
+    if (checkpoint_size(*scenario.job) > scenario.cluster.node.gpu.memory * gpus) continue;
+    if (!search_layouts(scenario, {}, space, {.most_simulations = 1}).best.empty())
+      throw Infeasible(fmt::format("{}; one does with --gpus {}", text, gpus));
+  }
+  throw Infeasible(text + "; shorten the sequence, or give a batch that the replicas can share");
+}
+
+void choose_layout(Draft& draft) {
+  const std::optional<double> given = draft.number("job.global_batch");
+  // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
+  const double micro_batch = draft.number("job.micro_batch").value_or(1);
+  Scenario scenario = parsed(without_storage(draft),
+                             {fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch)});
+  JobSpec& job = *scenario.job;
+  if (job.model.emulated()) return;
+  LayoutSpace space;
+  for (std::size_t index = 0; index < names_of(LayoutField{}).size(); ++index) {
+    const auto field = static_cast<LayoutField>(index);
+    if (draft.find(path_of(field))) space.kept.insert(field);
+  }
+  if (draft.find("job.global_batch") && !(given >= 1 && given <= 2e9 && given == std::floor(*given)))
+    throw InputError("job.global_batch", "expected a whole number from 1 to two billion");
+  const int gpus = scenario.cluster.gpus();
+  job.global_batch = given ? static_cast<int>(*given) : usual_batch(gpus, *job.sequence_length);
+  LayoutSearch search = search_usual_layouts(scenario, space);
+  if (search.best.empty() && !given && *job.global_batch < gpus * micro_batch) {
+    job.global_batch = gpus * job.micro_batch;
+    search = search_usual_layouts(scenario, space);
+  }
+  if (search.valid_splits == 0) {
+    throw InputError("job.global_batch",
+                     fmt::format("no layout shares {} samples among {} GPUs; use a multiple of {}",
+                                 *job.global_batch, gpus, gpus * micro_batch));
+  }
+  if (search.best.empty()) nothing_fits(scenario, space, given.has_value());
+
+  draft.assume("job.global_batch", *job.global_batch,
+               fmt::format("{} samples, or {} tokens, a step.", with_commas(*job.global_batch),
+                           readable_count(*job.tokens_per_step())));
+  const LayoutChoice& best = search.best.front().choice;
+  draft.merge(Document("{}", origin, best.sets_over(scenario)).merged());
+  draft.fill("job.parallelism.tensor", best.parallelism.tensor);
+  draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
+  draft.fill("job.parallelism.zero", best.parallelism.zero);
+  const std::string gpu = gpu_preset_of(draft.scenario());
+  draft.mark_assumed("job.parallelism", fmt::format("the fastest layout that fitted {} {} in a short search.",
+                                                    with_commas(gpus), gpu.empty() ? "GPUs" : gpu));
+}
+
+void assume_storage(const Scenario& scenario, Draft& draft) {
+  const JobSpec& job = *scenario.job;
+  if (!draft.find("job.data.sample_size") && !job.model.emulated() && !job.model.vision) {
+    Json data{{"sample_size", exact_text(token_size * *job.sequence_length)}};
+    if (job.target.tokens)
+      data["size"] =
+          exact_text(token_size * std::max<double>(job.target.tokens->value, *job.sequence_length));
+    draft.assume_fields("job.data", data, "tokenised text at 4 bytes a token, read once.");
+  }
+  const bool saves = !job.model.emulated() || job.model.state_size;
+  if (saves) {
+    draft.assume("job.checkpoint.every", "auto", "the interval that loses least to writes and failures.");
+    draft.assume("job.checkpoint.mode", "async", "written in the background.");
+  }
+  if (draft.find("job.data")) assume_shared_tier("job.data.from", draft);
+  if (saves) assume_shared_tier("job.checkpoint.to", draft);
+}
+
+void assume_failures(int nodes, Draft& draft) {
+  constexpr int nodes_a_spare = 50;
+  constexpr int fewest_nodes_with_a_spare = 16;
+  if (!draft.find("reliability.node_mtbf") && !draft.find("reliability.gpu_mtbf"))
+    draft.assume("reliability.preset", "meta-llama3", "parts fail as often as in Meta's Llama 3 run.");
+  draft.assume("reliability.repair_time", "6 h", "a failed node is back in 6 h.");
+  if (nodes < fewest_nodes_with_a_spare) return;
+  const int spares = (nodes + nodes_a_spare - 1) / nodes_a_spare;
+  draft.assume("cluster.spares", spares,
+               fmt::format("{} for {} nodes, at one for every {}.", spares, nodes, nodes_a_spare));
+}
+
+/// All from one cloud, the one whose file system is assumed.
+void assume_prices(const std::string& gpu, Draft& draft) {
+  if (draft.find("assumed.storage.shared") || draft.find("assumed.storage.shared.preset"))
+    draft.fill("storage.shared.prices", *draft.find("storage.shared.preset"));
+  if (const auto listed = list_price_of(gpu)) draft.assume("prices", listed->first, listed->second);
+}
+
+}  // namespace
+
+std::string starting_scenario(const std::vector<std::string>& sets, std::optional<int> gpus,
+                              const std::string& schema) {
+  Draft draft = pinned_draft(sets);
+  require_essentials(gpus.has_value(), draft);
+  if (gpus) spread_over_nodes(*gpus, draft);
+  const std::string gpu = gpu_preset_of(draft.scenario());
+  assume_rack(gpu, draft);
+  const std::optional<ModelSpec> model = draft.model();
+  if (model && !model->vision) assume_work(*model, draft);
+  choose_layout(draft);
+
+  const Scenario bare = parsed(without_storage(draft));
+  assume_storage(bare, draft);
+  assume_failures(bare.cluster.nodes, draft);
+  assume_prices(gpu, draft);
+  draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
+  parsed(draft.scenario());
+  if (!schema.empty()) draft.merge({{"$schema", schema}});
+  return compact_text(in_declared_order(draft.scenario()));
+}
+
+}  // namespace clustersim

@@ -1,0 +1,111 @@
+#include "sim/study/optimize/cluster_choices.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "models/fields/fields.hpp"
+#include "models/workload/layers/transformer.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/spec_reader.hpp"
+#include "sim/scenario/validate/validate.hpp"
+
+namespace clustersim {
+namespace {
+
+/// The fields as written, before any rule that spans them. None if one is wrong by itself.
+std::optional<Scenario> unvalidated(const ScenarioSource& source) {
+  Scenario scenario;
+  Problems problems;
+  read_spec(Document(source.text, source.path, source.sets).merged(), *slot_of(scenario), "", problems);
+  return problems.empty() && scenario.job ? std::optional(scenario) : std::nullopt;
+}
+
+/// The nodes that would meet the deadline at the GPUs' peak, which no design reaches.
+std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) {
+  const JobSpec& job = *scenario.job;
+  const TargetSpec& target = job.target;
+  std::optional<double> tokens;
+  if (target.tokens) tokens = target.tokens->value;
+  if (target.samples) tokens = target.samples->value * *job.sequence_length;
+  if (target.steps) tokens = target.steps->value * *job.tokens_per_step();
+  if (!tokens || job.completed) return std::nullopt;
+  const NodeSpec& node = scenario.cluster.node;
+  const FlopRate peak = job.precision == Precision::fp8 ? *node.gpu.fp8_flops : node.gpu.bf16_flops;
+  return Transformer(job.model).training_flops_per_token(*job.sequence_length, Mask::causal) * *tokens /
+         (peak * node.gpus * deadline);
+}
+
+/// Four counts an octave, in whole NVLink domains. A batch is usually a power of two, so any odd factor of
+/// the count has to go into the pipeline, and only small ones can.
+Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadline) {
+  const ClusterSpec& cluster = scenario.cluster;
+  const auto at_peak = deadline ? nodes_at_peak(scenario, *deadline) : std::nullopt;
+  const double fewest = at_peak ? *at_peak * 1.25 : cluster.nodes / 4.0;
+  const double most =
+      at_peak ? std::max(*at_peak * 8, 2.0 * cluster.nodes_per_domain()) : cluster.nodes * 8.0;
+  std::set<double> counts{1.0 * cluster.nodes};
+  for (int octave = 0; std::ldexp(1, octave) <= most_gpus; ++octave) {
+    for (const int odd : {1, 3, 5, 7}) {
+      const double nodes = std::ldexp(odd, octave) * cluster.nodes_per_domain();
+      if (nodes >= fewest && nodes <= most && nodes * cluster.node.gpus <= most_gpus) counts.insert(nodes);
+    }
+  }
+  Axis axis{"cluster.nodes"};
+  for (const double nodes : counts) axis.values.push_back(fmt::format("{:.0f}", nodes));
+  return axis;
+}
+
+}  // namespace
+
+Scenario read_with_any_layout(const ScenarioSource& source) {
+  const std::optional<Scenario> written = unvalidated(source);
+  if (!written || written->job->model.emulated() || !written->job->global_batch) {
+    Scenario scenario = source.scenario();
+    refuse_several_jobs(scenario, "optimize");
+    if (!scenario.job) throw InputError({{"job", "is missing; there is nothing to lay out", scenario.file}});
+    return scenario;
+  }
+  const double gpus = 1.0 * written->cluster.nodes * written->cluster.node.gpus;
+  Scenario scenario =
+      source.scenario({"job.parallelism=null", "job.micro_batch=1",
+                       fmt::format("job.global_batch={}", std::min<double>(gpus, most_gpus))});
+  scenario.job = LayoutChoice::of(*written->job).applied_to(*scenario.job);
+  scenario.job->global_batch = written->job->global_batch;
+  return scenario;
+}
+
+Sets fixed_by(const OptimizePlan& plan, const ScenarioSource& source) {
+  const Scenario scenario = read_with_any_layout(source);
+  Sets sets;
+  if (!unvalidated(source)->job->global_batch)
+    sets.push_back(fmt::format("job.global_batch={}", *scenario.job->global_batch));
+  if (plan.deadline) sets.push_back("job.deadline=" + exact_text(*plan.deadline));
+  return sets;
+}
+
+std::vector<Sets> cluster_choices(const OptimizePlan& plan, const ScenarioSource& source) {
+  const auto& axes = plan.choices.axes;
+  std::vector<Sets> choices = axes.empty() ? std::vector<Sets>(1) : plan.choices.points();
+  const bool sized = std::ranges::any_of(
+      axes, [](const Axis& axis) { return axis.path == "cluster.nodes" || axis.path == "cluster"; });
+  if (sized || (!plan.deadline && !plan.budget)) return choices;
+  std::vector<Sets> all;
+  for (const Sets& choice : choices) {
+    const Scenario scenario = read_with_any_layout(source.with(choice));
+    if (scenario.job->model.emulated()) {  // Its step takes as long on any number of nodes.
+      all.push_back(choice);
+      continue;
+    }
+    const Axis counts = node_counts(scenario, plan.budget ? std::nullopt : plan.deadline);
+    for (const std::string& nodes : counts.values) {
+      all.push_back(choice);
+      all.back().push_back("cluster.nodes=" + nodes);
+    }
+  }
+  return all;
+}
+
+}  // namespace clustersim

@@ -1,0 +1,190 @@
+#include "sim/study/optimize/layout_choice.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "models/fields/codec.hpp"
+#include "models/workload/parallelism/layout.hpp"
+
+namespace clustersim {
+namespace {
+
+using enum LayoutField;
+
+constexpr int largest_micro_batch = 1024;
+/// Attention kernels work in tiles of this many queries, so a shorter piece of a sequence cannot pay.
+constexpr int shortest_context_piece = 128;
+
+std::vector<int> divisors(int whole, int most) {
+  std::vector<int> found;
+  for (int divisor = 1; divisor <= std::min(whole, most); ++divisor) {
+    if (whole % divisor == 0) found.push_back(divisor);
+  }
+  return found;
+}
+
+template <class T>
+std::vector<T> unless_kept(const LayoutSpace& space, LayoutField field, T present, std::vector<T> all) {
+  return space.kept.contains(field) ? std::vector{present} : std::move(all);
+}
+
+/// Each way to split the GPUs among the dimensions.
+std::vector<ParallelismSpec> shapes(const LayoutSpace& space, const JobSpec& job, int gpus) {
+  const Transformer model(job.model);
+  const ParallelismSpec& present = job.parallelism;
+  std::vector<ParallelismSpec> found;
+  ParallelismSpec shape = present;
+  shape.virtual_stages = 1;
+  shape.chunk_layers.reset();
+  shape.shard_group.reset();
+  for (const int tp : unless_kept(space, tensor, present.tensor, divisors(model.heads, gpus))) {
+    const auto pieces =
+        divisors(*job.sequence_length, std::max(1, *job.sequence_length / shortest_context_piece));
+    for (const int cp : unless_kept(space, context, present.context, pieces)) {
+      if (gpus % tp != 0 || gpus / tp % cp != 0) continue;
+      for (const int pp :
+           unless_kept(space, pipeline, present.pipeline, divisors(gpus / tp / cp, model.layers + 2))) {
+        if (gpus / tp / cp % pp != 0) continue;
+        for (const int ep :
+             unless_kept(space, expert, present.expert, divisors(std::max(1, model.experts), gpus / pp))) {
+          shape.tensor = tp;
+          shape.context = cp;
+          shape.pipeline = pp;
+          shape.expert = ep;
+          found.push_back(shape);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+int replicas_of(const ParallelismSpec& shape, int gpus) {
+  return gpus / shape.tensor / shape.context / shape.pipeline;
+}
+
+}  // namespace
+
+JobSpec LayoutChoice::applied_to(JobSpec job) const {
+  job.parallelism = parallelism;
+  job.micro_batch = micro_batch;
+  job.recompute = recompute;
+  return job;
+}
+
+Sets LayoutChoice::sets_over(const Scenario& scenario) const {
+  const JobSpec& job = *scenario.job;
+  const ParallelismSpec& before = job.parallelism;
+  Sets sets;
+  const auto set = [&](const char* key, auto ParallelismSpec::* member) {
+    if (parallelism.*member != before.*member)
+      sets.push_back(fmt::format("job.parallelism.{}={}", key, parallelism.*member));
+  };
+  set("tensor", &ParallelismSpec::tensor);
+  set("pipeline", &ParallelismSpec::pipeline);
+  set("context", &ParallelismSpec::context);
+  set("expert", &ParallelismSpec::expert);
+  set("virtual_stages", &ParallelismSpec::virtual_stages);
+  set("zero", &ParallelismSpec::zero);
+  set("sequence_parallel", &ParallelismSpec::sequence_parallel);
+  set("tensor_overlap", &ParallelismSpec::tensor_overlap);
+  if (parallelism.shard_group != before.shard_group)
+    sets.push_back("job.parallelism.shard_group=" +
+                   (parallelism.shard_group ? std::to_string(*parallelism.shard_group) : "null"));
+  if (before.chunk_layers && !parallelism.chunk_layers)
+    sets.emplace_back("job.parallelism.chunk_layers=null");
+  if (micro_batch != job.micro_batch) sets.push_back(fmt::format("job.micro_batch={}", micro_batch));
+  if (recompute != job.recompute) sets.push_back(fmt::format("job.recompute={}", name_of(recompute)));
+  // A batch that was left out would follow the layout.
+  const double by_default =
+      std::ceil(1.0 * scenario.cluster.gpus() / before.tensor / before.pipeline / before.context) *
+      job.micro_batch;
+  if (!sets.empty() && by_default == *job.global_batch)
+    sets.push_back(fmt::format("job.global_batch={}", *job.global_batch));
+  return sets;
+}
+
+bool LayoutChoice::megatron_launches(int global_batch, int gpus) const {
+  const int micro_batches = global_batch / replicas_of(parallelism, gpus) / micro_batch;
+  return (parallelism.pipeline == 1 || parallelism.zero <= 1) &&
+         (parallelism.virtual_stages == 1 || micro_batches % parallelism.pipeline == 0);
+}
+
+std::string LayoutChoice::summary() const {
+  std::string text = fmt::format("tensor {}", parallelism.tensor);
+  if (parallelism.tensor > 1 && parallelism.tensor_overlap) text += " overlapped";
+  if (parallelism.tensor > 1 && !parallelism.sequence_parallel) text += " without sequence parallelism";
+  text += fmt::format(", pipeline {}", parallelism.pipeline);
+  if (parallelism.virtual_stages > 1) text += fmt::format(" x {}", parallelism.virtual_stages);
+  if (parallelism.context > 1) text += fmt::format(", context {}", parallelism.context);
+  if (parallelism.expert > 1) text += fmt::format(", expert {}", parallelism.expert);
+  text += fmt::format(", ZeRO {}", parallelism.zero);
+  if (parallelism.shard_group) text += fmt::format(" over {}", *parallelism.shard_group);
+  text += fmt::format(", micro-batch {}", micro_batch);
+  return recompute == Recompute::none ? text : fmt::format("{}, {} recompute", text, name_of(recompute));
+}
+
+std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const ClusterSpec& cluster) const {
+  const ParallelismSpec& present = job.parallelism;
+  std::vector<LayoutChoice> found;
+  JobSpec trial = job;
+  trial.micro_batch = 1;
+  for (ParallelismSpec shape : shapes(*this, job, cluster.gpus())) {
+    trial.parallelism = shape;
+    if (!layout_problems(trial, cluster).empty()) continue;
+    const int samples = *job.global_batch / replicas_of(shape, cluster.gpus());
+    const bool split = shape.tensor > 1;
+    for (const bool sp : unless_kept(*this, sequence_parallel, present.sequence_parallel, {true, false})) {
+      for (const bool overlap : unless_kept(*this, tensor_overlap, present.tensor_overlap, {false, true})) {
+        // Only the gathers and scatters of sequence parallelism can be overlapped, and one GPU has neither.
+        if (!kept.contains(tensor_overlap) && overlap && !(split && sp)) continue;
+        if (!kept.contains(sequence_parallel) && !sp && (!split || overlap)) continue;
+        shape.sequence_parallel = sp;
+        shape.tensor_overlap = overlap;
+        for (const int size :
+             unless_kept(*this, micro_batch, job.micro_batch, divisors(samples, largest_micro_batch))) {
+          for (const Recompute redone :
+               unless_kept(*this, recompute, job.recompute,
+                           {Recompute::none, Recompute::selective, Recompute::full})) {
+            if (samples % size == 0) found.push_back({shape, size, redone});
+          }
+        }
+      }
+    }
+  }
+  return found;
+}
+
+std::vector<LayoutChoice> LayoutSpace::members(const JobSpec& job, const LayoutChoice& family,
+                                               const ClusterSpec& cluster) const {
+  const ParallelismSpec& present = job.parallelism;
+  const int stages = family.parallelism.pipeline;
+  const int replicas = replicas_of(family.parallelism, cluster.gpus());
+  const int most_chunks = stages == 1 ? 1 : (*job.model.layers + 2) / stages;
+  std::vector<std::optional<int>> groups{std::nullopt};
+  for (const int group : divisors(replicas, replicas - 1)) {
+    if (group > 1) groups.emplace_back(group);
+  }
+  std::vector<LayoutChoice> found;
+  LayoutChoice choice = family;
+  for (int chunks = 1; chunks <= most_chunks; ++chunks) {
+    if (kept.contains(virtual_stages) && chunks != present.virtual_stages) continue;
+    choice.parallelism.virtual_stages = chunks;
+    const bool same_split = stages == present.pipeline && chunks == present.virtual_stages;
+    choice.parallelism.chunk_layers = same_split ? present.chunk_layers : std::nullopt;
+    for (const int level : unless_kept(*this, zero, present.zero, {1, 0, 2, 3})) {
+      for (const auto& group : unless_kept(*this, shard_group, present.shard_group, groups)) {
+        if (group && (replicas % *group != 0 || (level == 0 && !kept.contains(shard_group)))) continue;
+        choice.parallelism.zero = level;
+        choice.parallelism.shard_group = group;
+        if (megatron_only && !choice.megatron_launches(*job.global_batch, cluster.gpus())) continue;
+        if (!allowed || allowed(choice)) found.push_back(choice);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace clustersim

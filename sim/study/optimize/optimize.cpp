@@ -1,0 +1,189 @@
+#include "sim/study/optimize/optimize.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "models/fields/codec.hpp"
+#include "models/units/readable.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/spec_writer.hpp"
+#include "sim/study/optimize/cluster_choices.hpp"
+
+namespace clustersim {
+namespace {
+
+Sets joined(Sets first, const Sets& second) {
+  for (const std::string& set : second) {
+    if (std::ranges::count(first, set) == 0) first.push_back(set);
+  }
+  return first;
+}
+
+std::string why_no_layout(const Scenario& scenario, const LayoutSearch& search) {
+  if (search.valid_splits == 0)
+    return fmt::format("no layout divides {} GPUs, the model and a batch of {}", scenario.cluster.gpus(),
+                       *scenario.job->global_batch);
+  return fmt::format("no layout fits in {} a GPU", readable_memory(scenario.cluster.node.gpu.memory));
+}
+
+/// One task: a cluster's best layouts, each with its whole run.
+std::string search_cluster(const ScenarioSource& source, const OptimizePlan& plan, std::size_t layouts,
+                           const StudyRunner& runner) {
+  Json json{{"layouts", Json::array()}, {"simulated", 0}, {"open_gap", 0}};
+  const auto add = [&](const Sets& sets, const std::string& summary) {
+    const Trial trial = prepare_trial(source, sets);
+    json["layouts"].push_back({{"sets", sets},
+                               {"summary", summary},
+                               {"record", trial.scenario ? runner.record(*trial.scenario) : ""}});
+  };
+  try {
+    const Scenario scenario = read_with_any_layout(source);
+    if (scenario.job->model.emulated()) {
+      add({}, "");
+    } else {
+      const LayoutSearch search =
+          search_layouts(scenario, runner.options, plan.space, {layouts, plan.effort.most_simulations});
+      json["simulated"] = search.simulated;
+      json["open_gap"] = search.open_gap;
+      for (const RankedLayout& ranked : search.best)
+        add(ranked.choice.sets_over(scenario), ranked.choice.summary());
+      if (search.best.empty()) json["error"] = why_no_layout(scenario, search);
+    }
+  } catch (const InputError& error) {
+    json["error"] = fmt::format("{}: {}", error.problems.front().path, error.problems.front().message);
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Tasks tasks_for(const ScenarioSource& source, const std::vector<Sets>& choices, const OptimizePlan& plan,
+                Goal goal, const StudyRunner& runner) {
+  const std::size_t layouts = goal == Goal::layout ? plan.effort.layouts : 1;
+  std::string identity =
+      fmt::format("{} {} {}", layouts, plan.effort.most_simulations, plan.space.megatron_only);
+  for (const LayoutField field : plan.space.kept) identity += fmt::format(" {}", name_of(field));
+  std::optional<InputError> first_error;
+  std::size_t readable_choices = 0;
+  for (const Sets& choice : choices) {
+    identity += fmt::format(" {}", fmt::join(choice, " "));
+    try {
+      identity += runner.identity(read_with_any_layout(source.with(choice)));
+      ++readable_choices;
+    } catch (const InputError& error) {
+      if (!first_error) first_error = error;
+    }
+  }
+  if (readable_choices == 0) throw InputError(first_error->problems);
+  return {"clusters", identity, choices.size(), [&, layouts](std::size_t index) {
+            return search_cluster(source.with(choices[index]), plan, layouts, runner);
+          }};
+}
+
+void add_contenders(Optimum& optimum, const ScenarioSource& source, const Sets& fixed, const Sets& choice,
+                    const std::string& line) {
+  const Json json = Json::parse(line);
+  optimum.simulated += json["simulated"].get<std::size_t>();
+  optimum.open_gap = std::max(optimum.open_gap, json["open_gap"].get<double>());
+  if (json.contains("error"))
+    optimum.contenders.push_back(
+        {choice, "", {.sets = choice, .trouble = Trouble::cannot_work, .error = json["error"]}});
+  for (const Json& layout : json["layouts"]) {
+    Trial trial = prepare_trial(source, joined(joined(fixed, choice), layout["sets"].get<Sets>()));
+    complete_trial(trial, layout["record"]);
+    optimum.contenders.push_back({choice, layout["summary"], std::move(trial)});
+  }
+}
+
+std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
+  if (!trial.works()) return trial.error;
+  if (optimum.goal != Goal::layout && trial.headline.misses_deadline) return "misses the deadline";
+  if (!optimum.budget) return "";
+  if (!trial.headline.cost) return "has no price";
+  // With replicas, the budget must hold as surely as the deadline.
+  const Dollars cost{
+      trial.figures().number("cost.percentiles.total.at_confidence").value_or(trial.headline.cost->si)};
+  return cost > *optimum.budget ? "over the budget" : "";
+}
+
+void measure(Optimum& optimum) {
+  std::vector<Trial> trials;
+  trials.reserve(optimum.contenders.size());
+  for (const Contender& contender : optimum.contenders) trials.push_back(contender.trial);
+  optimum.time_measure = time_measure(trials);
+  optimum.cost_measure = cost_measure(trials);
+  for (Contender& contender : optimum.contenders) {
+    contender.ruled_out = why_ruled_out(optimum, contender.trial);
+    if (!contender.trial.works()) continue;
+    contender.time = optimum.time_measure.of(contender.trial);
+    contender.cost = optimum.cost_measure.of(contender.trial);
+    if (!contender.time || !contender.cost) contender.ruled_out = "finishes no step";
+  }
+}
+
+void rank_designs(Optimum& optimum) {
+  auto& contenders = optimum.contenders;
+  const auto time = [](const Contender& contender) { return contender.time.value_or(unlimited); };
+  const auto cost = [](const Contender& contender) { return contender.cost.value_or(unlimited); };
+  // On one cluster, luck with failures must not outrank a faster step.
+  const auto pace = [&](const Contender& contender) {
+    return optimum.goal == Goal::layout && contender.time ? contender.trial.headline.step_time.si
+                                                          : time(contender);
+  };
+  std::ranges::stable_sort(contenders, {}, [&](const Contender& contender) {
+    return std::pair(pace(contender), cost(contender));
+  });
+  const auto score = [&](const Contender& contender) {
+    return optimum.goal == Goal::cheapest ? cost(contender) : pace(contender);
+  };
+  double cheapest = unlimited;
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    Contender& contender = contenders[index];
+    contender.on_front = cost(contender) < cheapest;
+    cheapest = std::min(cheapest, cost(contender));
+    if (contender.ruled_out.empty() && (!optimum.best || score(contender) < score(contenders[*optimum.best])))
+      optimum.best = index;
+  }
+  if (!optimum.best) return;
+  const Contender& best = contenders[*optimum.best];
+  for (Contender& contender : contenders) {
+    contender.close_to_best = &contender != &best && contender.ruled_out.empty() &&
+                              too_close_to_call(score(contender), score(best),
+                                                resolution(contender.trial.headline, best.trial.headline));
+  }
+}
+
+}  // namespace
+
+Optimum optimize(const ScenarioSource& source, const OptimizePlan& plan, const StudyRunner& runner) {
+  const Scenario scenario = read_with_any_layout(source);
+  Optimum optimum{.deadline = plan.deadline ? plan.deadline : scenario.job->deadline, .budget = plan.budget};
+  if (plan.deadline || !plan.choices.axes.empty()) optimum.goal = Goal::cheapest;
+  if (plan.budget) optimum.goal = Goal::fastest;
+  if (optimum.goal == Goal::layout && scenario.job->model.emulated())
+    throw InputError(
+        {{"job.model", "is emulated, so it has no layout to search; --vary gives clusters to choose among",
+          scenario.file}});
+  const Sets fixed = fixed_by(plan, source);
+  const ScenarioSource held = source.with(fixed);
+  const std::vector<Sets> choices = cluster_choices(plan, held);
+  const bool priced = std::ranges::any_of(plan.choices.axes,
+                                          [](const Axis& axis) { return axis.path.starts_with("prices"); });
+  if (plan.budget && !priced && !(scenario.prices && scenario.prices->prices_gpus()))
+    throw InputError({{"prices.gpu_hour", "is missing, and --budget needs it", scenario.file}});
+
+  const std::vector<std::string> lines =
+      runner.run_tasks(tasks_for(held, choices, plan, optimum.goal, runner));
+  for (std::size_t index = 0; index < choices.size(); ++index)
+    add_contenders(optimum, source, fixed, choices[index], lines[index]);
+  measure(optimum);
+  rank_designs(optimum);
+  if (Trial present = runner.run(source); present.works()) optimum.present = std::move(present);
+  if (optimum.best) {
+    const ScenarioSource winner = source.with(optimum.contenders[*optimum.best].trial.sets);
+    optimum.written = compact_text(Document(winner.text, winner.path, winner.sets).merged());
+  }
+  return optimum;
+}
+
+}  // namespace clustersim

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "models/workload/layers/model_work.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace clustersim {
+
+/// Times that a simulated step cannot beat, from the same kernels and collectives with nothing in their way.
+/// It remembers what it has worked out, for one scenario, which must outlive it.
+class StepBound {
+ public:
+  StepBound(const Scenario& scenario, std::uint64_t seed);
+
+  /// For any interleaving and sharding of the job's layout.
+  Seconds of_family(JobSpec job);
+  Seconds of_layout(const Layout& layout);
+  /// Much closer and dearer; zero for a step too long to be worth it. Many threads may call this one.
+  Seconds rehearsed(const Layout& layout);
+
+ private:
+  /// One micro-batch through a part of the model.
+  struct Passes {
+    Seconds forward;
+    Seconds backward;
+    Seconds weights;
+    Seconds traffic;  // Within those, hidden or not.
+
+    [[nodiscard]] Seconds total() const { return forward + backward + weights; }
+    void add(const Passes& other);
+  };
+  struct Parts {
+    Passes embedding;
+    Passes head;
+    std::vector<Passes> layers;
+  };
+  /// What one choice of kernels does. The wait for the slowest GPU also depends on the number of replicas.
+  struct Works {
+    PartWork embedding;
+    PartWork head;
+    std::map<std::pair<bool, bool>, PartWork> layers;  // By whether they are sparse, and windowed.
+    std::map<int, Parts> by_replicas;
+  };
+
+  /// The degrees that settle which GPUs make a call.
+  using Placement = std::array<int, 7>;
+
+  const Parts& parts_of(const Layout& layout);
+  Passes passes_of(const Layout& layout, const PartWork& part);
+  Seconds time_of(const Layout& layout, const Work& work, Seconds& all_traffic);
+  /// Of one call: a send by its stage, and a collective by the first groups that make it.
+  Seconds alone(const Layout& layout, const Exchange& call, int stage = 0);
+  [[nodiscard]] std::vector<Seconds> time_alone(const Layout& layout, const Exchange& call) const;
+  /// At the bandwidth that the largest messages reach.
+  Seconds streaming(const Layout& layout, const std::vector<Exchange>& traffic);
+  Seconds state_tail(const Layout& layout, int stage);
+  Seconds state_traffic(const Layout& layout, int stage);
+
+  const Scenario& scenario_;
+  std::uint64_t seed_;
+  ClusterSpec cluster_;  // Without its faults, which not every group meets.
+  KernelModel kernels_;
+  std::map<std::array<int, 12>, Works> works_;
+  std::map<int, double> lags_;  // By the number of replicas.
+  std::map<std::pair<Placement, Exchange>, std::vector<Seconds>> calls_;
+  std::mutex calls_mutex_;
+};
+
+}  // namespace clustersim

@@ -1,0 +1,150 @@
+#include "sim/study/runner/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "models/units/errors.hpp"
+#include "models/units/readable.hpp"
+
+namespace clustersim {
+namespace {
+
+using Per = Measure::Per;
+
+/// Even a step whose time is given has storage behind it, which is not modelled more finely than this.
+constexpr double finest_difference = 0.001;
+
+std::optional<double> work_done(const Trial& trial, Per per) {
+  if (per == Per::run) return 1;
+  if (per == Per::useful_gpu_hour) {
+    const Seconds useful{trial.figures().number("run.useful_gpu_seconds").value_or(0)};
+    return useful > Seconds{} ? std::optional(useful / hours(1)) : std::nullopt;
+  }
+  const JobSpec& job = *trial.scenario->job;
+  const auto per_step = per == Per::billion_tokens ? job.tokens_per_step() : job.samples_per_step();
+  if (!per_step || trial.headline.steps <= 0) return std::nullopt;
+  return trial.headline.steps * *per_step / (per == Per::billion_tokens ? 1e9 : 1e6);
+}
+
+bool same_target(const Trial& a, const Trial& b, Per per) {
+  const JobSpec& first = *a.scenario->job;
+  const JobSpec& second = *b.scenario->job;
+  if (work_done(a, per) == work_done(b, per)) return true;
+  // Batches of different sizes overshoot one target by different parts of a step.
+  const auto wanted = per == Per::billion_tokens ? &TargetSpec::tokens : &TargetSpec::samples;
+  return !first.completed && !second.completed && first.target.*wanted && second.target.*wanted &&
+         (first.target.*wanted)->value == (second.target.*wanted)->value;
+}
+
+/// A job that is out of memory may have no run to speak of, and ranks last whatever the measure.
+std::vector<const Trial*> working(std::span<const Trial> trials) {
+  std::vector<const Trial*> found;
+  for (const Trial& trial : trials) {
+    if (trial.works()) found.push_back(&trial);
+  }
+  return found;
+}
+
+Per common_unit(const std::vector<const Trial*>& trials) {
+  if (std::ranges::any_of(trials, [](const Trial* trial) { return !trial->scenario->job; })) {
+    const auto completed = [](const Trial* trial) {
+      return trial->figures().number("cluster.jobs.completed");
+    };
+    const auto like_the_first = [&](const Trial* trial) {
+      return same_work(trial->scenario->shared, trials.front()->scenario->shared) &&
+             completed(trial) == completed(trials.front());
+    };
+    return std::ranges::all_of(trials, like_the_first) ? Per::run : Per::useful_gpu_hour;
+  }
+  const bool tokens = std::ranges::all_of(
+      trials, [](const Trial* trial) { return trial->scenario->job->tokens_per_step().has_value(); });
+  const Per per = tokens ? Per::billion_tokens : Per::million_samples;
+  const auto like_the_first = [&](const Trial* trial) { return same_target(*trials.front(), *trial, per); };
+  return std::ranges::all_of(trials, like_the_first) ? Per::run : per;
+}
+
+std::string key_ending(Per per) {
+  if (per == Per::run) return "";
+  if (per == Per::useful_gpu_hour) return "_per_useful_gpu_hour";
+  return per == Per::billion_tokens ? "_per_billion_tokens" : "_per_million_samples";
+}
+
+}  // namespace
+
+std::optional<double> Measure::of(const Trial& trial) const {
+  if (trial.result.empty()) return std::nullopt;
+  if (amount == Amount::result_path) return trial.figures().number(name);
+  const ClusterSpec& cluster = trial.scenario->cluster;
+  const double gpus =
+      amount == Amount::gpu_time ? 1.0 * (cluster.nodes + cluster.spares) * cluster.node.gpus : 1;
+  const auto work = work_done(trial, per);
+  return work ? std::optional(gpus * trial.headline.wall_time.si / *work) : std::nullopt;
+}
+
+double Measure::badness(double value) const {
+  return amount == Amount::result_path && more_is_better(name) ? -value : value;
+}
+
+std::string Measure::label() const {
+  if (amount == Amount::result_path && per == Per::run) return name == "cost.total" ? "total cost" : name;
+  std::string ending = key_ending(per);
+  std::ranges::replace(ending, '_', ' ');
+  if (amount == Amount::result_path) return "cost" + ending;
+  return (amount == Amount::gpu_time ? "GPU time" : "wall time") + ending;
+}
+
+std::string Measure::readable(double value) const {
+  if (amount == Amount::result_path) return readable_figure(name, value);
+  if (amount == Amount::wall_time) return clustersim::readable(Seconds{value});
+  return readable_count(Seconds{value} / hours(1)) + " GPU-h";
+}
+
+Measure cost_measure(std::span<const Trial> trials) {
+  const auto ran = working(trials);
+  const Per per = common_unit(ran);
+  if (!std::ranges::all_of(ran, [](const Trial* trial) { return trial->headline.cost.has_value(); }))
+    return {"gpu_seconds" + key_ending(per), Measure::Amount::gpu_time, per};
+  return {per == Per::run ? "cost.total" : "cost." + key_ending(per).substr(1), Measure::Amount::result_path,
+          per};
+}
+
+Measure time_measure(std::span<const Trial> trials) {
+  const Per per = common_unit(working(trials));
+  return {per == Per::run ? "run.wall_time_s" : "seconds" + key_ending(per), Measure::Amount::wall_time, per};
+}
+
+Measure path_measure(std::span<const Trial> trials, const std::string& path, const std::string& flag) {
+  std::string problem;
+  for (const Trial& trial : trials) {
+    if (trial.result.empty()) continue;
+    try {
+      if (trial.figures().named_number(path)) return {path};
+      problem = "is null for every design; a cost needs prices, and MFU a transformer";
+    } catch (const BadValue& error) {
+      problem = error.what();
+    }
+  }
+  if (!problem.empty()) throw InputError(flag, fmt::format(R"("{}" {})", path, problem));
+  return {path};
+}
+
+double band_between(const Headline& a, const Headline& b) {
+  const auto starved = [](const Headline& design) {
+    return design.breakdown[Cause::data_wait] > design.wall_time * finest_difference;
+  };
+  return a.step_time == b.step_time && !starved(a) && !starved(b) ? 0 : std::max(a.error_band, b.error_band);
+}
+
+double resolution(const Headline& a, const Headline& b) {
+  if (a.wall_time == b.wall_time && a.step_time == b.step_time && a.steps == b.steps) return 0;
+  return std::max(finest_difference, band_between(a, b) + std::hypot(a.chance, b.chance));
+}
+
+double relative_gap(double a, double b) {
+  return a == b ? 0 : std::abs(a - b) / std::min(std::abs(a), std::abs(b));
+}
+
+}  // namespace clustersim

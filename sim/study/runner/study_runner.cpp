@@ -1,0 +1,127 @@
+#include "sim/study/runner/study_runner.hpp"
+
+#include <charconv>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "models/units/errors.hpp"
+#include "sim/engine/parallel.hpp"
+#include "sim/scenario/spec_writer.hpp"
+
+namespace clustersim {
+namespace {
+
+std::string error_record(const std::exception& error, bool bad_input) {
+  return nlohmann::json{{"error", error.what()}, {"bad_input", bad_input}}.dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+/// fmt writes the shortest digits that read back as the same number.
+std::string numbers_as_line(const std::vector<double>& numbers) {
+  return fmt::format("{}", fmt::join(numbers, " "));
+}
+
+std::vector<double> numbers_of_line(const std::string& line) {
+  std::vector<double> numbers;
+  const char* const end = line.data() + line.size();
+  for (const char* at = line.data(); at < end;) {
+    const auto [next, error] = std::from_chars(at, end, numbers.emplace_back());
+    ensure(error == std::errc{}, "a replica's line holds only numbers");
+    at = next + 1;
+  }
+  return numbers;
+}
+
+}  // namespace
+
+std::string digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>{}(text)); }
+
+Options StudyRunner::with_replicas_as_tasks(const Scenario& scenario) const {
+  Options shared = options;
+  shared.run_replicas = [this, of = identity(scenario)](std::size_t count, const auto& work) {
+    const auto line_of = [&](std::size_t index) { return numbers_as_line(work(index)); };
+    std::vector<std::vector<double>> all;
+    for (const std::string& line : run_tasks({"replicas", of, count, line_of}))
+      all.push_back(numbers_of_line(line));
+    return all;
+  };
+  return shared;
+}
+
+std::string StudyRunner::record(const Scenario& scenario) const {
+  try {
+    return nlohmann::ordered_json::parse(result_json(simulate(scenario, options))).dump();
+  } catch (const InputError& error) {
+    return error_record(error, true);
+  } catch (const Infeasible& error) {
+    return error_record(error, false);
+  }
+}
+
+std::string StudyRunner::identity(const Scenario& scenario) const {
+  const Shortcuts& shortcuts = options.shortcuts;
+  std::string text = fmt::format("{} {} {} {} {} {} {} {}", options.seed, options.replicas, shortcuts.fold,
+                                 shortcuts.reuse, shortcuts.skip, scenario_text(scenario),
+                                 fmt::join(scenario.assumptions, "\n"), fmt::join(scenario.warnings, "\n"));
+  for (const Submission& job : scenario.shared.traced) {
+    text += fmt::format(" {} {} {} {} {} {}", job.name, job.submit.si, job.nodes, job.priority,
+                        job.duration->si, job.time_limit.value_or(Seconds{}).si);
+  }
+  if (!scenario.reliability) return digest(text);
+  for (const FaultEvent& event : scenario.reliability->script) {  // A trace is only named by the scenario.
+    text += fmt::format(" {} {} {} {} {}", event.at.si, static_cast<int>(event.kind), event.node,
+                        event.repair_time.value_or(Seconds{-1}).si, event.slowdown.value_or(0));
+  }
+  return digest(text);
+}
+
+std::vector<std::string> StudyRunner::run_tasks(const Tasks& tasks) const {
+  if (runner) return runner(tasks);
+  std::vector<std::string> lines(tasks.count);
+  parallel_for(tasks.count, [&](std::size_t index) { lines[index] = tasks.work(index); }, options.threads);
+  return lines;
+}
+
+Trial StudyRunner::run(const ScenarioSource& source, Sets sets) const {
+  Trial trial = prepare_trial(source, std::move(sets));
+  if (trial.scenario) complete_trial(trial, record(*trial.scenario));
+  return trial;
+}
+
+void StudyRunner::run_all(std::vector<Trial>& trials, const std::string& things) const {
+  std::vector<std::string> identities(trials.size());
+  parallel_for(
+      trials.size(),
+      [&](std::size_t index) {
+        if (trials[index].scenario) identities[index] = identity(*trials[index].scenario);
+      },
+      options.threads);
+  const auto work = [&](std::size_t index) {
+    return trials[index].scenario ? record(*trials[index].scenario) : "";
+  };
+  const auto records =
+      run_tasks({things, fmt::format("{}", fmt::join(identities, " ")), trials.size(), work});
+  parallel_for(
+      trials.size(), [&](std::size_t index) { complete_trial(trials[index], records[index]); },
+      options.threads);
+}
+
+std::vector<Trial> StudyRunner::prepare(const ScenarioSource& source,
+                                        const std::vector<Sets>& designs) const {
+  std::vector<Trial> trials(designs.size());
+  parallel_for(
+      designs.size(), [&](std::size_t index) { trials[index] = prepare_trial(source, designs[index]); },
+      options.threads);
+  return trials;
+}
+
+std::vector<Trial> StudyRunner::run_all(const ScenarioSource& source, const std::vector<Sets>& designs,
+                                        const std::string& things) const {
+  std::vector<Trial> trials = prepare(source, designs);
+  run_all(trials, things);
+  return trials;
+}
+
+}  // namespace clustersim

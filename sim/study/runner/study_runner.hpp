@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/simulation/simulate.hpp"
+#include "sim/study/runner/tasks.hpp"
+#include "sim/study/runner/trial.hpp"
+
+namespace clustersim {
+
+/// Simulates the designs of a study, all with the same seed. Studies read a result as its JSON, since users
+/// name its paths and since it is the form in which a result is stored and sent between machines.
+struct StudyRunner {
+  Options options;
+  std::string (*result_json)(const Result&) = nullptr;
+  TaskRunner runner;  // Without one, tasks run on this machine and nothing is kept.
+
+  /// A design that is invalid or cannot work comes back as a trial with its trouble.
+  [[nodiscard]] Trial run(const ScenarioSource& source, Sets sets = {}) const;
+  [[nodiscard]] std::vector<Trial> prepare(const ScenarioSource& source,
+                                           const std::vector<Sets>& designs) const;
+  /// One task a trial, through the runner.
+  void run_all(std::vector<Trial>& trials, const std::string& things) const;
+  [[nodiscard]] std::vector<Trial> run_all(const ScenarioSource& source, const std::vector<Sets>& designs,
+                                           const std::string& things) const;
+
+  [[nodiscard]] std::vector<std::string> run_tasks(const Tasks& tasks) const;
+
+  /// The options under which each replica of the scenario is a task. The runner must outlive them.
+  [[nodiscard]] Options with_replicas_as_tasks(const Scenario& scenario) const;
+
+  /// One line: the result, or why there is none.
+  [[nodiscard]] std::string record(const Scenario& scenario) const;
+  /// Changes with anything that could change the scenario's result.
+  [[nodiscard]] std::string identity(const Scenario& scenario) const;
+};
+
+}  // namespace clustersim

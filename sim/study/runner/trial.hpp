@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/metrics/cause.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/study/runner/result_paths.hpp"
+
+namespace clustersim {
+
+/// PATH=VALUE, as `--set` takes them.
+using Sets = std::vector<std::string>;
+
+/// A scenario as the user wrote it, which a study varies just as `--set` would.
+struct ScenarioSource {
+  std::string text;
+  std::string path = "scenario.json";
+  Sets sets;
+
+  /// Throws InputError.
+  static ScenarioSource read(const std::string& path, const Sets& sets);
+  /// Throws InputError.
+  [[nodiscard]] Scenario scenario(const Sets& more = {}) const;
+  [[nodiscard]] ScenarioSource with(const Sets& more) const;
+};
+
+/// What most studies need of a result.
+struct Headline {
+  Seconds step_time;
+  Seconds wall_time;
+  double steps = 0;
+  std::optional<double> mfu;
+  std::optional<Bytes> peak_memory;
+  std::optional<Dollars> cost;  // The invoice; none unless the GPUs have a price.
+  std::optional<Dollars> consumed;
+  std::vector<std::string> unpriced;
+  Breakdown breakdown;  // Of the run.
+  std::string bottleneck;
+  std::string bottleneck_summary;
+  double error_band = 0;  // Of the step time, relative.
+  double chance = 0;      // How far the draw of failures may have moved the wall time, relative, at 95%.
+  bool misses_deadline = false;
+};
+
+enum class Trouble { none, bad_input, out_of_memory, cannot_work };
+
+/// One design, and what came of simulating it.
+struct Trial {
+  Sets sets;
+  std::shared_ptr<const Scenario> scenario;  // Null if it could not be read.
+  std::string result;                        // Compact JSON, also for a job that is out of memory.
+  Headline headline;
+  Trouble trouble = Trouble::none;
+  std::string error;
+
+  [[nodiscard]] bool works() const { return trouble == Trouble::none; }
+  [[nodiscard]] Figures figures() const { return Figures(result); }
+  /// Throws what `run` would, unless it works.
+  void require_working() const;
+};
+
+/// Reads the scenario of a trial that has yet to be simulated.
+Trial prepare_trial(const ScenarioSource& source, Sets sets);
+/// Fills a trial in from a line that `StudyRunner::record` gave.
+void complete_trial(Trial& trial, const std::string& record);
+
+}  // namespace clustersim
