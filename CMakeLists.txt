@@ -53,7 +53,8 @@ clustersim_layer(study DIRECTORY sim/study APART "calibrate|optimize" USES ${res
 clustersim_layer(report DIRECTORY sim/report APART "[a-z]+" USES ${results} study PRIVATE Boost::headers ${json})
 clustersim_embed_page(clustersim_report)
 clustersim_layer(batch DIRECTORY sim/batch USES ${results} study report PRIVATE Boost::headers)
-clustersim_layer(cli DIRECTORY sim/cli USES ${results} study report batch PRIVATE CLI11::CLI11 ${json})
+clustersim_layer(api DIRECTORY sim/api USES ${results} study report PRIVATE ${json})
+clustersim_layer(cli DIRECTORY sim/cli USES ${results} study report batch api PRIVATE CLI11::CLI11 ${json})
 clustersim_layer(compat DIRECTORY sim/compat USES ${results} components model_configs study report batch PRIVATE ${json})
 set_source_files_properties(sim/cli/command_line.cpp sim/report/result_json.cpp
                             PROPERTIES COMPILE_DEFINITIONS CLUSTERSIM_VERSION="${PROJECT_VERSION}")
@@ -65,7 +66,7 @@ target_link_libraries(clustersim PRIVATE clustersim_cli)
 include(cmake/headers.cmake)
 add_library(clustersim_library INTERFACE)
 target_include_directories(clustersim_library INTERFACE $<BUILD_INTERFACE:${forwarding_folder}>)
-target_link_libraries(clustersim_library INTERFACE clustersim_compat)
+target_link_libraries(clustersim_library INTERFACE clustersim_api clustersim_compat)
 add_library(clustersim::clustersim ALIAS clustersim_library)
 add_executable(clustersim::program ALIAS clustersim)
 

@@ -1,5 +1,6 @@
 #include "models/units/errors.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace clustersim {
@@ -23,5 +24,23 @@ InputError::InputError(Problems found)
 
 InputError::InputError(std::string path, std::string message)
     : InputError(Problems{{.path = std::move(path), .message = std::move(message)}}) {}
+
+void ProblemCollector::add(const Problem& problem) {
+  if (!full() && std::ranges::count(problems_, problem) == 0) problems_.push_back(problem);
+}
+
+void ProblemCollector::attempt(const std::function<void()>& read, const Problem& place) {
+  try {
+    read();
+  } catch (const BadValue& error) {
+    add({place.path, error.what(), place.file});
+  } catch (const InputError& error) {
+    for (const Problem& problem : error.problems) add(problem);
+  }
+}
+
+void ProblemCollector::refuse_if_any() const {
+  if (!problems_.empty()) throw InputError(problems_);
+}
 
 }  // namespace clustersim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct Problem {
   std::string path;
   std::string message;
   std::string file;  // Filled in by the reader.
+
+  bool operator==(const Problem&) const = default;
 };
 using Problems = std::vector<Problem>;
 
@@ -25,6 +28,37 @@ struct InputError : std::runtime_error {
   InputError(std::string path, std::string message);
   Problems problems;
 };
+
+/// Gathers the mistakes in some input, so that reading goes on past them and they all come at once.
+class ProblemCollector {
+ public:
+  ProblemCollector() = default;
+  explicit ProblemCollector(std::size_t most) : most_(most) {}
+
+  /// Drops a repeat, and anything past the limit.
+  void add(const Problem& problem);
+  /// Runs `read`, and adds what it refuses. A BadValue gets the path and the file of `place`.
+  void attempt(const std::function<void()>& read, const Problem& place = {});
+
+  [[nodiscard]] const Problems& all() const { return problems_; }
+  [[nodiscard]] bool full() const { return problems_.size() >= most_; }
+  /// Throws InputError.
+  void refuse_if_any() const;
+
+ private:
+  std::size_t most_ = 20;
+  Problems problems_;
+};
+
+/// What `read` gives. A BadValue becomes an InputError about the flag or field `name`.
+template <class Read>
+auto read_value(const std::string& name, const Read& read) {
+  try {
+    return read();
+  } catch (const BadValue& error) {
+    throw InputError(name, error.what());
+  }
+}
 
 /// A valid design that cannot work (storage fills, the job never finishes): exit code 3.
 struct Infeasible : std::runtime_error {

@@ -1,52 +1,35 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "sim/report/terminal.hpp"
-#include "sim/scenario/scenario.hpp"
-#include "sim/simulation/simulate.hpp"
+#include "sim/api/api.hpp"
 
 namespace clustersim {
-
-enum ExitCode {
-  exit_fine = 0,
-  exit_failed = 1,
-  exit_bad_input = 2,
-  exit_infeasible = 3,
-  exit_our_fault = 70
-};
 
 /// What the command line gave a command.
 struct Arguments {
   std::vector<std::string> operands;
-  std::string format = "text";
   std::string output;  // The file; empty for stdout.
-  std::vector<std::string> sets;
-  Options options;
+  Sets sets;
+  api::Style style;
+  api::Context context;
   std::map<std::string, std::string> flags;  // The command's own that were given, by name with its dashes.
   std::map<std::string, std::vector<std::string>> lists;  // The same for those that repeat.
   std::vector<std::string> words;                         // As typed, after the program's name.
-  Terminal terminal;
 
-  [[nodiscard]] bool json() const { return format == "json"; }
-  [[nodiscard]] std::optional<std::string> flag(const std::string& name) const;
-  /// Throws InputError unless the flag, if given, is a whole number from `min` to `max`.
-  [[nodiscard]] std::optional<int> whole_number(const std::string& name, int min, int max) const;
-  /// The scenario that an operand names, with every --set applied.
-  [[nodiscard]] Scenario scenario(std::size_t operand = 0) const;
+  [[nodiscard]] bool has(const std::string& name) const { return flags.contains(name); }
+  [[nodiscard]] api::Text flag(const std::string& name) const {
+    return has(name) ? api::Text(flags.at(name)) : std::nullopt;
+  }
+  [[nodiscard]] std::string operand(std::size_t at = 0) const {
+    return at < operands.size() ? operands[at] : "";
+  }
+  [[nodiscard]] api::ScenarioRequest scenario() const { return {operand(), sets}; }
 };
 
 struct Outcome {
-  std::string output;  // For stdout or --output.
-  ExitCode exit_code = exit_fine;
-  std::string message;     // For stderr.
-  bool has_output = true;  // A shard has none, and leaves --output alone.
-  std::function<void()> once_written;
+  api::Output output;
+  std::vector<std::pair<std::string, std::string>> files;  // More to write: each path and its text.
 };
 
 struct Flag {
@@ -55,10 +38,13 @@ struct Flag {
   std::string help;
   bool required = false;
   bool repeats = false;
+  bool writes = false;  // It names an output.
 };
 
-/// A subcommand, described without the parser's types so that only one file compiles those.
+/// A subcommand, described without the parser's types.
 struct Command {
+  enum class Batch { never, on_request, always };
+
   std::string name;
   std::string help;
   std::string operand = "SCENARIO";
@@ -67,9 +53,21 @@ struct Command {
   int most_operands = 1;
   std::vector<std::string> formats = {"text", "json"};  // The first is the default.
   bool takes_sets = true;
-  bool simulates = true;  // Takes --seed, --exact and their like.
+  bool simulates = true;       // Takes --seed, --exact and their like.
+  Batch batch = Batch::never;  // When its tasks go through a journal, and may be shared out.
   std::vector<Flag> flags;
   Outcome (*run)(const Arguments&) = nullptr;
 };
+
+std::vector<Command> all_commands();
+
+// The commands that take more than a line.
+Outcome run_scenario(const Arguments& given);
+Outcome check_scenarios(const Arguments& given);
+Outcome write_starting_scenario(const Arguments& given);
+Outcome import_given_files(const Arguments& given);
+Outcome calibrate_constants(const Arguments& given);
+Outcome write_completion(const Arguments& given);
+Outcome write_manual(const Arguments& given);
 
 }  // namespace clustersim

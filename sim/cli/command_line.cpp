@@ -5,8 +5,9 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
-#include "sim/cli/commands.hpp"
-#include "sim/cli/output.hpp"
+#include "sim/cli/batch_flags.hpp"
+#include "sim/cli/progress.hpp"
+#include "sim/report/output.hpp"
 
 namespace clustersim {
 namespace {
@@ -38,8 +39,12 @@ void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
         ->expected(std::max(1, command.fewest_operands), command.most_operands)
         ->required(command.fewest_operands > 0);
   }
-  for (const Flag& flag : command.flags) {
-    const auto keep = [&](const std::string& value) { arguments.flags[flag.name] = value; };
+  std::vector<Flag> flags = command.flags;
+  if (command.batch != Command::Batch::never) std::ranges::move(batch_flags(), std::back_inserter(flags));
+  for (const Flag& flag : flags) {
+    const auto keep = [&arguments, name = flag.name](const std::string& value) {
+      arguments.flags[name] = value;
+    };
     if (flag.repeats) {
       parser.add_option(flag.name, arguments.lists[flag.name], flag.help)
           ->type_name(flag.value_name)
@@ -52,7 +57,7 @@ void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
           ->required(flag.required);
     }
   }
-  parser.add_option("--format", arguments.format, "By default, " + command.formats.front())
+  parser.add_option("--format", arguments.style.format, "By default, " + command.formats.front())
       ->check(CLI::IsMember(command.formats));
   parser.add_option("-o,--output", arguments.output, "Write here, not to stdout")->type_name("FILE");
   if (command.takes_sets) {
@@ -60,30 +65,63 @@ void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
         ->type_name("PATH=VALUE")
         ->allow_extra_args(false);
   }
-  if (command.simulates) add_simulation_flags(parser, arguments.options);
-  parser.preparse_callback([&](std::size_t) { arguments.format = command.formats.front(); });
+  if (command.simulates) add_simulation_flags(parser, arguments.context.options);
+  parser.preparse_callback([&](std::size_t) { arguments.style.format = command.formats.front(); });
 }
 
-int execute(const Command& command, Arguments& arguments) {
-  const std::string& output = arguments.output;
+/// Nothing is written unless all of it can be, with no input and no other output lost.
+void write_all(const Outcome& outcome, const InputFiles& inputs) {
+  inputs.check_outputs();
+  std::map<std::string, std::string_view> texts;
+  for (const auto& [path, text] : outcome.files) {
+    check_output(path);
+    if (is_replaced(path) && texts.try_emplace(output_identity(path), text).first->second != text)
+      throw InputError({{.message = "is named for two outputs; give each a file of its own", .file = path}});
+  }
+  for (const auto& [path, text] : outcome.files) write_output(path, text);
+}
+
+api::Output carry_out(const Command& command, Arguments& arguments) {
+  api::Context& context = arguments.context;
+  std::vector<std::string> outputs{arguments.output};
+  for (const Flag& flag : command.flags) {
+    if (flag.writes && arguments.has(flag.name)) outputs.push_back(*arguments.flag(flag.name));
+  }
+  for (const std::string& path : outputs) {
+    check_output(path);
+    if (is_replaced(path)) context.files.reserve_output(path);
+  }
+  arguments.style.terminal.colour = wants_colour(arguments.output);
+  arguments.style.options = context.options;
+  context.note = print_message;
+  std::optional<ProgressBar> bar(std::in_place);
+  context.progress = [&](const std::string& things, std::size_t done, std::size_t all) {
+    bar->show(things, done, all);
+  };
+  const BatchPlan plan = batch_plan(arguments);
+  BatchRunner batch(plan);
+  if (plan.asked_for || command.batch == Command::Batch::always) context.run_tasks = std::ref(batch);
+  Outcome outcome = command.run(arguments);
+  bar.reset();
+  outcome.files.emplace_back(arguments.output, std::move(outcome.output.text));
+  write_all(outcome, context.files);
+  batch.clean_up();
+  return {"", outcome.output.exit_code, outcome.output.message};
+}
+
+api::Output execute(const Command& command, Arguments& arguments) {
   try {
-    arguments.terminal.colour = wants_colour(output);
-    check_output(output);
-    const Outcome outcome = command.run(arguments);
-    if (outcome.has_output) write_output(output, outcome.output);
-    if (outcome.once_written) outcome.once_written();
-    print_message(outcome.message);
-    return outcome.exit_code;
+    return carry_out(command, arguments);
+  } catch (const ShardFinished& finished) {
+    return {.message = finished.what()};
   } catch (const InputError& error) {
-    print_message(error.what());
-    return exit_bad_input;
+    return {"", api::ExitCode::bad_input, error.what()};
   } catch (const Infeasible& error) {
-    print_message(error.what());
-    return exit_infeasible;
+    return {"", api::ExitCode::infeasible, error.what()};
   } catch (const std::exception& error) {
-    print_message(fmt::format("internal error: {}. This fault is ours; --seed {} repeats it.", error.what(),
-                              arguments.options.seed));
-    return exit_our_fault;
+    return {"", api::ExitCode::our_fault,
+            fmt::format("internal error: {}. This fault is ours; --seed {} repeats it.", error.what(),
+                        arguments.context.options.seed)};
   }
 }
 
@@ -132,14 +170,17 @@ int run_command_line(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    constexpr int exit_bad_input = static_cast<int>(api::ExitCode::bad_input);
     if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
       print_message(fmt::format(R"("{}" is not a command; {})", argv[1], suggestion(argv[1], names)));
       return exit_bad_input;
     }
-    return app.exit(error) == 0 ? exit_fine : exit_bad_input;
+    return app.exit(error) == 0 ? 0 : exit_bad_input;
   }
   const std::string chosen = app.get_subcommands().front()->get_name();
-  return execute(*std::ranges::find(commands, chosen, &Command::name), arguments);
+  const api::Output output = execute(*std::ranges::find(commands, chosen, &Command::name), arguments);
+  print_message(output.message);
+  return static_cast<int>(output.exit_code);
 }
 
 }  // namespace clustersim

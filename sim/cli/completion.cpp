@@ -5,8 +5,8 @@
 #include "models/fields/codec.hpp"
 #include "models/network/collective.hpp"
 #include "models/units/errors.hpp"
+#include "sim/cli/command.hpp"
 #include "sim/cli/command_line.hpp"
-#include "sim/cli/commands.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/field_tree.hpp"
 
@@ -107,28 +107,13 @@ std::string fish_script() {
   return text;
 }
 
-Outcome write_completion(const Arguments& arguments) {
-  try {
-    const Shell shell = Codec<Shell>::read(arguments.operands.front(), {});
-    if (shell == Shell::fish) return {fish_script()};
-    return {shell == Shell::bash ? words_function() + bash_glue
-                                 : "#compdef clustersim\n" + words_function() + zsh_glue};
-  } catch (const BadValue& error) {
-    throw InputError("SHELL", error.what());
-  }
-}
-
 }  // namespace
 
-Command completion_command() {
-  return {.name = "completion",
-          .help = "Print a script that completes commands, flags, presets and fields",
-          .operand = "SHELL",
-          .operand_help = "bash, zsh or fish",
-          .formats = {"text"},
-          .takes_sets = false,
-          .simulates = false,
-          .run = write_completion};
+Outcome write_completion(const Arguments& given) {
+  const Shell shell = read_value("SHELL", [&] { return Codec<Shell>::read(given.operand(), {}); });
+  if (shell == Shell::fish) return {fish_script()};
+  return {shell == Shell::bash ? words_function() + bash_glue
+                               : "#compdef clustersim\n" + words_function() + zsh_glue};
 }
 
 }  // namespace clustersim

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "sim/cli/command.hpp"
 #include "sim/cli/command_line.hpp"
-#include "sim/cli/commands.hpp"
 
 namespace clustersim {
 namespace {
@@ -29,7 +29,9 @@ std::string section_on(const CommandHelp& command) {
   return text;
 }
 
-Outcome write_manual(const Arguments& /*arguments*/) {
+}  // namespace
+
+Outcome write_manual(const Arguments& /*given*/) {
   std::string text = fmt::format(R"(.TH CLUSTERSIM 1
 .ad l
 .SH NAME
@@ -65,19 +67,6 @@ Turns colour off.
 The pages under share/doc/clustersim, and the scenarios under share/clustersim.
 )",
                              roff(exit_code_summary))};
-}
-
-}  // namespace
-
-Command manual_command() {
-  return {.name = "manual",
-          .help = "Print the manual page, for `man -l -`",
-          .fewest_operands = 0,
-          .most_operands = 0,
-          .formats = {"roff"},
-          .takes_sets = false,
-          .simulates = false,
-          .run = write_manual};
 }
 
 }  // namespace clustersim

@@ -16,16 +16,14 @@ constexpr const char* erase_line = "\r\x1b[K";
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string things)
-    : things_(std::move(things)),
-      wanted_(isatty(STDERR_FILENO) != 0),
-      next_draw_(std::chrono::steady_clock::now() + between_draws) {}
+ProgressBar::ProgressBar()
+    : wanted_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + between_draws) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) std::fputs(erase_line, stderr);
 }
 
-void ProgressBar::show(std::size_t done, std::size_t total) {
+void ProgressBar::show(const std::string& things, std::size_t done, std::size_t total) {
   if (!wanted_ || total == 0) return;
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
@@ -34,7 +32,7 @@ void ProgressBar::show(std::size_t done, std::size_t total) {
   drawn_ = true;
   const std::string filled(bar_width * std::min(done, total) / total, '#');
   std::fputs(
-      fmt::format("{}[{:<{}}] {} of {} {}", erase_line, filled, bar_width, done, total, things_).c_str(),
+      fmt::format("{}[{:<{}}] {} of {} {}", erase_line, filled, bar_width, done, total, things).c_str(),
       stderr);
 }
 

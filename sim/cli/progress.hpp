@@ -10,15 +10,14 @@ namespace clustersim {
 /// A bar on stderr, drawn only on a terminal and only once the work has lasted. Many threads may call it.
 class ProgressBar {
  public:
-  /// `things` is what is counted, such as "points".
-  explicit ProgressBar(std::string things);
+  ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(std::size_t done, std::size_t total);
+  /// `things` is what is counted, such as "points".
+  void show(const std::string& things, std::size_t done, std::size_t total);
 
  private:
-  std::string things_;
   bool wanted_;
   bool drawn_ = false;
   std::chrono::steady_clock::time_point next_draw_;

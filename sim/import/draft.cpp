@@ -15,7 +15,6 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t most_notes = 500;
-constexpr std::size_t most_objections = 20;
 
 std::string value_text(const Json& value) {
   return value.is_number() ? fmt::to_string(value.get<double>()) : value.dump();
@@ -89,7 +88,7 @@ std::optional<ModelSpec> Draft::model() const {
   const Json* written = find_path(all, "job.model");
   ModelSpec model;
   Problems problems;
-  if (written) read_spec(*written, *slot_of(model), "", problems);
+  if (written) read_spec(*written, *slot_of(model), "", problems, files_);
   const bool whole = model.layers && model.hidden && model.heads && (model.vocab || model.vision) &&
                      (model.top_k || model.experts.value_or(0) == 0);
   return whole && problems.empty() ? std::optional(model) : std::nullopt;
@@ -102,7 +101,7 @@ std::optional<double> Draft::gpus_per_node() const {
   if (!written) return std::nullopt;
   NodeSpec node;
   Problems problems;
-  read_spec(*written, *slot_of(node), "", problems);
+  read_spec(*written, *slot_of(node), "", problems, files_);
   return problems.empty() ? std::optional<double>(node.gpus) : std::nullopt;
 }
 
@@ -126,22 +125,13 @@ void Draft::note(ImportNote::Kind kind, std::string text, int line) {
 }
 
 void Draft::object(std::string text, int line) {
-  Problem problem{.message = std::move(text), .file = at_line(file_, line)};
-  const auto same = [&](const Problem& kept) {
-    return kept.message == problem.message && kept.file == problem.file;
-  };
-  if (objections_.size() < most_objections && std::ranges::none_of(objections_, same))
-    objections_.push_back(std::move(problem));
+  objections_.add({.message = std::move(text), .file = at_line(file_, line)});
 }
 
 void Draft::refuse(std::string text, int line) const {
-  Problems all = objections_;
+  Problems all = objections_.all();
   all.push_back({.message = std::move(text), .file = at_line(file_, line)});
   throw InputError(std::move(all));
-}
-
-void Draft::refuse_if_objected() const {
-  if (!objections_.empty()) throw InputError(objections_);
 }
 
 Json Draft::scenario() const {

@@ -10,6 +10,7 @@
 #include "models/units/errors.hpp"
 #include "models/workload/model_spec.hpp"
 #include "sim/import/import.hpp"
+#include "sim/scenario/text/input_files.hpp"
 #include "sim/scenario/text/json_text.hpp"
 
 namespace clustersim {
@@ -18,7 +19,7 @@ namespace clustersim {
 class Draft {
  public:
   /// `pinned` is what the command line gave, which no file overrides.
-  explicit Draft(Json pinned) : pinned_(std::move(pinned)) {}
+  explicit Draft(Json pinned, InputFiles files = {}) : pinned_(std::move(pinned)), files_(std::move(files)) {}
 
   /// Begins a file: later notes name it.
   void open(std::string file) { file_ = std::move(file); }
@@ -53,9 +54,11 @@ class Draft {
   void object(std::string text, int line = 0);
   /// Throws InputError, with any kept so far.
   [[noreturn]] void refuse(std::string text, int line = 0) const;
-  void refuse_if_objected() const;
+  void refuse_if_objected() const { objections_.refuse_if_any(); }
 
   [[nodiscard]] Json scenario() const;
+  /// Where the files that it names are found.
+  [[nodiscard]] const InputFiles& files() const { return files_; }
 
   std::vector<ImportNote> notes;
   // What becomes a field only once the number of GPUs is known.
@@ -69,9 +72,10 @@ class Draft {
 
  private:
   Json pinned_;
+  InputFiles files_;
   Json read_ = Json::object();
   std::string file_;
-  Problems objections_;
+  ProblemCollector objections_;
   std::map<std::string, std::string> givers_;  // The file, by path.
 };
 

@@ -113,7 +113,7 @@ void read_file(const InputFile& file, Format format, const ImportOptions& option
   draft.open(shown_path(file.path));
   const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   switch (format) {
-    case Format::scenario: return draft.merge(Document(file.text, file.path, {}).merged());
+    case Format::scenario: return draft.merge(Document(file.text, file.path, {}, options.files).merged());
     case Format::huggingface: return read_model_config(file.text, draft);
     case Format::deepspeed: return read_deepspeed(parse_json(file.text, draft.file()), draft, file.text);
     case Format::script: return read_launch_script(file.text, options, draft);
@@ -180,11 +180,10 @@ void review(Draft& draft, bool measured) {
     draft.note(ImportNote::Kind::missing,
                "job.model.vocab, which the tokenizer decides; give --set job.model.vocab=VALUE");
   }
+  std::vector<std::string> sets;
+  if (measured && draft.find("job.checkpoint")) sets.emplace_back("job.checkpoint=null");
   try {
-    const Scenario scenario =
-        parse_scenario(draft.scenario().dump(), measured && draft.find("job.checkpoint")
-                                                    ? std::vector<std::string>{"job.checkpoint=null"}
-                                                    : std::vector<std::string>{});
+    const Scenario scenario = parse_scenario(draft.scenario().dump(), sets, "scenario.json", draft.files());
     if (!scenario.job || !scenario.job->tokens_per_step()) return;
     const JobSpec& job = *scenario.job;
     const double replicas = scenario.cluster.gpus() / draft.gpus_per_replica();
@@ -207,13 +206,11 @@ void review(Draft& draft, bool measured) {
 
 }  // namespace
 
-bool is_scenario(const InputFile& file) { return format_of(file) == Format::scenario; }
-
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options) {
   for (InputFile& file : files) boost::replace_all(file.text, "\u00A0", " ");  // As copied from a web page.
   std::multimap<Format, const InputFile*> ordered;
   for (const InputFile& file : files) ordered.emplace(format_of(file), &file);
-  Draft draft = pinned_draft(options.sets);
+  Draft draft = pinned_draft(options.sets, options.files);
   draft.gpus_pinned = options.gpus || draft.pinned_nodes();
   Imported imported;
   const auto read_up_to = [&](Format end) {

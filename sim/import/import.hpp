@@ -9,6 +9,7 @@
 
 #include "models/network/collective.hpp"
 #include "models/units/units.hpp"
+#include "sim/scenario/text/input_files.hpp"
 
 namespace clustersim {
 
@@ -61,6 +62,7 @@ struct ImportOptions {
   std::optional<int> gpus;
   std::optional<CollectiveOp> op;                  // Of an nccl-tests table that does not name its own.
   std::map<std::string, std::string> environment;  // Of launch scripts.
+  InputFiles files;                                // Where those that a scenario names are found.
 };
 
 struct Imported {
@@ -69,9 +71,6 @@ struct Imported {
   std::vector<LoggedSteps> logged_steps;
   std::vector<ImportNote> notes;
 };
-
-/// Throws InputError for a file of no kind that can be imported.
-bool is_scenario(const InputFile& file);
 
 /// Recognises each file by its content. Nothing in them is run. Throws InputError.
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options);

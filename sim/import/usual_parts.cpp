@@ -13,11 +13,11 @@
 
 namespace clustersim {
 
-Draft pinned_draft(const std::vector<std::string>& sets) {
-  Json pinned = Document("{}", "the command line", sets).merged();
+Draft pinned_draft(const std::vector<std::string>& sets, const InputFiles& files) {
+  Json pinned = Document("{}", "the command line", sets, files).merged();
   if (std::ranges::none_of(sets, [](const std::string& set) { return set.starts_with("name="); }))
     pinned.erase("name");
-  return Draft(std::move(pinned));
+  return Draft(std::move(pinned), files);
 }
 
 void spread_over_nodes(double gpus, Draft& draft) {
@@ -66,11 +66,7 @@ void assume_shared_tier(const std::string& path, Draft& draft) {
   const double copies = draft.number("job.checkpoint.keep").value_or(usual.keep.count) + 1;
   Bytes needed{model ? Transformer(*model).parameters() * usual.bytes_per_parameter * copies : 0};
   if (const Json* size = draft.find("job.data.size"); size && size->is_string()) {
-    try {
-      needed += parse<Bytes>(size->get<std::string>());
-    } catch (const BadValue& error) {
-      throw InputError("job.data.size", error.what());
-    }
+    needed += read_value("job.data.size", [&] { return parse<Bytes>(size->get<std::string>()); });
   }
   const Bytes capacity =
       std::max({smallest, needed * 1.5, for_each_node * draft.number("cluster.nodes").value_or(0)});

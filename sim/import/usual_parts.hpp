@@ -13,7 +13,7 @@
 namespace clustersim {
 
 /// A draft in which each PATH=VALUE is fixed. Throws InputError.
-Draft pinned_draft(const std::vector<std::string>& sets);
+Draft pinned_draft(const std::vector<std::string>& sets, const InputFiles& files = {});
 
 /// Sets the nodes that `gpus` fill. Throws InputError if they fill no whole number.
 void spread_over_nodes(double gpus, Draft& draft);

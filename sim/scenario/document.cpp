@@ -25,41 +25,43 @@ constexpr std::size_t longest_path = 16;
   throw InputError({{.path = std::move(path), .message = std::move(message), .file = std::move(file)}});
 }
 
-std::string absolute_path(const fs::path& folder, const Json& written) {
-  return (fs::current_path() / folder / written.get<std::string>()).lexically_normal().string();
+/// A file that is named is an input, even where a mistake or a later layer keeps it from being read.
+void make_absolute(Json& path, const fs::path& folder, const InputFiles& files) {
+  path = (fs::current_path() / folder / path.get<std::string>()).lexically_normal().string();
+  files.add_input(model_config_path(path, files));
 }
 
 /// Makes a layer independent of its folder, and spells presets as objects. A preset may be a file of its own.
-void normalise(Json& value, Slot& slot, const fs::path& folder) {
+void normalise(Json& value, Slot& slot, const fs::path& folder, const InputFiles& files) {
   const SlotType type = slot.type();
   if (value.is_string() && type.names_file) {
-    value = absolute_path(folder, value);
+    make_absolute(value, folder, files);
   } else if (value.is_string() && !type.preset_family.empty()) {
     value = {{"preset", value}};
   }
   if (value.is_object() && type.shape == SlotType::Shape::object) {
     const auto preset = value.find("preset");
     if (preset != value.end() && preset->is_string() && preset->get<std::string>().ends_with(".json")) {
-      *preset = absolute_path(folder, *preset);
+      make_absolute(*preset, folder, files);
     }
     if (const auto config = value.find("huggingface"); config != value.end() && config->is_string()) {
-      *config = absolute_path(folder, *config);
+      make_absolute(*config, folder, files);
     }
     for (const Member& member : slot.members()) {
-      if (value.contains(member.field.key)) normalise(value[member.field.key], *member.slot, folder);
+      if (value.contains(member.field.key)) normalise(value[member.field.key], *member.slot, folder, files);
     }
   } else if (value.is_structured() && type.shape != SlotType::Shape::scalar &&
              type.shape != SlotType::Shape::object) {
     for (Json& item : value) {
       slot.clear();
-      normalise(item, *slot.append(""), folder);
+      normalise(item, *slot.append(""), folder, files);
     }
   }
 }
 
-void normalise(Json& layer, const fs::path& folder) {
+void normalise(Json& layer, const fs::path& folder, const InputFiles& files) {
   Scenario scratch;
-  normalise(layer, *slot_of(scratch), folder);
+  normalise(layer, *slot_of(scratch), folder, files);
 }
 
 /// The keys of `expect` and `assumed` hold dots of their own.
@@ -156,6 +158,11 @@ Json parse_scenario_json(const std::string& text, const std::string& path) {
 
 }  // namespace
 
+std::string model_config_path(const std::string& path, const InputFiles& files) {
+  const std::string inside = (fs::path(path) / "config.json").string();
+  return files.find(inside) ? inside : path;
+}
+
 void merge_over(Json& base, const Json& patch) { merge_patch(base, patch, false); }
 
 const Json* find_path(const Json& root, const std::string& path) {
@@ -180,8 +187,9 @@ void merge_scenario(Json& base, const Json& patch) {
   merge_over(base, patch);
 }
 
-Document::Document(const std::string& text, const std::string& path, const std::vector<std::string>& sets)
-    : file_(shown_path(path)) {
+Document::Document(const std::string& text, const std::string& path, const std::vector<std::string>& sets,
+                   InputFiles files)
+    : file_(shown_path(path)), files_(std::move(files)) {
   std::vector<std::string> descendants;
   add_file(text, path, descendants);
   if (!merged_.contains("name")) merged_["name"] = as_utf8(fs::path(file_).stem().string());
@@ -199,23 +207,22 @@ void Document::add_file(const std::string& text, const std::string& path,
     if (!content["extends"].is_string())
       refuse_document(file, "extends", "expected the path of one file, in quotes");
     const std::string base = (folder / content["extends"].get<std::string>()).string();
-    std::error_code error;
-    const std::string identity = fs::canonical(base, error).string();
-    if (error || base == "-")
+    const std::optional<std::string> identity = files_.find(base);
+    if (!identity || base == "-")
       refuse_document(file, "extends",
                       fmt::format("{} is not found; the path is relative to this file", base));
-    if (std::ranges::count(descendants, identity) > 0 || descendants.size() >= longest_chain) {
+    if (std::ranges::count(descendants, *identity) > 0 || descendants.size() >= longest_chain) {
       refuse_document(file, "extends",
                       fmt::format("{} makes a cycle, or a chain of over {} files", base, longest_chain));
     }
-    descendants.push_back(identity);
-    add_file(read_text_file(base), base, descendants);
+    descendants.push_back(*identity);
+    add_file(files_.read(base), base, descendants);
     merged_.erase("name");
     merged_.erase("description");
   }
   content.erase("extends");
   content.erase("$schema");
-  normalise(content, folder);
+  normalise(content, folder, files_);
   add_layer({file, std::move(content), text});
 }
 
@@ -230,7 +237,7 @@ void Document::add_set(const std::string& assignment) {
   const Json value = Json::accept(text) ? parse_json(text, origin) : Json(text);
   try {
     Json patch = patch_for(&merged_, keys, value);
-    normalise(patch, "");
+    normalise(patch, "", files_);
     add_layer({origin, std::move(patch)});
   } catch (const BadValue& error) {
     refuse_document(origin, assignment.substr(0, equals), error.what());

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/units/errors.hpp"
+#include "sim/scenario/text/input_files.hpp"
 #include "sim/scenario/text/json_text.hpp"
 
 namespace clustersim {
@@ -14,7 +15,8 @@ namespace clustersim {
 class Document {
  public:
   /// `text` is the content of `path`, against whose folder other files are found. Throws InputError.
-  Document(const std::string& text, const std::string& path, const std::vector<std::string>& sets);
+  Document(const std::string& text, const std::string& path, const std::vector<std::string>& sets,
+           InputFiles files = {});
 
   [[nodiscard]] const Json& merged() const { return merged_; }
   /// Gives each problem the file and line, or the flag, that last gave its field or the nearest one above.
@@ -33,9 +35,13 @@ class Document {
   [[nodiscard]] const Layer* last_to_give(const std::string& field) const;
 
   std::string file_;
+  InputFiles files_;
   std::vector<Layer> layers_;
   Json merged_ = Json::object();
 };
+
+/// `path`, or the config.json in that folder.
+std::string model_config_path(const std::string& path, const InputFiles& files);
 
 /// JSON Merge Patch (RFC 7396), where a preset's name stands for {"preset": NAME} if it meets an object.
 void merge_over(Json& base, const Json& patch);

@@ -38,7 +38,7 @@ void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
       "prices: {} is the price of {}, but the GPU is {}; give prices.gpu_hour.", prices, priced, gpu));
 }
 
-void validate(Scenario& scenario, Problems& problems) {
+void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
   for (const auto& [field, why] : scenario.assumed)
     scenario.assumptions.push_back(fmt::format("{}: {}", field, why));
   validate_cluster(scenario, problems);
@@ -46,26 +46,27 @@ void validate(Scenario& scenario, Problems& problems) {
   if (problems.empty()) {
     validate_storage(scenario, problems);
     validate_cost(scenario, problems);
-    validate_run(scenario, problems);
+    validate_run(scenario, problems, files);
   }
-  if (problems.empty()) validate_shared(scenario, problems);
+  if (problems.empty()) validate_shared(scenario, problems, files);
   validate_expectations(scenario, problems);
 }
 
 }  // namespace
 
-Scenario load_scenario(const std::string& path, const std::vector<std::string>& sets) {
-  return parse_scenario(read_text_file(path), sets, path);
+Scenario load_scenario(const std::string& path, const std::vector<std::string>& sets,
+                       const InputFiles& files) {
+  return parse_scenario(files.read(path), sets, path, files);
 }
 
 Scenario parse_scenario(const std::string& text, const std::vector<std::string>& sets,
-                        const std::string& path) {
-  const Document document(text, path, sets);
+                        const std::string& path, const InputFiles& files) {
+  const Document document(text, path, sets, files);
   Scenario scenario;
   scenario.file = shown_path(path);
   Problems problems;
-  read_spec(document.merged(), *slot_of(scenario), "", problems);
-  if (problems.empty()) validate(scenario, problems);
+  read_spec(document.merged(), *slot_of(scenario), "", problems, files);
+  if (problems.empty()) validate(scenario, problems, files);
   if (problems.empty()) {
     warn_of_another_gpus_price(document.merged(), scenario);
     return scenario;

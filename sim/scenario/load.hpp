@@ -4,15 +4,17 @@
 #include <vector>
 
 #include "sim/scenario/scenario.hpp"
+#include "sim/scenario/text/input_files.hpp"
 
 namespace clustersim {
 
 /// Reads a file ("-" for stdin), its bases and each PATH=VALUE of `sets` into a valid scenario. Throws
 /// InputError with everything that is wrong.
-Scenario load_scenario(const std::string& path, const std::vector<std::string>& sets = {});
+Scenario load_scenario(const std::string& path, const std::vector<std::string>& sets = {},
+                       const InputFiles& files = {});
 
 /// The same for JSON at hand, as if it were the content of `path`.
 Scenario parse_scenario(const std::string& text, const std::vector<std::string>& sets = {},
-                        const std::string& path = "scenario.json");
+                        const std::string& path = "scenario.json", const InputFiles& files = {});
 
 }  // namespace clustersim

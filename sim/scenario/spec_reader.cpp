@@ -1,7 +1,6 @@
 #include "sim/scenario/spec_reader.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -9,7 +8,6 @@
 #include "sim/import/models/huggingface.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {
@@ -45,37 +43,36 @@ std::string implied_preset(const Json& value, std::string_view family) {
   return gpu ? gpu->at("server").get<std::string>() : "dgx-h100";
 }
 
-Json preset_value(const std::string& name, std::string_view family) {
+Json preset_value(const std::string& name, std::string_view family, const InputFiles& files) {
   if (!name.ends_with(".json")) return find_preset(family, name).at("value");
-  Json value = parse_json(read_text_file(name), name);
+  Json value = parse_json(files.read(name), name);
   if (!value.is_object()) throw BadValue(fmt::format("{} must hold one JSON object", name));
   // A file may hold the object itself or, as `calibrate` writes it, a fragment of a scenario.
   if (value.contains(family)) return value[family];
   return value;
 }
 
-Json huggingface_value(const Json& written) {
+Json huggingface_value(const Json& written, const InputFiles& files) {
   if (!written.is_string()) throw BadValue("huggingface is the path of a config.json, in quotes");
-  std::filesystem::path path = written.get<std::string>();
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) path /= "config.json";
+  const std::string path = model_config_path(written, files);
   Json model;
   try {
-    read_huggingface(parse_json(read_text_file(path), path), model);
+    read_huggingface(parse_json(files.read(path), path), model);
   } catch (const BadValue& error) {
-    throw BadValue(fmt::format("{}: {}", path.string(), error.what()));
+    throw BadValue(fmt::format("{}: {}", path, error.what()));
   }
   return model;
 }
 
-Json with_preset_expanded(const Json& written, std::string_view family, int depth = 0) {
+Json with_preset_expanded(const Json& written, std::string_view family, const InputFiles& files,
+                          int depth = 0) {
   Json overrides = written.is_string() ? Json::object({{"preset", written}}) : written;
   if (!overrides.is_object()) return overrides;
   if (depth > 8) throw BadValue("presets name each other in a cycle");
   const bool named = overrides.contains("preset");
   if (family == "model" && overrides.contains("huggingface")) {
     if (named) throw BadValue("has both a preset and a huggingface config; keep one");
-    Json value = huggingface_value(overrides["huggingface"]);
+    Json value = huggingface_value(overrides["huggingface"], files);
     overrides.erase("huggingface");
     merge_over(value, overrides);
     return value;
@@ -84,9 +81,9 @@ Json with_preset_expanded(const Json& written, std::string_view family, int dept
   const std::string name = named ? overrides["preset"].get<std::string>() : implied_preset(overrides, family);
   if (!named && name.empty()) return overrides;
   overrides.erase("preset");
-  Json value = preset_value(name, family);
+  Json value = preset_value(name, family, files);
   if (value.contains("preset") || name.ends_with(".json"))
-    value = with_preset_expanded(value, family, depth + 1);
+    value = with_preset_expanded(value, family, files, depth + 1);
   if (!named && family == "node") value.erase("gpu");
   merge_over(value, overrides);
   return value;
@@ -94,18 +91,18 @@ Json with_preset_expanded(const Json& written, std::string_view family, int dept
 
 class Reader {
  public:
-  explicit Reader(Problems& problems) : problems_(problems) {}
+  Reader(ProblemCollector& problems, const InputFiles& files) : problems_(problems), files_(files) {}
 
   void read(const Json& value, Slot& slot, const Field& field, const std::string& path) {
-    if (problems_.size() >= most_problems) return;
+    if (problems_.full()) return;
     const SlotType type = slot.type();
     try {
       switch (type.shape) {
         case SlotType::Shape::scalar: return slot.assign(scalar(value, type), field);
         case SlotType::Shape::object:
           return read_object(
-              type.preset_family.empty() ? value : with_preset_expanded(value, type.preset_family), slot,
-              path);
+              type.preset_family.empty() ? value : with_preset_expanded(value, type.preset_family, files_),
+              slot, path);
         case SlotType::Shape::list:
           if (!value.is_array()) throw BadValue(mismatch(value, "a list, in [ ]"));
           return read_items(value, slot, field, path);
@@ -114,9 +111,9 @@ class Reader {
           return read_items(value, slot, field, path);
       }
     } catch (const BadValue& error) {
-      problems_.push_back({path, error.what()});
+      problems_.add({path, error.what()});
     } catch (const InputError& error) {  // In a file that this field names.
-      problems_.push_back({path, error.what()});
+      problems_.add({path, error.what()});
     }
   }
 
@@ -170,7 +167,7 @@ class Reader {
       if (value.contains(field.key) && !value[field.key].is_null()) {
         read(value[field.key], *member, field, joined(path, field.key));
       } else if (field.required) {
-        problems_.push_back({joined(path, field.key), missing(field, member->type())});
+        problems_.add({joined(path, field.key), missing(field, member->type())});
       } else if (!implied_preset(Json::object(), member_family).empty()) {
         read(Json::object(), *member, field, joined(path, field.key));
       }
@@ -180,8 +177,8 @@ class Reader {
     if (path.empty()) keys.emplace_back("extends");
     for (const auto& [key, item] : value.items()) {
       const bool known = std::ranges::count(members, key, [](const Member& m) { return m.field.key; }) > 0;
-      if (!known && problems_.size() < most_problems) {
-        problems_.push_back({joined(path, key), "unknown field; " + suggestion(key, keys)});
+      if (!known && !problems_.full()) {
+        problems_.add({joined(path, key), "unknown field; " + suggestion(key, keys)});
       }
     }
   }
@@ -195,13 +192,17 @@ class Reader {
                        field.help);
   }
 
-  Problems& problems_;
+  ProblemCollector& problems_;
+  const InputFiles& files_;
 };
 
 }  // namespace
 
-void read_spec(const Json& value, Slot& slot, const std::string& path, Problems& problems) {
-  Reader(problems).read(value, slot, {}, path);
+void read_spec(const Json& value, Slot& slot, const std::string& path, Problems& problems,
+               const InputFiles& files) {
+  ProblemCollector found(most_problems);
+  Reader(found, files).read(value, slot, {}, path);
+  problems.insert(problems.end(), found.all().begin(), found.all().end());
 }
 
 }  // namespace clustersim

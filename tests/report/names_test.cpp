@@ -79,11 +79,15 @@ TEST_CASE("a name stays text in CSV, and is never a formula", "[names]") {
                 "designs", {"rank", "name"});
   CHECK(designs.rows.at(0).text("name") == cell);
   REQUIRE(cli({"run", file, "--series", scratch.path("series.csv")}).exit_code == 0);
-  CHECK(read_csv(scratch.path("series.csv"), {"series", "subject"}).rows.back().text("subject") == cell);
+  CHECK(parse_csv(read_text_file(scratch.path("series.csv")), "series.csv", {"series", "subject"})
+            .rows.back()
+            .text("subject") == cell);
   const Finished jobs =
       cli({"run", "-", "--format", "csv", "--events", scratch.path("events.csv")}, job_named(name));
   CHECK(parse_csv(jobs.out, "jobs", {"name", "state"}).rows.at(0).text("name") == cell);
-  CHECK(read_csv(scratch.path("events.csv"), {"track", "stream"}).rows.at(0).text("stream") == cell + " (0)");
+  CHECK(parse_csv(read_text_file(scratch.path("events.csv")), "events.csv", {"track", "stream"})
+            .rows.at(0)
+            .text("stream") == cell + " (0)");
 }
 
 TEST_CASE("a name stays text in Markdown", "[names]") {

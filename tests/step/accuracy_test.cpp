@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
+#include "sim/scenario/text/text_file.hpp"
 #include "sim/study/calibrate/measurements.hpp"
 #include "tests/step/step_support.hpp"
 #include "tests/support/cli.hpp"
@@ -14,7 +15,8 @@ using namespace clustersim::testing;
 TEST_CASE("published steps are predicted as well as docs/validation.md says", "[step]") {
   // Up to five runs of each source, evenly spaced through its table. The page credits those who measured.
   std::map<std::string, std::vector<double>> errors;
-  for (const Measurement& run : read_measurements(project_file("tests/step/published_runs.csv"), {}))
+  for (const Measurement& run :
+       parse_measurements(read_text_file(project_file("tests/step/published_runs.csv")), "runs.csv", {}))
     errors[run.source].push_back(std::abs(run.predict(run.scenario->calibration) / run.time - 1));
   REQUIRE(errors.size() == 9);
   double mean = 0;

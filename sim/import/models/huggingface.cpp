@@ -22,14 +22,14 @@ struct Reading {
   Json config;
   Json& model;
   std::vector<std::string> left_out;
-  mutable Problems bad_keys;  // Reading goes on past them, so that they all come at once.
+  mutable ProblemCollector bad_keys;
 
   [[nodiscard]] const Json* find(const char* key) const {
     const auto found = config.find(key);
     return found == config.end() || found->is_null() ? nullptr : &*found;
   }
   void object(const char* key, std::string message) const {
-    if (std::ranges::count(bad_keys, key, &Problem::path) == 0) bad_keys.push_back({key, std::move(message)});
+    if (std::ranges::count(bad_keys.all(), key, &Problem::path) == 0) bad_keys.add({key, std::move(message)});
   }
   void mistyped(const char* key, const char* expected) const {
     object(key, fmt::format("{}: got {:.80}, expected {}", key, find(key)->dump(), expected));
@@ -382,10 +382,11 @@ HuggingFaceModel read_huggingface(const Json& config, Json& model) {
                 reading.maybe({"num_experts", "num_local_experts", "n_routed_experts"}) <= 1,
             fmt::format("{} with experts", family.name));
   } catch (const BadValue&) {
-    if (reading.bad_keys.empty()) throw;
+    if (reading.bad_keys.all().empty()) throw;
   }
-  for (Problem& problem : reading.bad_keys) problem.path.insert(0, nested ? "text_config." : "");
-  if (!reading.bad_keys.empty()) throw BadConfigKeys(std::move(reading.bad_keys));
+  Problems bad_keys = reading.bad_keys.all();
+  for (Problem& problem : bad_keys) problem.path.insert(0, nested ? "text_config." : "");
+  if (!bad_keys.empty()) throw BadConfigKeys(std::move(bad_keys));
   return {std::string(family.name), std::move(reading.left_out)};
 }
 

@@ -3,7 +3,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/html/html_report.hpp"
 #include "sim/report/html/study_panels.hpp"
-#include "sim/report/study/advise_report.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

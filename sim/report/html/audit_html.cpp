@@ -1,6 +1,6 @@
 #include "sim/report/html/html_report.hpp"
 #include "sim/report/html/study_panels.hpp"
-#include "sim/report/study/audit_report.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 

@@ -7,7 +7,7 @@
 
 #include "sim/report/html/html_report.hpp"
 #include "sim/report/html/study_panels.hpp"
-#include "sim/report/study/sweep_report.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

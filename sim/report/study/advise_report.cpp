@@ -1,11 +1,10 @@
-#include "sim/report/study/advise_report.hpp"
-
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,5 +1,3 @@
-#include "sim/report/study/audit_report.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -8,6 +6,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/junit.hpp"
 #include "sim/report/study/common.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

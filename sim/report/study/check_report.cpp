@@ -1,5 +1,3 @@
-#include "sim/report/study/check_report.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -9,6 +7,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/junit.hpp"
 #include "sim/report/study/common.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,9 +1,8 @@
-#include "sim/report/study/compare_report.hpp"
-
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

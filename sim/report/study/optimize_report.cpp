@@ -1,5 +1,3 @@
-#include "sim/report/study/optimize_report.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -8,6 +6,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/megatron_flags.hpp"
+#include "sim/report/study/study_reports.hpp"
 #include "sim/scenario/spec_writer.hpp"
 
 namespace clustersim {

@@ -1,5 +1,3 @@
-#include "sim/report/study/sweep_report.hpp"
-
 #include <algorithm>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -7,6 +5,7 @@
 
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {

@@ -8,7 +8,6 @@
 #include <csv.h>
 #include <fmt/format.h>
 
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -217,10 +216,6 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
   if (!problems.empty()) throw InputError(std::move(problems));
   find_decimal_marks(table);
   return table;
-}
-
-CsvTable read_csv(const std::string& path, const std::vector<std::string>& known) {
-  return parse_csv(read_text_file(path), shown_path(path), known);
 }
 
 }  // namespace clustersim

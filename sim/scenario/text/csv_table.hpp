@@ -43,7 +43,4 @@ struct CsvTable {
 /// needs. Throws InputError if no row holds any, or if a row does not match the header.
 CsvTable parse_csv(std::string_view text, const std::string& file, const std::vector<std::string>& known);
 
-/// The same for a file, or stdin for "-".
-CsvTable read_csv(const std::string& path, const std::vector<std::string>& known);
-
 }  // namespace clustersim

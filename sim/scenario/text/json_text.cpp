@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t deepest = 32;
 constexpr std::size_t most_values = 4'000'000;
-constexpr std::size_t most_syntax_problems = 50;
+
 constexpr std::size_t longest_key = 1000;
 
 /// Where the comment that begins at `at` ends, or `at` if none does.
@@ -73,7 +73,7 @@ class Inspector : public nlohmann::json_sax<Json> {
 
   std::map<std::string, int> inspect() {
     Json::sax_parse(stream_, this);
-    if (!problems_.empty()) throw InputError(std::move(problems_));
+    problems_.refuse_if_any();
     return std::move(lines_);
   }
 
@@ -94,13 +94,12 @@ class Inspector : public nlohmann::json_sax<Json> {
     levels_.back().key = key;
     const auto [first, fresh] = levels_.back().key_lines.emplace(key, line());
     if (!fresh) {
-      problems_.push_back(
-          {.path = path(),
-           .message = fmt::format("is given twice, first on line {}; keep one", first->second),
-           .file = at_line(file_, line())});
+      problems_.add({.path = path(),
+                     .message = fmt::format("is given twice, first on line {}; keep one", first->second),
+                     .file = at_line(file_, line())});
     }
     note_line();
-    return problems_.size() < most_syntax_problems;
+    return !problems_.full();
   }
 
   bool parse_error(std::size_t /*offset*/, const std::string& token, const Json::exception& error) override {
@@ -151,7 +150,7 @@ class Inspector : public nlohmann::json_sax<Json> {
     return line_;
   }
   bool fail(std::string message) {
-    problems_.push_back({.message = std::move(message), .file = at_line(file_, line())});
+    problems_.add({.message = std::move(message), .file = at_line(file_, line())});
     return false;
   }
 
@@ -164,7 +163,7 @@ class Inspector : public nlohmann::json_sax<Json> {
   std::size_t counted_ = 0;
   int line_ = 1;
   std::map<std::string, int> lines_;
-  Problems problems_;
+  ProblemCollector problems_;
 };
 
 }  // namespace

@@ -50,15 +50,15 @@ std::string read_text_file(const std::string& path) {
   if (!file) refuse(path, "cannot be opened: " + std::generic_category().message(errno));
   std::string bytes;
   std::array<char, 1 << 16> block{};
-  while (!std::feof(file.get()) && !std::ferror(file.get())) {
+  while (bytes.size() <= largest_file && !std::feof(file.get()) && !std::ferror(file.get())) {
     bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (bytes.size() > largest_file) refuse(path, "is larger than the limit of 64 MiB");
   }
   if (std::ferror(file.get())) refuse(path, "cannot be read: " + std::generic_category().message(errno));
   return decoded_text(bytes, path);
 }
 
 std::string decoded_text(std::string_view bytes, const std::string& path) {
+  if (bytes.size() > largest_file) refuse(path, "is larger than the limit of 64 MiB");
   constexpr std::string_view mark = "\uFEFF";
   // Without a mark, UTF-16 shows by the zero byte of its first letter.
   const bool little = bytes.starts_with("\xFF\xFE") || bytes.substr(0, 2).find('\0') == 1;

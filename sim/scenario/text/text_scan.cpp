@@ -28,16 +28,6 @@ void refuse_file(const std::string& place, std::string message) {
   throw InputError({{.message = std::move(message), .file = place}});
 }
 
-void keep_problems(Problems& problems, const std::function<void()>& read) {
-  constexpr std::size_t most_kept = 10;
-  try {
-    read();
-  } catch (const InputError& error) {
-    problems.insert(problems.end(), error.problems.begin(), error.problems.end());
-    if (problems.size() >= most_kept) throw InputError(problems);
-  }
-}
-
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& file) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {

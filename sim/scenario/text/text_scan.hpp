@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,10 +16,6 @@ namespace clustersim {
 std::string at_line(const std::string& file, int line);
 /// Throws InputError about a file, or a place from at_line().
 [[noreturn]] void refuse_file(const std::string& place, std::string message);
-
-/// Runs `read`, and keeps what it refuses in `problems` so that the next line can be read. Throws them all
-/// once they are many.
-void keep_problems(Problems& problems, const std::function<void()>& read);
 
 /// Without their endings, which may be LF, CRLF or CR. Throws InputError past four million lines.
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& file);

@@ -8,12 +8,9 @@
 #include "models/fields/fields.hpp"
 #include "models/reliability/fault_model.hpp"
 #include "sim/scenario/text/csv_table.hpp"
-#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {
-
-constexpr std::size_t most_trace_problems = 10;
 
 struct Column {
   std::size_t member = 0;
@@ -55,10 +52,6 @@ Problems event_problems(const FaultEvent& event, int nodes) {
   return problems;
 }
 
-std::vector<FaultEvent> read_fault_trace(const std::string& path, int nodes) {
-  return parse_fault_trace(read_text_file(path), shown_path(path), nodes);
-}
-
 std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::string& file, int nodes) {
   FaultEvent event;
   const std::vector<Member> members = slot_of(event)->members();
@@ -77,32 +70,25 @@ std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::st
   }
 
   std::vector<FaultEvent> events;
-  Problems problems;
+  ProblemCollector problems;
   for (const CsvRow& row : table.rows) {
     event = {.at = Seconds{unlimited}};
-    const std::size_t problems_before = problems.size();
-    for (const auto& [name, column] : columns) {
-      if (!row.has(name)) continue;
-      try {
-        members[column.member].slot->assign(cell_value(table, row, name, column),
-                                            members[column.member].field);
-      } catch (const BadValue& error) {
-        problems.push_back(table.problem(row, name, error.what()));
-      } catch (const InputError& error) {
-        problems.insert(problems.end(), error.problems.begin(), error.problems.end());
-      }
+    const std::size_t problems_before = problems.all().size();
+    for (const auto& column : columns) {
+      if (!row.has(column.first)) continue;
+      const Member& member = members[column.second.member];
+      problems.attempt(
+          [&] { member.slot->assign(cell_value(table, row, column.first, column.second), member.field); },
+          table.problem(row, column.first, ""));
     }
-    if (event.at.si == unlimited && problems.size() == problems_before) {
-      problems.push_back(
-          table.problem(row, "at", R"(is missing; give the time from the start, like "36 h")"));
-    }
-    for (const Problem& problem : event_problems(event, nodes)) {
-      problems.push_back(table.problem(row, problem.path, problem.message));
-    }
-    if (problems.size() >= most_trace_problems) break;
+    if (event.at.si == unlimited && problems.all().size() == problems_before)
+      problems.add(table.problem(row, "at", R"(is missing; give the time from the start, like "36 h")"));
+    for (const Problem& problem : event_problems(event, nodes))
+      problems.add(table.problem(row, problem.path, problem.message));
+    if (problems.full()) break;
     events.push_back(event);
   }
-  if (!problems.empty()) throw InputError(std::move(problems));
+  problems.refuse_if_any();
   return events;
 }
 

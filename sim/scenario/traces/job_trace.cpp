@@ -22,8 +22,8 @@ JobTraceFormat trace_format_of(std::string_view text) {
   return line.starts_with(';') || numbers ? JobTraceFormat::swf : JobTraceFormat::sacct;
 }
 
-JobLog read_log(const JobTraceSpec& trace, const std::string& file) {
-  const std::string text = read_text_file(trace.file.path);
+JobLog read_log(const JobTraceSpec& trace, const std::string& file, const InputFiles& files) {
+  const std::string text = files.read(trace.file.path);
   if (trimmed(text).empty()) refuse_file(file, "is empty; give the output of sacct, or an SWF log");
   if (trace.format.value_or(trace_format_of(text)) == JobTraceFormat::sacct) return parse_sacct(text, file);
   if (!trace.gpus_per_processor) {
@@ -64,10 +64,10 @@ void fit_to_cluster(std::vector<LoggedJob>& jobs, const ClusterSpec& cluster,
 
 }  // namespace
 
-void read_job_trace(Scenario& scenario) {
+void read_job_trace(Scenario& scenario, const InputFiles& files) {
   SharedSpec& shared = scenario.shared;
   const std::string file = shown_path(shared.trace->file.path);
-  JobLog log = read_log(*shared.trace, file);
+  JobLog log = read_log(*shared.trace, file, files);
   if (log.jobs.empty()) refuse_file(file, "holds no job that ran; export a window in which some did");
   if (log.never_ran > 0) {
     scenario.assumptions.push_back(

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/scheduling/shared_spec.hpp"
+#include "sim/scenario/text/input_files.hpp"
 
 namespace clustersim {
 
@@ -32,6 +33,6 @@ JobLog parse_swf(std::string_view text, const std::string& file, double gpus_per
 
 struct Scenario;
 /// Fills in the jobs of `scenario.shared.trace`, and warns of those that it leaves out. Throws InputError.
-void read_job_trace(Scenario& scenario);
+void read_job_trace(Scenario& scenario, const InputFiles& files = {});
 
 }  // namespace clustersim

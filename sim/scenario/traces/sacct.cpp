@@ -232,13 +232,13 @@ JobLog parse_sacct(std::string_view text, const std::string& file) {
   }
   SacctTable table(trimmed(*header), file);
   JobLog log;
-  Problems problems;
-  for (auto line = header + 1; line != lines.end(); ++line) {
+  ProblemCollector problems;
+  for (auto line = header + 1; line != lines.end() && !problems.full(); ++line) {
     const std::string_view row = trimmed(*line);
     if (row.find_first_not_of("|,;") == row.npos || row == trimmed(*header)) continue;
-    keep_problems(problems, [&] { table.add(*line, static_cast<int>(line - lines.begin()) + 1, log); });
+    problems.attempt([&] { table.add(*line, static_cast<int>(line - lines.begin()) + 1, log); });
   }
-  if (!problems.empty()) throw InputError(std::move(problems));
+  problems.refuse_if_any();
   return log;
 }
 

@@ -44,13 +44,14 @@ SwfRow swf_row(std::string_view line, const std::string& file, int number) {
 JobLog parse_swf(std::string_view text, const std::string& file, double gpus_per_processor) {
   std::vector<SwfRow> rows;
   std::map<double, SwfRow> in_parts;
-  Problems problems;
+  ProblemCollector problems;
   int number = 0;
   for (const std::string_view whole_line : lines_of(text, file)) {
     ++number;
     const std::string_view line = trimmed(whole_line.substr(0, whole_line.find(';')));
     if (line.empty()) continue;
-    keep_problems(problems, [&] {
+    if (problems.full()) break;
+    problems.attempt([&] {
       const SwfRow row = swf_row(line, file, number);
       if (!row.partial()) {
         rows.push_back(row);
@@ -59,7 +60,7 @@ JobLog parse_swf(std::string_view text, const std::string& file, double gpus_per
       }
     });
   }
-  if (!problems.empty()) throw InputError(std::move(problems));
+  problems.refuse_if_any();
   // The parts of a job repeat its summary line, and stand for it only where there is none.
   for (const SwfRow& row : rows) in_parts.erase(row.job);
   for (const auto& [job, row] : in_parts) rows.push_back(row);

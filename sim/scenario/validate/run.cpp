@@ -95,7 +95,7 @@ void validate_checkpoint(Scenario& scenario, Problems& problems) {
   }
 }
 
-void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems) {
+void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems, const InputFiles& files) {
   for (std::size_t index = 0; index < reliability.events.size(); ++index) {
     for (const Problem& problem : event_problems(reliability.events[index], nodes)) {
       problems.push_back({fmt::format("reliability.events.{}.{}", index, problem.path), problem.message});
@@ -104,7 +104,8 @@ void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems) {
   reliability.script = reliability.events;
   if (reliability.trace) {
     try {
-      const std::vector<FaultEvent> rows = read_fault_trace(reliability.trace->path, nodes);
+      const std::string& path = reliability.trace->path;
+      const std::vector<FaultEvent> rows = parse_fault_trace(files.read(path), path, nodes);
       reliability.script.insert(reliability.script.end(), rows.begin(), rows.end());
     } catch (const InputError& error) {
       problems.insert(problems.end(), error.problems.begin(), error.problems.end());
@@ -113,9 +114,9 @@ void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems) {
   std::ranges::stable_sort(reliability.script, {}, &FaultEvent::at);
 }
 
-void validate_reliability(Scenario& scenario, Problems& problems) {
+void validate_reliability(Scenario& scenario, Problems& problems, const InputFiles& files) {
   ReliabilitySpec& reliability = *scenario.reliability;
-  read_script(reliability, scenario.cluster.nodes, problems);
+  read_script(reliability, scenario.cluster.nodes, problems, files);
   if (!reliability.bursts &&
       std::ranges::count(reliability.script, FaultKind::burst, &FaultEvent::kind) > 0) {
     problems.push_back({"reliability.bursts",
@@ -156,8 +157,8 @@ void validate_reliability(Scenario& scenario, Problems& problems) {
 
 }  // namespace
 
-void validate_run(Scenario& scenario, Problems& problems) {
-  if (scenario.reliability) validate_reliability(scenario, problems);
+void validate_run(Scenario& scenario, Problems& problems, const InputFiles& files) {
+  if (scenario.reliability) validate_reliability(scenario, problems, files);
   if (!scenario.job) return;
   validate_target(scenario, problems);
   std::vector<std::string>& assumed = scenario.assumptions;

@@ -203,7 +203,7 @@ void refuse_several_jobs(const Scenario& scenario, const std::string& what) {
         what + " is for one job; for several, use run, compare, sweep or check", scenario.file}});
 }
 
-void validate_shared(Scenario& scenario, Problems& problems) {
+void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& files) {
   constexpr std::size_t most_job_problems = 20;
   SharedSpec& shared = scenario.shared;
   if (!shared.any()) {
@@ -230,7 +230,7 @@ void validate_shared(Scenario& scenario, Problems& problems) {
   }
   if (shared.arrivals) jobs += validate_arrivals(*shared.arrivals, problems);
   try {
-    if (shared.trace) read_job_trace(scenario);
+    if (shared.trace) read_job_trace(scenario, files);
   } catch (const InputError& error) {
     problems.insert(problems.end(), error.problems.begin(), error.problems.end());
   }

@@ -2,6 +2,7 @@
 
 #include "models/units/errors.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/scenario/text/input_files.hpp"
 
 namespace clustersim {
 
@@ -11,9 +12,9 @@ void validate_cluster(Scenario& scenario, Problems& problems);
 void validate_job(Scenario& scenario, Problems& problems);
 void validate_storage(Scenario& scenario, Problems& problems);
 void validate_cost(Scenario& scenario, Problems& problems);
-void validate_run(Scenario& scenario, Problems& problems);
+void validate_run(Scenario& scenario, Problems& problems, const InputFiles& files = {});
 /// Last, since each job is held to the rules above.
-void validate_shared(Scenario& scenario, Problems& problems);
+void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& files = {});
 
 /// Throws InputError if the scenario has several, which `what` cannot take.
 void refuse_several_jobs(const Scenario& scenario, const std::string& what);

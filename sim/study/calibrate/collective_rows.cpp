@@ -37,7 +37,7 @@ int count(const Row& row, const std::string& column) {
   return static_cast<int>(value);
 }
 
-ClusterSpec cluster_of(const Row& row) {
+ClusterSpec cluster_of(const Row& row, const InputFiles& files) {
   const int gpus = count(row, "gpus");
   const int per_node = std::min(gpus, count(row, "gpus_per_node"));
   if (gpus % per_node != 0) {
@@ -60,7 +60,7 @@ ClusterSpec cluster_of(const Row& row) {
   if (!domain.empty() && domain != "0" && count(row, "nvlink_domain") > per_node) {
     sets.push_back("cluster.nvlink.domain=" + domain);
   }
-  return parse_scenario(R"({"version": 1, "cluster": {"node": {}}})", sets).cluster;
+  return parse_scenario(R"({"version": 1, "cluster": {"node": {}}})", sets, "scenario.json", files).cluster;
 }
 
 }  // namespace
@@ -69,16 +69,13 @@ Seconds CollectiveMeasurement::predicted(const NetworkConstants& constants) cons
   return time_collective(cluster, constants, op, cluster.gpus(), {size}).front().time;
 }
 
-CollectiveMeasurement collective_measurement(const Row& row) {
+CollectiveMeasurement collective_measurement(const Row& row, const InputFiles& files) {
   CollectiveMeasurement measurement{.source = cell(row, "source"),
-                                    .cluster = cluster_of(row),
+                                    .cluster = cluster_of(row, files),
                                     .size = {positive(row, "bytes", 1e18)},
                                     .time = microseconds(positive(row, "time_us", 1e15))};
-  try {
-    measurement.op = Codec<CollectiveOp>::read(cell(row, "collective"), {});
-  } catch (const BadValue& error) {
-    throw InputError("collective", error.what());
-  }
+  measurement.op =
+      read_value("collective", [&] { return Codec<CollectiveOp>::read(cell(row, "collective"), {}); });
   return measurement;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "sim/scenario/text/input_files.hpp"
 #include "sim/study/benchmark/collective.hpp"
 
 namespace clustersim {
@@ -21,6 +22,7 @@ struct CollectiveMeasurement {
 /// From the columns gpu, gpus, gpus_per_node, collective, bytes and time_us; across nodes also network_kind,
 /// nics_per_node and nic_gbps; and where known source, nvlink_domain, nvls and sharp. Throws InputError, with
 /// the column or scenario field as its path.
-CollectiveMeasurement collective_measurement(const std::map<std::string, std::string>& row);
+CollectiveMeasurement collective_measurement(const std::map<std::string, std::string>& row,
+                                             const InputFiles& files = {});
 
 }  // namespace clustersim

@@ -17,7 +17,6 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t most_rows = 20'000;
-constexpr std::size_t most_problems = 20;
 
 double positive(const CsvTable& table, const CsvRow& row, std::string_view column) {
   const double value = table.number(row, column).value_or(0);
@@ -36,7 +35,7 @@ Measurement step_of(const CsvTable& table, const CsvRow& row, const MeasuredScen
   return {.kind = Measured::step, .time = time, .predict = predict, .scenario = scenario};
 }
 
-Measurement collective_of(const CsvTable& table, const CsvRow& row) {
+Measurement collective_of(const CsvTable& table, const CsvRow& row, const InputFiles& files) {
   std::map<std::string, std::string> cells(row.cells.begin(), row.cells.end());
   for (const char* column : {"time_us", "bytes", "nic_gbps"}) {
     if (const auto number = table.number(row, column)) cells[column] = fmt::format("{}", *number);
@@ -44,7 +43,7 @@ Measurement collective_of(const CsvTable& table, const CsvRow& row) {
   for (const char* column : {"nvls", "sharp"}) {
     if (const auto used = table.flag(row, column)) cells[column] = *used ? "1" : "0";
   }
-  const auto measured = std::make_shared<const CollectiveMeasurement>(collective_measurement(cells));
+  const auto measured = std::make_shared<const CollectiveMeasurement>(collective_measurement(cells, files));
   return {.kind = Measured::collective,
           .time = measured->time,
           .predict = [measured](const Calibration& calibration) {
@@ -61,10 +60,11 @@ bool is_fp8(const CsvTable& table, const CsvRow& row) {
   throw InputError("dtype", fmt::format(R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype")));
 }
 
-Measurement kernel_of(const CsvTable& table, const CsvRow& row) {
+Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles& files) {
   const auto size = [&](std::string_view column) { return positive(table, row, column); };
   const GpuSpec gpu =
-      parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}).cluster.node.gpu;
+      parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}, "scenario.json", files)
+          .cluster.node.gpu;
   const bool fp8 = is_fp8(table, row);
   std::function<Kernels(const KernelModel&)> kernel;
   if (table.has("seq_len")) {
@@ -106,10 +106,6 @@ void check_spelling(const CsvTable& table) {
 
 }  // namespace
 
-std::vector<Measurement> read_measurements(const std::string& path, const MeasuredScenario& base) {
-  return parse_measurements(read_text_file(path), path, base);
-}
-
 std::vector<Measurement> parse_measurements(const std::string& text, const std::string& path,
                                             const MeasuredScenario& base) {
   const CsvTable table =
@@ -130,28 +126,27 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
   }
 
   std::vector<Measurement> measurements;
-  Problems problems;
+  ProblemCollector problems;
   for (const CsvRow& row : table.rows) {
-    if (folded_name(row.text("outcome")) == "oom" || problems.size() >= most_problems) continue;
+    if (folded_name(row.text("outcome")) == "oom" || problems.full()) continue;
     try {
       Measurement measurement = steps                     ? step_of(table, row, base)
-                                : table.has("collective") ? collective_of(table, row)
-                                                          : kernel_of(table, row);
+                                : table.has("collective") ? collective_of(table, row, base.files)
+                                                          : kernel_of(table, row, base.files);
       measurement.id = row.has("id") ? row.text("id") : fmt::format("line {}", row.line);
       measurement.source =
           row.has("source") ? row.text("source") : std::filesystem::path(path).stem().string();
       measurements.push_back(std::move(measurement));
     } catch (const InputError& error) {
       for (const Problem& problem : error.problems) {
-        problems.push_back(problem.file.starts_with(table.file)
-                               ? problem
-                               : table.problem(row, problem.path, problem.message));
+        problems.add(problem.file.starts_with(table.file)
+                         ? problem
+                         : table.problem(row, problem.path, problem.message));
       }
     }
   }
-  if (problems.empty() && measurements.empty())
-    problems.push_back({"", "has no row with a time; add some", table.file});
-  if (!problems.empty()) throw InputError(problems);
+  problems.refuse_if_any();
+  if (measurements.empty()) throw InputError({{"", "has no row with a time; add some", table.file}});
   return measurements;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/scenario/scenario.hpp"
+#include "sim/scenario/text/input_files.hpp"
 
 namespace clustersim {
 
@@ -27,12 +28,11 @@ struct Measurement {
 struct MeasuredScenario {
   std::optional<std::string> file;
   std::vector<std::string> sets;
+  InputFiles files;
 };
 
 /// A CSV file of training steps, nccl-tests rows, matmuls or attention kernels, told apart by its columns.
 /// Runs that ran out of memory have no time, and are left out. Throws InputError with each bad row's line.
-std::vector<Measurement> read_measurements(const std::string& path, const MeasuredScenario& base);
-/// The same for the content of `path`.
 std::vector<Measurement> parse_measurements(const std::string& text, const std::string& path,
                                             const MeasuredScenario& base);
 

@@ -105,12 +105,13 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   for (const Column& column : columns) {
     if (row.has(column.name)) sets.push_back(fmt::format("{}={}", column.path, value_of(table, row, column)));
   }
-  add_cluster(table, row, file ? load_scenario(*file, base.sets).cluster.node.gpus : 8, sets);
+  add_cluster(table, row, file ? load_scenario(*file, base.sets, base.files).cluster.node.gpus : 8, sets);
   for (const auto& [column, cell] : row.cells) {
     if (is_path(column)) sets.push_back(fmt::format("{}={}", column, cell));
   }
   sets.insert(sets.end(), base.sets.begin(), base.sets.end());
-  Scenario scenario = file ? load_scenario(*file, sets) : parse_scenario("{}", sets);
+  Scenario scenario =
+      file ? load_scenario(*file, sets, base.files) : parse_scenario("{}", sets, "scenario.json", base.files);
   if (!scenario.job || scenario.job->model.emulated())
     throw InputError("job.model", "give a transformer: nothing about another job is fitted");
   return scenario;

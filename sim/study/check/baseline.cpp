@@ -10,7 +10,6 @@
 #include "models/units/errors.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_writer.hpp"
-#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {
@@ -52,14 +51,13 @@ Ordered entry_json(const BaselineEntry& entry) {
 
 }  // namespace
 
-Baseline::Baseline(std::string path) : path_(std::move(path)) {
+Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(path)) {
   const auto refuse = [&](const std::string& message) {
     return InputError({{.message = message, .file = path_}});
   };
   if (path_.empty() || path_ == "-") throw InputError("--baseline", "expected the path of a file");
-  std::error_code ignored;
-  if (!fs::exists(path_, ignored)) return;
-  const std::string text = read_text_file(path_);
+  if (!files.find(path_)) return;
+  const std::string text = files.read(path_);
   if (text.empty()) return;
   exists_ = true;
   const Json checked = parse_json(text, path_);
@@ -111,7 +109,7 @@ void Baseline::store(const ScenarioSource& source, const Trial& trial, const Opt
                       .replicas = options.replicas,
                       .resolved = scenario_text(*trial.scenario),
                       .result = trial.result};
-  const Json written = Document(source.text, source.path, source.sets).merged();
+  const Json written = Document(source.text, source.path, source.sets, source.files).merged();
   if (!names_a_file(written)) entry.written = written.dump(-1, ' ', false, Json::error_handler_t::replace);
   const auto key = [](const BaselineEntry& stored) { return std::tie(stored.file, stored.name); };
   std::erase_if(entries_, [&](const BaselineEntry& stored) { return key(stored) == key(entry); });

@@ -30,7 +30,7 @@ class Baseline {
   static constexpr int format_version = 1;
 
   /// A file that is not there gives an empty baseline. Throws InputError for one that is no baseline.
-  explicit Baseline(std::string path);
+  explicit Baseline(std::string path, const InputFiles& files = {});
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool exists() const { return exists_; }

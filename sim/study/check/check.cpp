@@ -34,14 +34,15 @@ std::vector<StallGrowth> grown_stalls(const Figures& before, const Headline& now
 }
 
 /// The baseline's inputs in this release: whatever that changes is our doing, and the rest the user's.
-Trial rerun(const BaselineEntry& entry, StudyRunner runner) {
+Trial rerun(const BaselineEntry& entry, const InputFiles& files, StudyRunner runner) {
   runner.options.seed = entry.seed;
   runner.options.replicas = entry.replicas;
-  Trial trial = runner.run({entry.written.value_or(entry.resolved), "the baseline"});
-  return trial.scenario || !entry.written ? trial : runner.run({entry.resolved, "the baseline"});
+  Trial trial = runner.run({entry.written.value_or(entry.resolved), "the baseline", {}, files});
+  return trial.scenario || !entry.written ? trial : runner.run({entry.resolved, "the baseline", {}, files});
 }
 
-std::optional<Drift> explain(const BaselineEntry& entry, const Trial& trial, const StudyRunner& runner) {
+std::optional<Drift> explain(const BaselineEntry& entry, const Trial& trial, const InputFiles& files,
+                             const StudyRunner& runner) {
   const Figures before(entry.result);
   const Figures now = trial.figures();
   Drift drift{.version_before = entry.tool_version, .version_now = now.text("tool_version")};
@@ -54,7 +55,7 @@ std::optional<Drift> explain(const BaselineEntry& entry, const Trial& trial, con
   }
   if (drift.movements.empty() && trial.works()) return std::nullopt;
 
-  const Trial old = rerun(entry, runner);
+  const Trial old = rerun(entry, files, runner);
   if (old.result.empty()) drift.rerun_error = old.error;
   for (Movement& movement : drift.movements) {
     if (!old.result.empty()) movement.rerun = old.figures().number(movement.path);
@@ -126,7 +127,7 @@ CheckReport check(const CheckPlan& plan, Baseline* baseline, const StudyRunner& 
   std::vector<Trial> trials;
   for (const std::string& file : plan.files) {
     try {
-      sources.push_back(ScenarioSource::read(file, plan.sets));
+      sources.push_back(ScenarioSource::read(file, plan.sets, plan.inputs));
       trials.push_back(prepare_trial(sources.back(), {}));
     } catch (const InputError& error) {
       sources.push_back({"", file});
@@ -142,7 +143,7 @@ CheckReport check(const CheckPlan& plan, Baseline* baseline, const StudyRunner& 
         .name = trial.scenario ? trial.scenario->name : file, .file = file, .trial = trial};
     const BaselineEntry* entry = baseline ? baseline->find(sources[index], checked.name) : nullptr;
     judge(checked, plan, baseline, entry);
-    if (entry && !trial.result.empty()) checked.drift = explain(*entry, trial, runner);
+    if (entry && !trial.result.empty()) checked.drift = explain(*entry, trial, plan.inputs, runner);
     report.status = std::max(report.status, checked.status);
     report.scenarios.push_back(std::move(checked));
   }

@@ -50,6 +50,7 @@ struct CheckPlan {
   bool update = false;
   /// Lets step time, wall time and cost drift so far either way, where `expect` sets no drift for them.
   std::optional<double> tolerance;
+  InputFiles inputs;
 };
 
 struct CheckReport {

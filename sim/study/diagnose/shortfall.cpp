@@ -24,12 +24,12 @@ constexpr Bytes large_message = mebibytes(64);
 constexpr Bytes small_message = kibibytes(64);
 
 /// A group that ran beside others had only its share of each node's NICs.
-Scenario part_under_test(const NcclTable& table, const Json& scenario) {
+Scenario part_under_test(const NcclTable& table, const Json& scenario, const InputFiles& files) {
   Json part = {{"cluster", scenario.value("cluster", Json::object())}};
   if (scenario.contains("calibration")) part["calibration"] = scenario["calibration"];
   std::vector<std::string> sets{fmt::format("cluster.nodes={}", table.hosts), "cluster.spares=null",
                                 "cluster.fabric.node_list=null"};
-  const Scenario whole = parse_scenario(part.dump(), sets, table.file);
+  const Scenario whole = parse_scenario(part.dump(), sets, table.file, files);
   const NodeSpec& node = whole.cluster.node;
   const int on_host = table.ranks / table.hosts;
   sets.push_back(fmt::format("cluster.node.gpus={}", on_host));
@@ -41,7 +41,7 @@ Scenario part_under_test(const NcclTable& table, const Json& scenario) {
     sets.push_back(fmt::format("cluster.node.nics.count={}", count));
     sets.push_back("cluster.node.nics.bandwidth=" + exact_text(node.nics.bandwidth * (share / count)));
   }
-  return parse_scenario(part.dump(), sets, table.file);
+  return parse_scenario(part.dump(), sets, table.file, files);
 }
 
 std::string verdict_on(const NcclShortfall& found) {
@@ -68,7 +68,7 @@ std::string verdict_on(const NcclShortfall& found) {
   return text;
 }
 
-NcclShortfall shortfall_of(const NcclTable& table, Json scenario) {
+NcclShortfall shortfall_of(const NcclTable& table, Json scenario, const InputFiles& files) {
   NcclShortfall found{.measured = table};
   const bool has_gpu = find_path(scenario, "cluster.node.gpu") ||
                        find_path(scenario, "cluster.node.preset") || !gpu_preset_of(scenario).empty();
@@ -80,7 +80,7 @@ NcclShortfall shortfall_of(const NcclTable& table, Json scenario) {
   found.gpu = gpu_preset_of(scenario);
   found.nics_assumed = table.hosts > 1 && !find_path(scenario, "cluster.node.nics") &&
                        preset_at(scenario, "cluster.node", "node").empty();
-  const Scenario part = part_under_test(table, scenario);
+  const Scenario part = part_under_test(table, scenario, files);
   found.cluster = part.cluster;
   std::vector<Bytes> sizes;
   sizes.reserve(table.rows.size());
@@ -93,7 +93,7 @@ NcclShortfall shortfall_of(const NcclTable& table, Json scenario) {
   return found;
 }
 
-StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario) {
+StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario, const InputFiles& files) {
   StepShortfall found{.measured = steps};
   std::vector<std::string> sets{R"(job.target={"steps": 1})"};
   for (const char* beyond_a_step :
@@ -103,8 +103,8 @@ StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario) {
   sets.insert(sets.end(), steps.sets.begin(), steps.sets.end());
   if (steps.global_batch) sets.push_back(fmt::format("job.global_batch={}", *steps.global_batch));
   try {
-    found.written = Document(scenario.dump(), steps.file, sets).merged().dump();
-    found.scenario = parse_scenario(found.written, {}, steps.file);
+    found.written = Document(scenario.dump(), steps.file, sets, files).merged().dump();
+    found.scenario = parse_scenario(found.written, {}, steps.file, files);
   } catch (const InputError& error) {
     found.verdict = fmt::format(
         "Import the launch script or a scenario with the log to see what a step should take ({} {}).",
@@ -124,12 +124,13 @@ StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario) {
 
 }  // namespace
 
-Shortfalls find_shortfalls(const Imported& imported) {
+Shortfalls find_shortfalls(const Imported& imported, const InputFiles& files) {
   const Json scenario = Json::parse(imported.scenario);
   Shortfalls all;
   for (const NcclTable& table : imported.nccl_tables)
-    all.collectives.push_back(shortfall_of(table, scenario));
-  for (const LoggedSteps& steps : imported.logged_steps) all.steps.push_back(shortfall_of(steps, scenario));
+    all.collectives.push_back(shortfall_of(table, scenario, files));
+  for (const LoggedSteps& steps : imported.logged_steps)
+    all.steps.push_back(shortfall_of(steps, scenario, files));
   return all;
 }
 

@@ -35,6 +35,6 @@ struct Shortfalls {
 };
 
 /// Throws InputError if the scenario's cluster is wrong.
-Shortfalls find_shortfalls(const Imported& imported);
+Shortfalls find_shortfalls(const Imported& imported, const InputFiles& files = {});
 
 }  // namespace clustersim

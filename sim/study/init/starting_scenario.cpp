@@ -35,9 +35,9 @@ void require_essentials(bool has_gpus, const Draft& draft) {
   if (!problems.empty()) throw InputError(std::move(problems));
 }
 
-Scenario parsed(const Json& scenario, const std::vector<std::string>& sets = {}) {
+Scenario parsed(const Json& scenario, const InputFiles& files, const std::vector<std::string>& sets = {}) {
   try {
-    return parse_scenario(scenario.dump(), sets, origin);
+    return parse_scenario(scenario.dump(), sets, origin, files);
   } catch (InputError& error) {
     for (Problem& problem : error.problems) {
       if (problem.file.starts_with(origin)) problem.file.clear();  // Lines of a text that nobody has seen.
@@ -127,7 +127,7 @@ void choose_layout(Draft& draft) {
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
-  Scenario scenario = parsed(without_storage(draft),
+  Scenario scenario = parsed(without_storage(draft), draft.files(),
                              {fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch)});
   JobSpec& job = *scenario.job;
   if (job.model.emulated()) return;
@@ -205,8 +205,8 @@ void assume_prices(const std::string& gpu, Draft& draft) {
 }  // namespace
 
 std::string starting_scenario(const std::vector<std::string>& sets, std::optional<int> gpus,
-                              const std::string& schema) {
-  Draft draft = pinned_draft(sets);
+                              const std::string& schema, const InputFiles& files) {
+  Draft draft = pinned_draft(sets, files);
   require_essentials(gpus.has_value(), draft);
   if (gpus) spread_over_nodes(*gpus, draft);
   const std::string gpu = gpu_preset_of(draft.scenario());
@@ -215,12 +215,12 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
   if (model && !model->vision) assume_work(*model, draft);
   choose_layout(draft);
 
-  const Scenario bare = parsed(without_storage(draft));
+  const Scenario bare = parsed(without_storage(draft), files);
   assume_storage(bare, draft);
   assume_failures(bare.cluster.nodes, draft);
   assume_prices(gpu, draft);
   draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
-  parsed(draft.scenario());
+  parsed(draft.scenario(), files);
   if (!schema.empty()) draft.merge({{"$schema", schema}});
   return compact_text(in_declared_order(draft.scenario()));
 }

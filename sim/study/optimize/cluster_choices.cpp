@@ -19,7 +19,8 @@ namespace {
 std::optional<Scenario> unvalidated(const ScenarioSource& source) {
   Scenario scenario;
   Problems problems;
-  read_spec(Document(source.text, source.path, source.sets).merged(), *slot_of(scenario), "", problems);
+  read_spec(Document(source.text, source.path, source.sets, source.files).merged(), *slot_of(scenario), "",
+            problems, source.files);
   return problems.empty() && scenario.job ? std::optional(scenario) : std::nullopt;
 }
 

@@ -181,7 +181,7 @@ Optimum optimize(const ScenarioSource& source, const OptimizePlan& plan, const S
   if (Trial present = runner.run(source); present.works()) optimum.present = std::move(present);
   if (optimum.best) {
     const ScenarioSource winner = source.with(optimum.contenders[*optimum.best].trial.sets);
-    optimum.written = compact_text(Document(winner.text, winner.path, winner.sets).merged());
+    optimum.written = compact_text(Document(winner.text, winner.path, winner.sets, winner.files).merged());
   }
   return optimum;
 }

@@ -1,5 +1,6 @@
 #include "sim/study/runner/study_runner.hpp"
 
+#include <atomic>
 #include <charconv>
 #include <utility>
 
@@ -80,7 +81,12 @@ std::string StudyRunner::identity(const Scenario& scenario) const {
 std::vector<std::string> StudyRunner::run_tasks(const Tasks& tasks) const {
   if (runner) return runner(tasks);
   std::vector<std::string> lines(tasks.count);
-  parallel_for(tasks.count, [&](std::size_t index) { lines[index] = tasks.work(index); }, options.threads);
+  std::atomic<std::size_t> done = 0;
+  const auto work = [&](std::size_t index) {
+    lines[index] = tasks.work(index);
+    if (progress) progress(tasks.things, ++done, tasks.count);
+  };
+  parallel_for(tasks.count, work, options.threads);
   return lines;
 }
 

@@ -14,7 +14,8 @@ namespace clustersim {
 struct StudyRunner {
   Options options;
   std::string (*result_json)(const Result&) = nullptr;
-  TaskRunner runner;  // Without one, tasks run on this machine and nothing is kept.
+  TaskRunner runner;      // Without one, tasks run on this machine and nothing is kept.
+  TaskProgress progress;  // Of those.
 
   /// A design that is invalid or cannot work comes back as a trial with its trouble.
   [[nodiscard]] Trial run(const ScenarioSource& source, Sets sets = {}) const;

@@ -19,6 +19,9 @@ struct Tasks {
 /// Returns every task's line, in order.
 using TaskRunner = std::function<std::vector<std::string>(const Tasks&)>;
 
+/// Told how many `things` are done. Many threads may call it.
+using TaskProgress = std::function<void(const std::string& things, std::size_t done, std::size_t all)>;
+
 /// Sixteen hex digits, which only the same build is sure to repeat.
 std::string digest(const std::string& text);
 

@@ -11,7 +11,6 @@
 #include "models/units/errors.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text/text_file.hpp"
 
 namespace clustersim {
 namespace {
@@ -60,12 +59,12 @@ Headline headline_of(const Figures& figures) {
 
 }  // namespace
 
-ScenarioSource ScenarioSource::read(const std::string& path, const Sets& sets) {
-  return {read_text_file(path), path, sets};
+ScenarioSource ScenarioSource::read(const std::string& path, const Sets& sets, const InputFiles& files) {
+  return {files.read(path), path, sets, files};
 }
 
 Scenario ScenarioSource::scenario(const Sets& more) const {
-  return parse_scenario(text, with(more).sets, path);
+  return parse_scenario(text, with(more).sets, path, files);
 }
 
 ScenarioSource ScenarioSource::with(const Sets& more) const {

@@ -7,6 +7,7 @@
 
 #include "sim/metrics/cause.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/scenario/text/input_files.hpp"
 #include "sim/study/runner/result_paths.hpp"
 
 namespace clustersim {
@@ -19,9 +20,10 @@ struct ScenarioSource {
   std::string text;
   std::string path = "scenario.json";
   Sets sets;
+  InputFiles files;  // Where those that it names are found.
 
   /// Throws InputError.
-  static ScenarioSource read(const std::string& path, const Sets& sets);
+  static ScenarioSource read(const std::string& path, const Sets& sets, const InputFiles& files = {});
   /// Throws InputError.
   [[nodiscard]] Scenario scenario(const Sets& more = {}) const;
   [[nodiscard]] ScenarioSource with(const Sets& more) const;

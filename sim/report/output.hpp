@@ -13,9 +13,10 @@ void print_message(const std::string& message);
 /// Refuses a path that cannot be written, before any work is spent on it. Throws InputError.
 void check_output(const std::string& path);
 
-bool would_replace(const std::string& output, const std::string& input);
-/// Refuses to write over an `input` that the output is no new version of. Throws InputError.
-void check_apart(const std::string& output, const std::string& input);
+/// The same for two spellings of one file.
+std::string output_identity(const std::string& path);
+/// False for a stream, which is added to.
+bool is_replaced(const std::string& path);
 
 bool is_terminal(const std::string& path);
 

@@ -1,4 +1,4 @@
-#include "sim/cli/slurm.hpp"
+#include "sim/batch/slurm.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
-#include "sim/cli/output.hpp"
+#include "sim/report/output.hpp"
 #include "sim/report/page.hpp"
 
 namespace clustersim {

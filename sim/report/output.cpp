@@ -1,4 +1,4 @@
-#include "sim/cli/output.hpp"
+#include "sim/report/output.hpp"
 
 #include <cerrno>
 #include <csignal>
@@ -107,16 +107,14 @@ void write_output(const std::string& path, const std::string& text) {
   }
 }
 
-bool would_replace(const std::string& output, const std::string& input) {
+std::string output_identity(const std::string& path) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(output, ignored) &&
-         std::filesystem::equivalent(output, input, ignored);
+  return is_stdout(path) ? "stdout" : fs::weakly_canonical(fs::absolute(path, ignored), ignored).string();
 }
 
-void check_apart(const std::string& output, const std::string& input) {
-  if (!would_replace(output, input)) return;
-  throw InputError(
-      {{.message = "is also an input, which would be lost; write to another file", .file = output}});
+bool is_replaced(const std::string& path) {
+  std::error_code ignored;
+  return !is_stdout(path) && !is_stream(path, fs::status(path, ignored));
 }
 
 bool is_terminal(const std::string& path) { return is_stdout(path) && isatty(STDOUT_FILENO); }

@@ -1,0 +1,163 @@
+#include "sim/api/job_flags.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "models/fields/codec.hpp"
+#include "models/units/errors.hpp"
+#include "sim/import/usual_parts.hpp"
+#include "sim/scenario/catalog.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/load.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+#include "sim/study/init/starting_scenario.hpp"
+
+namespace clustersim::api {
+namespace {
+
+std::string whole_count(const std::string& text) {
+  // Nobody means 8,000 by a sequence or a cluster of "8k", and some do not mean 8,192.
+  if (text.ends_with('k') || text.ends_with('K'))
+    throw BadValue(fmt::format(R"("{:.80}" may count by 1,000 or 1,024; write it out)", text));
+  const double count =
+      grouped_number(text, '.').value_or(0) > 0 ? *grouped_number(text, '.') : parse_count(text);
+  if (count < 1 || count > 2e9 || count != std::floor(count)) {
+    throw BadValue(fmt::format(R"(got "{:.80}", expected a whole number from 1 to two billion)", text));
+  }
+  return fmt::to_string(count);
+}
+
+std::string model_value(const std::string& text, const InputFiles& files) {
+  if (text.ends_with(".json") || model_config_path(text, files) != text) {
+    return Json{{"huggingface", as_utf8(text)}}.dump();
+  }
+  return preset_name("model", text.substr(text.rfind('/') + 1));  // As in meta-llama/Llama-3.1-70B.
+}
+
+std::string token_count(const std::string& text) {
+  if (parse_count(text) < 1) throw BadValue(fmt::format(R"(got "{:.80}", expected at least 1)", text));
+  return text;
+}
+
+std::string dollars(const std::string& text) {
+  const auto price = plain_number(text.starts_with('$') ? text.substr(1) : text);
+  if (!(price >= 0))
+    throw BadValue(fmt::format(R"(got "{:.80}", expected a number of dollars, like 2.5)", text));
+  return fmt::to_string(*price);
+}
+
+std::string gpu_value(const std::string& text) { return preset_name("gpu", text); }
+
+std::string precision_value(const std::string& text) {
+  return std::string(name_of(Codec<Precision>::read(text, {})));
+}
+
+template <auto Read>
+std::string alone(const std::string& text, const InputFiles& /*files*/) {
+  return Read(text);
+}
+
+constexpr auto all_flags = std::to_array<JobFlag>({
+    {"--model", "NAME", "A preset, or a Hugging Face config.json", &JobFlags::model, "job.model",
+     model_value},
+    {"--gpu", "NAME", "A preset, in its reference server", &JobFlags::gpu, "cluster.node.gpu",
+     alone<gpu_value>},
+    {"--gpus", "N", "GPUs that train", &JobFlags::gpus, nullptr, alone<whole_count>},
+    {"--nodes", "N", "In place of --gpus", &JobFlags::nodes, "cluster.nodes", alone<whole_count>},
+    {"--tokens", "COUNT", "To train on, such as 2T", &JobFlags::tokens, "job.target.tokens",
+     alone<token_count>},
+    {"--sequence-length", "N", "Tokens a sample", &JobFlags::sequence_length, "job.sequence_length",
+     alone<whole_count>},
+    {"--batch", "N", "Samples a step", &JobFlags::batch, "job.global_batch", alone<whole_count>},
+    {"--precision", "NAME", "A number format, such as bf16 or fp8", &JobFlags::precision, "job.precision",
+     alone<precision_value>},
+    {"--gpu-hour", "DOLLARS", "The price of one GPU for an hour", &JobFlags::gpu_hour, "prices.gpu_hour",
+     alone<dollars>},
+});
+
+/// What must follow when flags change a file's job or cluster: the nodes, so that another GPU keeps the
+/// count, and the title and the price, if `init` made them up.
+std::vector<std::string> consequences(const Json& written, const JobFlags& job, const Sets& sets,
+                                      const InputFiles& files) {
+  Draft before = pinned_draft({}, files);
+  before.merge(written);
+  Draft after = pinned_draft(sets, files);
+  after.merge(written);
+  std::optional<double> gpus = gpus_of(job);
+  const bool keeps_count = job.gpu && !after.pinned_nodes() && !after.is_pinned("cluster.node.gpus") &&
+                           before.gpus() && after.gpus_per_node();
+  if (!gpus && keeps_count && std::fmod(*before.gpus(), *after.gpus_per_node()) == 0) gpus = before.gpus();
+  std::vector<std::string> more;
+  if (gpus) {
+    spread_over_nodes(*gpus, after);
+    for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {
+      if (const auto count = after.number(field)) more.push_back(fmt::format("{}={}", field, *count));
+    }
+  }
+  const Json changed = after.scenario();
+  if (before.gpus() && after.gpus() && changed.value("name", Json()) == usual_title(written, *before.gpus()))
+    more.push_back("name=" + usual_title(changed, *after.gpus()));
+  const std::string gpu = gpu_preset_of(changed);
+  if (job.gpu && gpu != gpu_preset_of(written) && find_path(changed, "assumed.prices") &&
+      !after.is_pinned("prices")) {
+    const auto listed = list_price_of(gpu);
+    more.push_back("prices=" + (listed ? listed->first : "null"));
+    if (listed) more.push_back("assumed.prices=" + listed->second);
+  }
+  return more;
+}
+
+}  // namespace
+
+std::span<const JobFlag> job_flags() { return all_flags; }
+
+Sets sets_of(const JobFlags& job, const InputFiles& files) {
+  Sets sets;
+  ProblemCollector problems;
+  for (const JobFlag& flag : all_flags) {
+    const auto read = [&] {
+      const std::string value = flag.value(*(job.*flag.member), files);
+      if (flag.path) sets.push_back(fmt::format("{}={}", flag.path, value));
+    };
+    if (job.*flag.member) problems.attempt(read, {flag.name});
+  }
+  problems.refuse_if_any();
+  sets.insert(sets.end(), job.sets.begin(), job.sets.end());
+  return sets;
+}
+
+std::optional<int> gpus_of(const JobFlags& job) {
+  return job.gpus ? std::optional(static_cast<int>(*plain_number(whole_count(*job.gpus)))) : std::nullopt;
+}
+
+Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& files) {
+  Sets sets = sets_of(job, files);
+  if (!path && sets.empty() && !job.gpus)
+    throw InputError("SCENARIO",
+                     "is missing; give a file, or flags such as --model llama3-8b --gpu h100 --gpus 64");
+  if (!path) return parse_scenario(init(job, "", {files}), {}, "the command line", files);
+  const std::string text = files.read(*path);
+  if (job.gpus || sets.size() > job.sets.size())
+    std::ranges::move(consequences(Document(text, *path, {}, files).merged(), job, sets, files),
+                      std::back_inserter(sets));
+  return parse_scenario(text, sets, *path, files);
+}
+
+std::string init(const JobFlags& job, const std::string& schema, const Context& context) {
+  const Sets sets = sets_of(job, context.files);
+  return starting_scenario(sets, gpus_of(job), schema, context.files);
+}
+
+int whole_number(const std::string& flag, const std::string& text, int most) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc{} && end == text.data() + text.size() && number >= 1 && number <= most)
+    return number;
+  throw InputError(flag, fmt::format(R"(got "{}", expected a whole number from 1 to {})", text, most));
+}
+
+}  // namespace clustersim::api

@@ -1,0 +1,156 @@
+#include <cmath>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "models/fields/codec.hpp"
+#include "sim/api/job_flags.hpp"
+#include "sim/report/result_report.hpp"
+#include "sim/simulation/step_library.hpp"
+
+namespace clustersim::api {
+namespace {
+
+ScenarioSource source_of(const ScenarioRequest& request, const Context& context) {
+  return ScenarioSource::read(request.path, request.sets, context.files);
+}
+
+StudyRunner runner_of(const Context& context) {
+  StudyRunner runner{context.options, result_json, context.run_tasks, context.progress};
+  runner.options.step_library = std::make_shared<StepLibrary>();
+  return runner;
+}
+
+/// A flag's value, read as a scenario's field of that type is.
+template <class T>
+T flag_value(const char* name, const std::string& text) {
+  return read_value(name, [&] { return Codec<T>::read(text, {.positive = true}); });
+}
+
+double tolerance_of(const std::string& text) {
+  try {
+    const double share = Bound{text}.in_base_units("");
+    if (share >= 0 && share < 1) return share;
+  } catch (const BadValue&) {  // NOLINT(bugprone-empty-catch): the message below suits it better.
+  }
+  throw InputError("--tolerance",
+                   fmt::format(R"(got "{}", expected a fraction under 1, like 0.02, or 2%)", text));
+}
+
+std::vector<Bytes> sizes_of(const Text& list) {
+  std::vector<Bytes> sizes;
+  for (int power = 10; !list && power <= 34; power += 2) sizes.push_back({std::ldexp(1, power)});
+  std::istringstream items(list ? *list + ',' : "");
+  for (std::string item; std::getline(items, item, ',');) {
+    const auto size = parse<Bytes>(item);
+    if (!(size.si >= 0 && size.si <= 1e15))
+      throw BadValue(fmt::format(R"(got "{}", expected a size from 0 B to 1 PB)", item));
+    sizes.push_back({std::ceil(size.si)});
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Run run(const RunRequest& request, const Context& context) {
+  Run run{scenario_of(request.path, request.job, context.files)};
+  const Scenario& scenario = run.scenario;
+  if (request.needs_jobs && !scenario.shared.any())
+    throw InputError("--format", "csv lists the jobs of a shared cluster; for one job, use json");
+  if (request.needs_step && !(scenario.job && !scenario.job->model.emulated()))
+    throw InputError("--scope", "only a single job with a transformer has a step to trace; use --scope run");
+  const StudyRunner runner = runner_of(context);
+  Options options = context.run_tasks ? runner.with_replicas_as_tasks(scenario) : context.options;
+  if (context.progress)
+    options.progress = [&](int done, int all) { context.progress("replicas", done, all); };
+  run.result = simulate(scenario, options, request.record ? &run.recording : nullptr);
+  warn_of_breaches(scenario, run.result, result_json);
+  return run;
+}
+
+Comparison compare(const CompareRequest& request, const Context& context) {
+  if (request.paths.size() < 2) throw InputError("SCENARIO", "give two or more to compare");
+  std::vector<ScenarioSource> sources;
+  sources.reserve(request.paths.size());
+  for (const std::string& path : request.paths) sources.push_back(source_of({path, request.sets}, context));
+  return compare(sources, request.by, runner_of(context));
+}
+
+Sweep sweep(const SweepRequest& request, const Context& context) {
+  if (request.vary.empty()) throw InputError("--vary", "is missing; give PATH=V1,V2");
+  const SweepPlan plan{parse_axes(request.vary), request.by};
+  return sweep(source_of(request.scenario, context), plan, runner_of(context));
+}
+
+Check check(const CheckRequest& request, const Context& context) {
+  if (request.paths.empty()) throw InputError("SCENARIO", "is missing; give one or more to check");
+  CheckPlan plan{request.paths, request.sets, request.update, {}, context.files};
+  if (request.tolerance) plan.tolerance = tolerance_of(*request.tolerance);
+  if (!request.baseline && (plan.update || plan.tolerance))
+    throw InputError("", "--update and --tolerance need --baseline FILE");
+  try {
+    std::optional<Baseline> baseline;
+    if (request.baseline) baseline.emplace(*request.baseline, context.files);
+    Check result{check(plan, baseline ? &*baseline : nullptr, runner_of(context))};
+    if (result.report.stored > 0) result.new_baseline = baseline->text();
+    return result;
+  } catch (const InputError& error) {
+    // The reports are still written, so they must know which files to spare.
+    for (const std::string& path : request.paths)
+      ProblemCollector().attempt([&] { resolve({path, request.sets}, context); });
+    const Trial unread{.trouble = Trouble::bad_input};
+    return {{{{"baseline", request.baseline.value_or(""), unread, CheckStatus::bad_input, error.what()}},
+             CheckStatus::bad_input}};
+  }
+}
+
+Audit audit(const ScenarioRequest& request, const Context& context) {
+  return audit(source_of(request, context), runner_of(context));
+}
+
+Advice advise(const ScenarioRequest& request, const Context& context) {
+  return advise(source_of(request, context), runner_of(context));
+}
+
+Optimum optimize(const OptimizeRequest& request, const Context& context) {
+  OptimizePlan plan{.choices = {parse_axes(request.vary)}, .space = {.megatron_only = request.megatron}};
+  if (request.deadline) plan.deadline = flag_value<Seconds>("--deadline", *request.deadline);
+  if (const Text& text = request.budget)
+    plan.budget = Dollars{flag_value<Count>("--budget", text->substr(text->starts_with('$') ? 1 : 0)).value};
+  std::istringstream kept(request.keep.value_or(""));
+  for (std::string field; std::getline(kept, field, ',');)
+    plan.space.kept.insert(flag_value<LayoutField>("--keep", field));
+  // What the user varies, the search must not.
+  for (const Axis& axis : plan.choices.axes) {
+    const auto names = names_of(LayoutField{});
+    const auto field = std::ranges::find(names, axis.path.substr(axis.path.rfind('.') + 1));
+    if (axis.path.starts_with("job.") && field != names.end())
+      plan.space.kept.insert(static_cast<LayoutField>(field - names.begin()));
+  }
+  if (request.effort) plan.effort.most_simulations = whole_number("--effort", *request.effort, 10'000'000);
+  return optimize(source_of(request.scenario, context), plan, runner_of(context));
+}
+
+CollectiveStudy collective(const CollectiveRequest& request, const Context& context) {
+  constexpr auto names = names_of(CollectiveOp{});
+  const auto in_nccl_tests = std::span(names).first(static_cast<std::size_t>(CollectiveOp::send));
+  const auto op =
+      read_value("--op", [&] { return codec::choice(request.op.value_or("all_reduce"), in_nccl_tests); });
+  const std::vector<Bytes> sizes = read_value("--bytes", [&] { return sizes_of(request.bytes); });
+  // A job that no longer fits the cluster is beside the point.
+  const Scenario scenario = source_of(request.scenario, context).scenario({"job=null", "expect=null"});
+  const int all = scenario.cluster.gpus();
+  return study_collective(scenario, static_cast<CollectiveOp>(op),
+                          request.gpus ? whole_number("--gpus", *request.gpus, all) : all, sizes,
+                          context.options.seed);
+}
+
+StorageLoadResult storage(const ScenarioRequest& request, const Context& context) {
+  return run_storage_load(resolve(request, context));
+}
+
+Scenario resolve(const ScenarioRequest& request, const Context& context) {
+  return source_of(request, context).scenario();
+}
+
+}  // namespace clustersim::api

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "sim/batch/journal.hpp"
+#include "sim/batch/slurm.hpp"
+
+namespace clustersim {
+
+/// How a study's tasks are kept and shared out.
+struct BatchPlan {
+  std::filesystem::path folder;  // Of the journal; empty for none.
+  bool asked_for = false;        // Otherwise the journal is only there to resume from, and may fail to open.
+  std::optional<Shard> shard;
+  bool merge = false;
+  std::optional<JobArray> slurm;  // With the most shards, the user's words and sbatch's options.
+  unsigned threads = 0;
+  TaskProgress progress;
+};
+
+/// Unwinds a study whose other tasks belong to other shards.
+struct ShardFinished : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Does one batch of tasks, and keeps each as it finishes, so that the study resumes.
+class BatchRunner {
+ public:
+  explicit BatchRunner(BatchPlan plan) : plan_(std::move(plan)) {}
+
+  /// A TaskRunner. Throws InputError, and ShardFinished.
+  std::vector<std::string> operator()(const Tasks& tasks);
+  /// Once the result is safe, deletes a journal that the user did not ask for.
+  void clean_up();
+
+ private:
+  Journal* open(Shard shard);
+  std::vector<std::string> merge(const Tasks& tasks, const std::string& remedy, std::size_t shards = 0);
+  std::vector<std::string> on_slurm(const Tasks& tasks);
+
+  BatchPlan plan_;
+  std::unique_ptr<Journal> journal_;
+};
+
+}  // namespace clustersim

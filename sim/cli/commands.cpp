@@ -1,0 +1,232 @@
+#include "sim/api/job_flags.hpp"
+#include "sim/cli/command.hpp"
+
+namespace clustersim {
+namespace {
+
+template <class Answer>
+Outcome shown(const Answer& answer, const Arguments& given) {
+  return {api::render(answer, given.style)};
+}
+
+Outcome run_optimize(const Arguments& given) {
+  return shown(api::optimize({given.scenario(), given.lists.at("--vary"), given.flag("--deadline"),
+                              given.flag("--budget"), given.flag("--keep"), given.flag("--effort"),
+                              given.has("--megatron")},
+                             given.context),
+               given);
+}
+
+Outcome run_collective(const Arguments& given) {
+  return shown(
+      api::collective({given.scenario(), given.flag("--op"), given.flag("--bytes"), given.flag("--gpus")},
+                      given.context),
+      given);
+}
+
+Outcome describe_fields(const Arguments& given) {
+  api::Style style = given.style;
+  if (style.format == "auto") style.format = given.operand().empty() ? "json" : "text";
+  return {api::render(api::Schema{given.operand()}, style)};
+}
+
+std::vector<std::string> study_formats(std::vector<std::string> more = {}) {
+  more.insert(more.begin(), {"text", "json", "csv", "markdown", "html"});
+  return more;
+}
+
+Flag output_flag(const char* name, const char* help) {
+  return {.name = name, .value_name = "FILE", .help = help, .writes = true};
+}
+
+std::vector<Flag> after_job_flags(std::vector<Flag> flags) {
+  auto place = flags.begin();
+  for (const api::JobFlag& flag : api::job_flags())
+    place = flags.insert(place, {flag.name, flag.value_name, flag.help}) + 1;
+  return flags;
+}
+
+std::vector<Command> simulating_commands() {
+  return {
+      {.name = "run",
+       .help = "How fast is it, where does the time go, and what does it cost?",
+       .operand_help = "A scenario file, or - for stdin; without one, --model, --gpu and --gpus stand for it",
+       .fewest_operands = 0,
+       .formats = {"text", "json", "html", "csv"},
+       .batch = Command::Batch::on_request,
+       .flags = after_job_flags(
+           {output_flag("--trace", "Write a step and the run as a Chrome trace, for Perfetto"),
+            output_flag("--events", "Write their events as CSV, or as JSON Lines to a .jsonl file"),
+            output_flag("--series", "Write their time series, in the same formats"),
+            {"--scope", "step|run", "Put only one of the two in those files"}}),
+       .run = run_scenario},
+      {.name = "compare",
+       .help = "Which design wins, by how much, and why?",
+       .operand_help = "Two or more scenario files",
+       .fewest_operands = 2,
+       .most_operands = 1000,
+       .formats = study_formats(),
+       .flags = {{"--by", "PATH", "Rank by this result path, not by the cost of equal work"}},
+       .run =
+           [](const Arguments& given) {
+             return shown(api::compare({given.operands, given.sets, given.flag("--by")}, given.context),
+                          given);
+           }},
+      {.name = "sweep",
+       .help = "Where is the knee?",
+       .formats = study_formats(),
+       .batch = Command::Batch::always,
+       .flags = {{.name = "--vary",
+                  .value_name = "PATH=V1,V2",
+                  .help = "Values, or ranges: 1..8, 64..512:64, 8..512:x2. Several make a grid; & pairs them",
+                  .required = true,
+                  .repeats = true},
+                 {"--by", "PATH", "The result path whose knee and best are marked"}},
+       .run =
+           [](const Arguments& given) {
+             return shown(
+                 api::sweep({given.scenario(), given.lists.at("--vary"), given.flag("--by")}, given.context),
+                 given);
+           }},
+      {.name = "check",
+       .help = "Do my sizing assumptions still hold?",
+       .operand_help = "Scenario files, each with its `expect`",
+       .most_operands = 10'000,
+       .formats = {"text", "json", "markdown", "junit"},
+       .flags = {{"--baseline", "FILE", "The accepted results, which drift is measured from"},
+                 {"--update", "", "Store these results in the baseline"},
+                 {"--tolerance", "SHARE", "Also bound the drift of step time, wall time and cost, like 2%"},
+                 output_flag("--junit", "Also write JUnit XML here"),
+                 output_flag("--markdown", "Also write a pull request's comment here")},
+       .run = check_scenarios},
+      {.name = "audit",
+       .help = "Is this design balanced by the usual rules?",
+       .formats = study_formats({"junit"}),
+       .run =
+           [](const Arguments& given) { return shown(api::audit(given.scenario(), given.context), given); }},
+      {.name = "advise",
+       .help = "Which change pays most?",
+       .formats = study_formats(),
+       .run =
+           [](const Arguments& given) { return shown(api::advise(given.scenario(), given.context), given); }},
+      {.name = "optimize",
+       .help = "Which layout, or which cluster, is best?",
+       .formats = study_formats({"scenario"}),
+       .batch = Command::Batch::always,
+       .flags = {{"--deadline", "TIME", "Find the cheapest cluster that finishes within it, like 60d"},
+                 {"--budget", "DOLLARS", "Find the fastest cluster that costs no more, like 5M"},
+                 {.name = "--vary",
+                  .value_name = "PATH=V1,V2",
+                  .help = "Clusters to choose among, as for sweep; & pairs a choice with its price",
+                  .repeats = true},
+                 {"--keep", "FIELDS", "Parts of the layout to leave alone, like zero,tensor_overlap"},
+                 {"--megatron", "", "Only layouts that Megatron-LM launches as they are"},
+                 {"--effort", "N",
+                  "The most layouts to simulate on one cluster; " +
+                      std::to_string(SearchEffort{}.most_simulations) + " by default"}},
+       .run = run_optimize},
+      {.name = "storage",
+       .help = "What latency, IOPS and throughput should a storage benchmark show?",
+       .simulates = false,
+       .run =
+           [](const Arguments& given) {
+             return shown(api::storage(given.scenario(), given.context), given);
+           }},
+      {.name = "collective",
+       .help = "What should nccl-tests show?",
+       .formats = {"text", "json", "csv"},
+       .flags = {{"--op", "OP",
+                  "all_reduce (the default), all_gather, reduce_scatter, all_to_all, broadcast or send_recv"},
+                 {"--bytes", "B1,B2", "nccl-tests' sizes, such as 1024B,64MiB; by default 1 KiB to 16 GiB"},
+                 {"--gpus", "N", "Only the first N GPUs"}},
+       .run = run_collective},
+  };
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  std::vector<Command> all = simulating_commands();
+  all.insert(
+      all.end(),
+      {{.name = "init",
+        .help = "Write a starting scenario from a model, a GPU and a count",
+        .fewest_operands = 0,
+        .most_operands = 0,
+        .formats = {"json"},
+        .simulates = false,
+        .flags = after_job_flags({}),
+        .run = write_starting_scenario},
+       {.name = "import",
+        .help = "Make a scenario from my own files, or measurements from my logs",
+        .operand = "FILE",
+        .operand_help = "A model config, launch script, trainer config, Slurm topology, log or scenario",
+        .most_operands = 1000,
+        .formats = {"auto", "text", "json", "csv"},
+        .simulates = false,
+        .flags =
+            after_job_flags({{.name = "--env",
+                              .value_name = "NAME=VALUE",
+                              .help = "A variable that a launch script reads; 1, 2, ... are its arguments",
+                              .repeats = true},
+                             {"--op", "OP", "The collective of nccl-tests output that does not name it"}}),
+        .run = import_given_files},
+       {.name = "resolve",
+        .help = "Print a scenario with every base, preset and default written out",
+        .simulates = false,
+        .run =
+            [](const Arguments& given) {
+              return shown(api::resolve(given.scenario(), given.context), given);
+            }},
+       {.name = "catalog",
+        .help = "List the presets, or show one with the source of each figure",
+        .operand = "NAME",
+        .operand_help = "A family such as gpu, a preset such as h100-sxm, or both",
+        .fewest_operands = 0,
+        .most_operands = 2,
+        .takes_sets = false,
+        .simulates = false,
+        .run =
+            [](const Arguments& given) {
+              return shown(api::catalog(given.operand(0), given.operand(1)), given);
+            }},
+       {.name = "schema",
+        .help = "Print the JSON Schema of a scenario, or explain the fields under a path",
+        .operand = "PATH",
+        .operand_help = "Such as job.checkpoint",
+        .fewest_operands = 0,
+        .formats = {"auto", "json", "text", "markdown"},
+        .takes_sets = false,
+        .simulates = false,
+        .run = describe_fields},
+       {.name = "completion",
+        .help = "Print a script that completes commands, flags, presets and fields",
+        .operand = "SHELL",
+        .operand_help = "bash, zsh or fish",
+        .formats = {"text"},
+        .takes_sets = false,
+        .simulates = false,
+        .run = write_completion},
+       {.name = "manual",
+        .help = "Print the manual page, for `man -l -`",
+        .fewest_operands = 0,
+        .most_operands = 0,
+        .formats = {"roff"},
+        .takes_sets = false,
+        .simulates = false,
+        .run = write_manual},
+       {.name = "calibrate",
+        .help = "Fit the simulator's constants to measurements",
+        .operand = "MEASUREMENTS",
+        .operand_help = "nccl-tests output, training logs with their launch script, or CSV files of times",
+        .most_operands = 100,
+        .formats = {"text", "json", "catalog"},
+        .simulates = false,
+        .flags = {{"--scenario", "FILE", "Fills in what the rows leave out"},
+                  output_flag("--save", "Write the constants to a .json file that a scenario can use"),
+                  {"--from-priors", "", "Start from the unfitted priors, not the catalog's constants"}},
+        .run = calibrate_constants}});
+  return all;
+}
+
+}  // namespace clustersim

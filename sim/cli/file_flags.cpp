@@ -1,0 +1,143 @@
+#include <cctype>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "sim/api/job_flags.hpp"
+#include "sim/cli/command.hpp"
+#include "sim/report/output.hpp"
+#include "sim/report/trace/trace_report.hpp"
+
+namespace clustersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* schema_file = "scenario.schema.json";
+
+std::string file_uri(const fs::path& path) {
+  std::string uri = "file://";
+  for (const char letter : path.string()) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(letter)) ||
+                       std::string_view("/-_.~").find(letter) != std::string_view::npos;
+    uri += plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return uri;
+}
+
+/// Where an installation or a build keeps it.
+std::optional<fs::path> find_schema() {
+  std::error_code ignored;
+  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const fs::path& path :
+       {folder.parent_path() / "share/clustersim" / schema_file, folder / schema_file}) {
+    if (path.is_absolute() && fs::exists(path, ignored)) return path;
+  }
+  return std::nullopt;
+}
+
+api::JobFlags job_of(const Arguments& given) {
+  api::JobFlags job{.sets = given.sets};
+  for (const api::JobFlag& flag : api::job_flags()) job.*flag.member = given.flag(flag.name);
+  return job;
+}
+
+RowFormat row_format(const std::string& path) {
+  return path.ends_with(".jsonl") || path.ends_with(".ndjson") ? RowFormat::json_lines : RowFormat::csv;
+}
+
+bool wants_traces(const Arguments& given) {
+  std::map<std::string, std::string> users{{output_identity(given.output), "the report"}};
+  if (!given.operands.empty() && given.operand() != "-")
+    users.emplace(output_identity(given.operand()), "the scenario");
+  const std::size_t others = users.size();
+  for (const std::string flag : {"--trace", "--events", "--series"}) {
+    const auto path = given.flag(flag);
+    if (!path) continue;
+    if (const auto [user, added] = users.emplace(output_identity(*path), flag); !added)
+      throw InputError(flag, fmt::format("{} is taken by {}; name another file", user->first, user->second));
+    if (flag != "--trace" && path->ends_with(".json"))
+      throw InputError(flag, "writes CSV or JSON Lines; end the name in .csv or .jsonl");
+  }
+  const auto scope = given.flag("--scope");
+  if (scope && scope != "step" && scope != "run")
+    throw InputError("--scope", fmt::format(R"(got "{}", expected step or run)", *scope));
+  if (scope && users.size() == others)
+    throw InputError("--scope", "has no effect without --trace, --events or --series");
+  return users.size() > others;
+}
+
+}  // namespace
+
+Outcome run_scenario(const Arguments& given) {
+  const bool traces = wants_traces(given);
+  const auto scope = given.flag("--scope");
+  const api::Run run = api::run({.path = given.operands.empty() ? api::Text() : given.operand(),
+                                 .job = job_of(given),
+                                 .record = traces || given.style.format == "html",
+                                 .needs_step = scope == "step",
+                                 .needs_jobs = given.style.format == "csv"},
+                                given.context);
+  Outcome outcome{api::render(run, given.style)};
+  if (!traces) return outcome;
+  const Traced traced{run.result, run.recording.step && scope != "run" ? &*run.recording.step : nullptr,
+                      scope != "step" ? &run.recording.run : nullptr};
+  if (const auto path = given.flag("--trace")) outcome.files.emplace_back(*path, chrome_trace(traced));
+  if (const auto path = given.flag("--events"))
+    outcome.files.emplace_back(*path, events_table(traced, row_format(*path)));
+  if (const auto path = given.flag("--series"))
+    outcome.files.emplace_back(*path, series_table(traced, row_format(*path)));
+  std::string caveats;
+  for (const std::string& caveat : trace_caveats(traced)) caveats += caveat + '\n';
+  outcome.output.message.insert(0, caveats);
+  return outcome;
+}
+
+Outcome check_scenarios(const Arguments& given) {
+  const api::Check check = api::check({given.operands, given.sets, given.flag("--baseline"),
+                                       given.has("--update"), given.flag("--tolerance")},
+                                      given.context);
+  Outcome outcome{api::render(check, given.style)};
+  if (check.new_baseline) outcome.files.emplace_back(*given.flag("--baseline"), *check.new_baseline);
+  for (const std::string format : {"junit", "markdown"}) {
+    if (const auto path = given.flag("--" + format))
+      outcome.files.emplace_back(*path, api::render(check, {format}).text);
+  }
+  return outcome;
+}
+
+Outcome write_starting_scenario(const Arguments& given) {
+  const std::optional<fs::path> schema = find_schema();
+  api::Output output{api::init(job_of(given), schema ? file_uri(*schema) : schema_file, given.context)};
+  if (!schema && !given.output.empty())
+    output.message = fmt::format("for editors, put `clustersim schema -o {}` beside it", schema_file);
+  return {output};
+}
+
+Outcome import_given_files(const Arguments& given) {
+  const api::Import found = api::import_files(
+      {given.operands, job_of(given), given.lists.at("--env"), given.flag("--op")}, given.context);
+  api::Style style = given.style;
+  if (style.format == "auto") style.format = found.measured && !is_terminal(given.output) ? "csv" : "text";
+  return {api::render(found, style)};
+}
+
+Outcome calibrate_constants(const Arguments& given) {
+  const CalibrationStudy study = api::calibrate(
+      {given.operands, given.flag("--scenario"), given.sets, given.has("--from-priors")}, given.context);
+  Outcome outcome{api::render(study, given.style)};
+  const std::string json = api::render(study, {"json"}).text;
+  if (given.has("--save")) outcome.files.emplace_back(*given.flag("--save"), json);
+  if (given.style.format != "text") return outcome;
+  // A .json file is for a scenario to use, so the account in words goes to the terminal instead.
+  if (given.output.ends_with(".json")) {
+    outcome.output.message = std::exchange(outcome.output.text, json);
+  } else if (!given.has("--save")) {
+    outcome.output.message =
+        R"(to use these constants, add --save FILE.json, and give a scenario "calibration": "FILE.json")";
+  }
+  return outcome;
+}
+
+}  // namespace clustersim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "sim/report/page.hpp"
+#include "sim/study/advise/advise.hpp"
+#include "sim/study/audit/audit.hpp"
+#include "sim/study/check/check.hpp"
+#include "sim/study/compare/compare.hpp"
+#include "sim/study/optimize/optimize.hpp"
+#include "sim/study/sweep/sweep.hpp"
+
+namespace clustersim {
+
+Page compare_page(const Comparison& comparison);
+std::string compare_json(const Comparison& comparison);
+std::string compare_csv(const Comparison& comparison);
+
+Page sweep_page(const Sweep& sweep);
+std::string sweep_json(const Sweep& sweep);
+std::string sweep_csv(const Sweep& sweep);
+
+Page check_page(const CheckReport& report);
+/// For a pull request. It starts with a fixed comment, by which a bot finds the one to update.
+std::string check_markdown(const CheckReport& report);
+std::string check_json(const CheckReport& report);
+std::string check_junit(const CheckReport& report);
+
+Page audit_page(const Audit& audit);
+std::string audit_json(const Audit& audit);
+std::string audit_csv(const Audit& audit);
+std::string audit_junit(const Audit& audit);
+
+Page advise_page(const Advice& advice);
+std::string advise_json(const Advice& advice);
+std::string advise_csv(const Advice& advice);
+
+Page optimize_page(const Optimum& optimum);
+std::string optimize_json(const Optimum& optimum);
+std::string optimize_csv(const Optimum& optimum);
+
+}  // namespace clustersim
