@@ -1,6 +1,6 @@
 #include "models/compute/compute_constants.hpp"
 
-#include "models/compute/node_spec.hpp"
+#include "models/catalog/traits.hpp"
 #include "models/fields/fields.hpp"
 
 namespace clustersim {
@@ -12,6 +12,15 @@ Field within(double min, double max, std::string_view key, std::string_view help
 
 }  // namespace
 
+std::vector<ArchitectureConstants> generation_priors() {
+  std::vector<ArchitectureConstants> priors(choices_of(Architecture{}).size());
+  for (std::size_t index = 0; index < priors.size(); ++index) {
+    const Generation& generation = traits_of(static_cast<Architecture>(index));
+    priors[index] = {generation.matmul, generation.attention};
+  }
+  return priors;
+}
+
 void describe(ArchitectureConstants& constants, Fields& field) {
   field(constants.matmul, within(0.1, 1, "matmul", "Share of the peak that a large 16-bit matmul sustains."));
   field(constants.attention,
@@ -21,7 +30,7 @@ void describe(ArchitectureConstants& constants, Fields& field) {
 void describe(ComputeConstants& constants, Fields& field) {
   for (std::size_t index = 0; index < constants.architectures.size(); ++index) {
     field(constants.architectures[index],
-          {names_of(Architecture{})[index], "Efficiencies of this generation of GPUs."});
+          {choices_of(Architecture{})[index], "Efficiencies of this generation of GPUs."});
   }
   field(constants.superchip, {"superchip", "Efficiencies of a liquid-cooled Blackwell beside a Grace CPU."});
   field(constants.untuned_matmul,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <vector>
 
 namespace clustersim {
 
@@ -12,9 +12,12 @@ struct ArchitectureConstants {
   double attention = 0.6;
 };
 
+/// By Architecture, from the catalog.
+std::vector<ArchitectureConstants> generation_priors();
+
 /// Fitted by `clustersim calibrate`. The initialisers are the priors; describe() says what each means.
 struct ComputeConstants {
-  std::array<ArchitectureConstants, 4> architectures{{{0.82, 0.68}, {0.74, 0.6}, {0.65, 0.55}, {0.52, 0.35}}};
+  std::vector<ArchitectureConstants> architectures = generation_priors();
   ArchitectureConstants superchip{0.65, 0.55};
   double untuned_matmul = 0.95;
   double fp8_matmul = 0.88;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "models/catalog/traits.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -21,7 +23,7 @@ double padded(double size, double unit) { return std::ceil(size / unit) * unit; 
 KernelModel::KernelModel(const GpuSpec& gpu, const ComputeConstants& constants)
     : gpu_(gpu),
       constants_(constants),
-      efficiency_(gpu.superchip && gpu.architecture == Architecture::blackwell
+      efficiency_(gpu.superchip && traits_of(gpu.architecture).has_superchip
                       ? constants.superchip
                       : constants.architectures[static_cast<std::size_t>(gpu.architecture)]),
       capped_speed_(std::pow(gpu.power_limit() / gpu.power, constants.power_exponent)) {}
@@ -41,6 +43,10 @@ Kernels KernelModel::roofline(Flops flops, Seconds math, Bytes traffic) const {
 }
 
 Kernels KernelModel::matmul(const Matmul& shape) const {
+  return matmul(shape, traits_of(shape.fp8 ? Precision::fp8 : Precision::bf16));
+}
+
+Kernels KernelModel::matmul(const Matmul& shape, const NumberFormat& format) const {
   const double outputs = shape.rows * shape.columns;
   const auto [narrow, wide] = std::minmax(shape.rows, shape.columns);
   double least_area = unlimited;  // The library picks the tile that wastes least.
@@ -50,12 +56,12 @@ Kernels KernelModel::matmul(const Matmul& shape) const {
     least_area = std::min(least_area, area * wave_padding(area / (long_side * short_side)) / speed);
     speed *= constants_.small_tile;
   }
-  const FlopRate peak = shape.fp8 ? *gpu_.fp8_flops * constants_.fp8_matmul : gpu_.bf16_flops;
-  const double ramp = constants_.matmul_ramp * (shape.fp8 ? 2 : 1);
+  const FlopRate peak = format.peak(gpu_) * (format.fp8_units ? constants_.fp8_matmul : 1);
+  const double ramp = constants_.matmul_ramp * 2 / format.bytes;
   const Flops issued{2 * least_area * (padded(shape.depth, 16) + ramp)};
   const double library =
-      shape.tuned || gpu_.architecture == Architecture::ampere ? 1 : constants_.untuned_matmul;
-  const Bytes inputs{(shape.rows + shape.columns) * shape.depth * (shape.fp8 ? 1 : 2)};
+      shape.tuned || traits_of(gpu_.architecture).generic_kernels_suffice ? 1 : constants_.untuned_matmul;
+  const Bytes inputs{(shape.rows + shape.columns) * shape.depth * format.bytes};
   return roofline({2 * shape.batch * outputs * shape.depth},
                   issued / (peak * efficiency_.matmul * library * (shape.aligned ? 1 : unaligned_speed)),
                   (inputs + shape.output_traffic * outputs) * shape.batch);
@@ -65,7 +71,7 @@ Kernels KernelModel::matmul(const Matmul& shape) const {
 Kernels KernelModel::flash_attention(const Attention& shape, AttentionPass direction) const {
   const bool backward = direction == AttentionPass::backward;
   double efficiency = efficiency_.attention * (backward ? constants_.attention_backward : 1);
-  if (shape.kernel != AttentionKernel::fastest && gpu_.architecture != Architecture::ampere) {
+  if (shape.kernel != AttentionKernel::fastest && !traits_of(gpu_.architecture).generic_kernels_suffice) {
     efficiency *= constants_.flash2_on_later_gpus;
   }
   if (shape.kernel == AttentionKernel::flash1) efficiency *= constants_.flash1;

@@ -6,6 +6,8 @@
 
 namespace clustersim {
 
+struct NumberFormat;
+
 /// Some kernels, one after another.
 struct Kernels {
   Seconds time;       // Undisturbed.
@@ -52,6 +54,8 @@ class KernelModel {
   KernelModel(const GpuSpec& gpu, const ComputeConstants& constants);
 
   [[nodiscard]] Kernels matmul(const Matmul& shape) const;
+  /// In that format, whatever `shape.fp8` says.
+  [[nodiscard]] Kernels matmul(const Matmul& shape, const NumberFormat& format) const;
   [[nodiscard]] Kernels flash_attention(const Attention& shape, AttentionPass direction) const;
   /// Memory-bound operators.
   [[nodiscard]] Kernels streaming(Bytes traffic, double launches) const;

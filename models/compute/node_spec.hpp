@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "models/units/units.hpp"
@@ -14,6 +15,8 @@ enum class Architecture { ampere, hopper, blackwell, cdna3 };
 constexpr std::array<std::string_view, 4> names_of(Architecture) {
   return {"ampere", "hopper", "blackwell", "cdna3"};
 }
+/// With the generations that only the catalog names.
+std::span<const std::string_view> choices_of(Architecture);
 
 struct GpuLinkSpec {
   Bandwidth bandwidth;  // Per GPU and direction; zero where there is only PCIe.

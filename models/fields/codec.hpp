@@ -105,16 +105,23 @@ struct Codec<Dollars> {
 template <class E>
 concept NamedEnum = std::is_enum_v<E> && requires(E value) { names_of(value); };
 
+/// An enum that the catalog extends overloads this.
+template <NamedEnum E>
+constexpr auto choices_of(E value) {
+  return names_of(value);
+}
+
 template <NamedEnum E>
 constexpr std::string_view name_of(E value) {
-  return names_of(value)[static_cast<std::size_t>(value)];
+  const auto index = static_cast<std::size_t>(value);
+  return std::is_constant_evaluated() ? names_of(value)[index] : choices_of(value)[index];
 }
 
 template <NamedEnum E>
 struct Codec<E> {
-  static SlotType type() { return codec::choice_type(names_of(E{})); }
+  static SlotType type() { return codec::choice_type(choices_of(E{})); }
   static E read(const Scalar& value, const Field& /*field*/) {
-    return static_cast<E>(codec::choice(value, names_of(E{})));
+    return static_cast<E>(codec::choice(value, choices_of(E{})));
   }
   static Scalar write(E value) { return std::string(name_of(value)); }
 };

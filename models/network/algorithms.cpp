@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/catalog/traits.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -29,21 +31,11 @@ constexpr double nvls_hops = 25;
 constexpr double pat_hops_per_rank = 3.5;
 constexpr double pat_efficiency = 0.75;
 
-// Read off the smallest messages of single nodes, as is latency_against_hopper().
+// Read off the smallest messages of single nodes.
 constexpr double send_hops = 4;
 constexpr double send_pipelining = 0.7;
 constexpr Bytes ll_channel_size = kibibytes(32);
 constexpr double ll_channel_hops = 1.2;
-
-double latency_against_hopper(Architecture architecture) {
-  switch (architecture) {
-    case Architecture::ampere: return 1.4;
-    case Architecture::blackwell: return 1.6;
-    case Architecture::cdna3: return 0.9;
-    case Architecture::hopper: break;
-  }
-  return 1;
-}
 
 /// The algorithms for one call.
 class Candidates {
@@ -58,11 +50,11 @@ class Candidates {
         ranks_(shape.ranks),
         widest_(shape.widest),
         levels_(std::log2(shape.islands)),
-        launch_(microseconds(constants_.launch_us) * latency_against_hopper(gpu_.architecture)),
-        hop_(microseconds(constants_.nvlink_hop_us) * latency_against_hopper(gpu_.architecture) *
+        launch_(microseconds(constants_.launch_us) * traits_of(gpu_.architecture).latency),
+        hop_(microseconds(constants_.nvlink_hop_us) * traits_of(gpu_.architecture).latency *
              (shape.over_pcie ? pcie_hop : 1)),
         fabric_hop_(shape.islands > 1 ? hop_latency(topology.transport().kind, tiers, constants_) *
-                                            latency_against_hopper(gpu_.architecture)
+                                            traits_of(gpu_.architecture).latency
                                       : Seconds{}) {}
 
   [[nodiscard]] std::vector<Algorithm> all() const {

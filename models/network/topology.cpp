@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/catalog/traits.hpp"
 #include "models/fields/codec.hpp"
 #include "models/network/scrambled.hpp"
 
@@ -16,8 +17,8 @@ constexpr double least_left_by_background = 0.1;
 
 double nvlink_efficiency(const GpuSpec& gpu, const NetworkConstants& constants) {
   if (!gpu.nvlink.switched) return constants.mesh_efficiency;
-  return gpu.architecture == Architecture::blackwell ? constants.blackwell_nvlink_efficiency
-                                                     : constants.nvlink_efficiency;
+  return traits_of(gpu.architecture).blackwell_nvlink ? constants.blackwell_nvlink_efficiency
+                                                      : constants.nvlink_efficiency;
 }
 
 /// Whole NVLink domains at random places. std::shuffle would differ between platforms.

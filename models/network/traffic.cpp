@@ -4,16 +4,15 @@
 #include <tuple>
 #include <utility>
 
+#include "models/catalog/traits.hpp"
 #include "models/network/scrambled.hpp"
 
 namespace clustersim {
 namespace {
 
-/// NCCL credits NVLS with 0.74 on Blackwell and 0.85 on Hopper. The links' own efficiencies explain half of
-/// that.
 double nvls_efficiency(const Topology& topology) {
-  const bool blackwell = topology.cluster().node.gpu.architecture == Architecture::blackwell;
-  return topology.constants().nvls_efficiency * (blackwell ? 0.93 : 1);
+  const double speed = traits_of(topology.cluster().node.gpu.architecture).nvls_speed;
+  return topology.constants().nvls_efficiency * (speed > 0 ? speed : 1);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "models/network/transport.hpp"
 
+#include "models/catalog/traits.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -50,8 +52,8 @@ Seconds hop_latency(FabricKind kind, int tiers, const NetworkConstants& constant
 
 bool has_nvls_hardware(const ClusterSpec& cluster) {
   const GpuSpec& gpu = cluster.node.gpu;
-  return (gpu.architecture == Architecture::hopper || gpu.architecture == Architecture::blackwell) &&
-         gpu.nvlink.switched && gpu.nvlink.bandwidth.si > 0 && cluster.gpus_per_domain() >= cluster.node.gpus;
+  return traits_of(gpu.architecture).nvls_speed > 0 && gpu.nvlink.switched && gpu.nvlink.bandwidth.si > 0 &&
+         cluster.gpus_per_domain() >= cluster.node.gpus;
 }
 
 }  // namespace clustersim

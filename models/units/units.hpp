@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <limits>
+#include <optional>
 
 namespace clustersim {
 
@@ -20,6 +21,11 @@ struct Quantity {
   constexpr Quantity& operator+=(Quantity other) { return *this = *this + other; }
   constexpr Quantity& operator-=(Quantity other) { return *this = *this - other; }
 };
+
+template <class Tag>
+constexpr std::optional<double> si_of(const std::optional<Quantity<Tag>>& quantity) {
+  return quantity ? std::optional(quantity->si) : std::nullopt;
+}
 
 template <class Tag>
 struct PerSecond;

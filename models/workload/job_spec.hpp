@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace clustersim {
 
 enum class Precision { bf16, fp16, fp8 };
 constexpr std::array<std::string_view, 3> names_of(Precision) { return {"bf16", "fp16", "fp8"}; }
+/// With the formats that only the catalog names.
+std::span<const std::string_view> choices_of(Precision);
 
 enum class Recompute { none, selective, full };
 constexpr std::array<std::string_view, 3> names_of(Recompute) { return {"none", "selective", "full"}; }

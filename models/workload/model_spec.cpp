@@ -1,6 +1,9 @@
 #include "models/workload/model_spec.hpp"
 
+#include <ranges>
+
 #include "models/fields/fields.hpp"
+#include "models/workload/layers/mixers.hpp"
 
 namespace clustersim {
 namespace {
@@ -11,7 +14,17 @@ Field size(std::string_view key, std::string_view help, double max = widest) {
   return {.key = key, .help = help, .min = 1, .max = max};
 }
 
+auto mixer_fields() { return mixers() | std::views::transform(&Mixer::fields) | std::views::join; }
+
 }  // namespace
+
+std::optional<int> ModelSpec::mixer_size(std::string_view key) const {
+  for (std::size_t index = 0; const Field& field : mixer_fields()) {
+    if (field.key == key) return mixer_sizes.at(index);
+    ++index;
+  }
+  return std::nullopt;
+}
 
 void describe(LatentAttentionSpec& attention, Fields& field) {
   field(attention.query_rank,
@@ -72,6 +85,7 @@ void describe(ModelSpec& model, Fields& field) {
         {.key = "learned_positions", .help = "Rows of a position table.", .max = 1 << 26});
   field(model.vision,
         {"vision", "Makes it an image encoder, which has no `vocab` and fixes the sequence length."});
+  for (std::size_t index = 0; const Field& own : mixer_fields()) field(model.mixer_sizes.at(index++), own);
   field(model.step_time, {.key = "step_time",
                           .help = "Makes it an emulated model: the whole step, traffic included.",
                           .min = 1e-6,

@@ -68,8 +68,10 @@ struct ModelSpec {
 
   std::optional<Seconds> step_time;
   std::optional<Bytes> state_size;
+  std::array<std::optional<int>, 16> mixer_sizes;  // The fields that the kinds of mixer declare, in order.
 
   [[nodiscard]] bool emulated() const { return step_time.has_value(); }
+  [[nodiscard]] std::optional<int> mixer_size(std::string_view key) const;
 };
 
 void describe(LatentAttentionSpec& attention, Fields& field);

@@ -37,7 +37,7 @@ std::map<std::string, std::string> flag_values() {
   add_paths(scenario_fields(), "", paths);
   return {{"--model", spaced(preset_names("model"))},
           {"--gpu", spaced(preset_names("gpu"))},
-          {"--precision", spaced(names_of(Precision{}))},
+          {"--precision", spaced(choices_of(Precision{}))},
           {"--op", spaced(names_of(CollectiveOp{}))},
           {"--set", spaced(paths)},
           {"--vary", spaced(paths)}};

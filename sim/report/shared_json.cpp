@@ -160,7 +160,7 @@ std::string shared_csv(const Result& result) {
       csv.number(time.si);
     for (const double figure : {job.backfills, job.preemptions, job.requeues, job.failures, job.leaf_spread})
       csv.number(figure);
-    csv.number(job.cost ? std::optional(job.cost->si) : std::nullopt).end_row();
+    csv.number(si_of(job.cost)).end_row();
   }
   return csv.str();
 }

@@ -133,7 +133,10 @@ std::string schema_text() {
                                      {"type", "string"}};
   schema["if"]["required"] = {"extends"};
   schema["else"] = required_of(fields);
-  for (const auto& [family, presets] : catalog().items()) schema["$defs"][family] = preset_schema(family);
+  for (const auto& [family, presets] : catalog().items()) {
+    // These two extend an enum, and are no presets of an object.
+    if (family != "format" && family != "generation") schema["$defs"][family] = preset_schema(family);
+  }
   return compact_text(schema);
 }
 

@@ -11,6 +11,7 @@
 #include "sim/simulation/run_notes.hpp"
 #include "sim/simulation/run_summary.hpp"
 #include "sim/simulation/simulate_shared.hpp"
+#include "sim/simulation/site.hpp"
 #include "sim/simulation/step_library.hpp"
 
 namespace clustersim {
@@ -18,29 +19,21 @@ namespace {
 
 void add_run(const Scenario& scenario, const Options& options, Steps& steps, Result& result,
              Recording* recording) {
-  const ReliabilitySpec flawless;
+  const Site site(scenario);
   RunRecorder recorder(result.step.timing);
   const RunPlan plan({.cluster = scenario.cluster,
                       .tiers = scenario.storage,
                       .job = *scenario.job,
-                      .reliability = scenario.reliability ? *scenario.reliability : flawless,
+                      .reliability = site.reliability,
                       .steps = steps,
                       .options = options,
                       .recorder = recording ? &recorder : nullptr},
                      result.step.timing);
-  const PricesSpec prices = scenario.prices.value_or(PricesSpec{});
-  const SitePower power(scenario.power.value_or(PowerSpec{}), scenario.cluster, scenario.storage);
-  Replicas replicas = run_replicas(plan, prices, power);
-  result.run = summarise_run(plan, result.step, replicas, prices.lead_time);
-  result.energy = energy_of(power, result.run.breakdown, plan.healthy);
-  result.cost = cost_of(replicas.bill, result.run);
-  if (result.cost.total && result.run.wall_time_spread) {
-    result.cost.total_spread = spread_of(replicas.totals, scenario.job->confidence);
-  }
-  if (result.run.wall_time_spread && !prices.purchase) {
-    result.cost.windows = windows_for(replicas.wall_times_s, {result.run.wall_time_spread->at_confidence},
-                                      committed_gpus(scenario.cluster, prices), prices);
-  }
+  Replicas replicas = run_replicas(plan, site.prices, site.power);
+  result.run = summarise_run(plan, result.step, replicas, site.prices.lead_time);
+  result.energy = energy_of(site.power, result.run.breakdown, plan.healthy);
+  result.cost = site.cost_forecast(replicas.bill, result.run, replicas.wall_times_s, replicas.totals,
+                                   scenario.job->confidence);
   result.storage = std::move(replicas.mean.storage);
   if (result.storage.ingest && result.cost.by_cause) {
     result.storage.ingest->share_out((*result.cost.by_cause)[Cause::ingest]);
@@ -61,11 +54,8 @@ Result simulate_job(const Scenario& scenario, const Options& options, Recording*
   }
   Steps steps(scenario.cluster, *scenario.job, scenario.calibration, options,
               options.step_library ? options.step_library->steps_of(scenario, options) : nullptr);
-  Result result{.name = scenario.name,
-                .seed = options.seed,
-                .assumptions = scenario.assumptions,
-                .warnings = scenario.warnings,
-                .step = steps.healthy()};
+  Result result = blank_result(scenario, options);
+  result.step = steps.healthy();
   if (!result.step.uncovered.empty()) {
     result.warnings.push_back(fmt::format("The step was not validated with {}, so its error band is doubled.",
                                           fmt::join(result.step.uncovered, ", nor with ")));

@@ -11,6 +11,7 @@
 #include "sim/simulation/run_notes.hpp"
 #include "sim/simulation/run_summary.hpp"
 #include "sim/simulation/shared_bill.hpp"
+#include "sim/simulation/site.hpp"
 
 namespace clustersim {
 namespace {
@@ -89,13 +90,13 @@ ReportedJob report_of(const SharedPlan& plan, SharedReplicas& replicas, std::siz
   return report;
 }
 
-void summarise_cluster(const SharedPlan& plan, const SharedReplicas& replicas, const PricesSpec& prices,
+void summarise_cluster(const SharedPlan& plan, const SharedReplicas& replicas, const Site& site,
                        const SharedResult& shared, Result& result) {
   constexpr double confidence = 0.9;
   const ClusterFigures& figures = shared.cluster;
   RunResult& run = result.run;
   run = {.wall_time = figures.wall_time,
-         .lead_time = prices.lead_time,
+         .lead_time = site.prices.lead_time,
          .gpu_seconds = figures.wall_time.si * shared.gpus,
          .useful_gpu_seconds = figures.useful.si * shared.gpus,
          .goodput = std::min(1.0, figures.useful / figures.wall_time),
@@ -105,13 +106,8 @@ void summarise_cluster(const SharedPlan& plan, const SharedReplicas& replicas, c
          .random = plan.random};
   if (!run.random || run.replicas > 1) run.wall_time_spread = spread_of(replicas.wall_times_s, confidence);
   CostResult& cost = result.cost;
-  cost = cost_of(replicas.mean.bill, run);
-  if (run.wall_time_spread && !prices.purchase) {
-    cost.windows = windows_for(replicas.wall_times_s, {run.wall_time_spread->at_confidence},
-                               committed_gpus(plan.cluster, prices), prices);
-  }
+  cost = site.cost_forecast(replicas.mean.bill, run, replicas.wall_times_s, replicas.totals, confidence);
   if (!cost.total) return;
-  if (run.wall_time_spread) cost.total_spread = spread_of(replicas.totals, confidence);
   if (figures.useful > Seconds{})
     cost.per_useful_gpu_hour = *cost.consumed / (figures.useful * shared.gpus / hours(1));
   const Dollars of_jobs = shared.cost->by_use[static_cast<std::size_t>(NodeUse::allocated)];
@@ -189,22 +185,18 @@ void add_notes(const Scenario& scenario, const SharedResult& shared, Result& res
 }  // namespace
 
 Result simulate_shared(const Scenario& scenario, const Options& options) {
-  const ReliabilitySpec flawless;
+  const Site site(scenario);
   const SharedPlan plan({.cluster = scenario.cluster,
                          .given_tiers = scenario.storage,
                          .shared = scenario.shared,
-                         .reliability = scenario.reliability ? *scenario.reliability : flawless,
+                         .reliability = site.reliability,
                          .calibration = scenario.calibration,
                          .options = options});
-  Result result{.name = scenario.name,
-                .seed = options.seed,
-                .assumptions = scenario.assumptions,
-                .warnings = scenario.warnings};
+  Result result = blank_result(scenario, options);
   check_steps(plan, result);
-  const PricesSpec prices = scenario.prices.value_or(PricesSpec{});
-  const SitePower power(scenario.power.value_or(PowerSpec{}), scenario.cluster, scenario.storage);
-  SharedReplicas replicas = run_shared_replicas(plan, prices, power);
-  const SharedBill bills(plan, prices, power, replicas.mean);
+
+  SharedReplicas replicas = run_shared_replicas(plan, site.prices, site.power);
+  const SharedBill bills(plan, site.prices, site.power, replicas.mean);
 
   auto shared = std::make_shared<SharedResult>();
   shared->nodes = scenario.cluster.nodes + all_spares(scenario.cluster);
@@ -217,12 +209,12 @@ Result simulate_shared(const Scenario& scenario, const Options& options) {
   for (const JobTally& job : outcome.jobs) shared->jobs.push_back(record_of(job, bills));
   for (std::size_t job = 0; job < std::min<std::size_t>(outcome.jobs.size(), plan.scheduler.jobs_reported);
        ++job)
-    shared->reported.push_back(report_of(plan, replicas, job, bills, prices.lead_time));
+    shared->reported.push_back(report_of(plan, replicas, job, bills, site.prices.lead_time));
   shared->allocations = std::move(outcome.allocations);
 
-  summarise_cluster(plan, replicas, prices, *shared, result);
+  summarise_cluster(plan, replicas, site, *shared, result);
   result.storage = std::move(outcome.storage);
-  result.energy = cluster_energy(plan, power, shared->cluster);
+  result.energy = cluster_energy(plan, site.power, shared->cluster);
   name_bottleneck(*shared, result);
   add_notes(scenario, *shared, result);
   result.shared = std::move(shared);

@@ -5,7 +5,7 @@
 
 namespace clustersim {
 
-/// Arranges a model's operators and the traffic between them. The arguments must outlive it.
+/// The passes through a model's parts, with like segments merged. The arguments must outlive it.
 class ModelWork {
  public:
   ModelWork(const Layout& layout, const KernelModel& kernels);
@@ -18,25 +18,10 @@ class ModelWork {
   [[nodiscard]] const Operators& operators() const { return operators_; }
 
  private:
-  /// Matmuls between two exchanges of a tensor group: those that widen its input, and one that narrows it.
-  struct Block {
-    Operator widening;
-    Operator narrowing;
-  };
-
-  [[nodiscard]] Block block_of(const std::vector<Linear>& linears, Operator& pointwise) const;
-  [[nodiscard]] std::vector<Exchange> tensor_traffic(CollectiveOp op) const;
-  void add(PartWork& part, const Operator& kernels) const;
-  void add_block(PartWork& part, const Block& block) const;
-  void add_beside(Work& work, const Kernels& kernels, std::vector<Exchange> traffic, double share) const;
-  void add_matmul(Work& work, const Kernels& matmul, CollectiveOp op) const;
-  [[nodiscard]] PartWork attention_core(LayerKind kind) const;
-  void add_experts(PartWork& part, Operator neighbours) const;
   void add_jitter(Work& work) const;
 
   const Layout& layout_;
-  const JobSpec& job_;
-  const ComputeConstants& constants_;
+  const KernelModel& kernels_;
   Operators operators_;
 };
 

@@ -20,15 +20,25 @@ struct Operator {
 /// The operators of a transformer, as a job's stack runs them. The arguments must outlive it.
 class Operators {
  public:
-  Operators(const Layout& layout, const KernelModel& kernels);
+  /// Each reads or writes all of an operator's values once, in 16 bits.
+  struct Passes {
+    double forward;
+    double backward;
+    double launches;  // In each direction.
+  };
+
+  Operators(const Layout& layout, const KernelModel& kernels) : Operators(layout, &kernels) {}
+  /// With no kernel model a layer's operators take no time, which is enough to count its sizes.
+  Operators(const Layout& layout, const KernelModel* kernels);
 
   /// `copies` like matrices, each applied to `tokens`.
   [[nodiscard]] Operator linear(const Linear& matrix, double tokens, double copies = 1) const;
-  /// The casts that feed an FP8 linear(); nothing at other precisions.
+  /// The casts that feed a linear() in a format narrower than 16 bits.
   [[nodiscard]] Operator casts(const Linear& matrix, double tokens, double copies = 1) const;
   [[nodiscard]] Operator attention_core(LayerKind kind) const;
   /// Rotary embedding and the norms of queries and keys.
   [[nodiscard]] Operator attention_preparation() const;
+  [[nodiscard]] Operator pointwise(double values, Passes passes) const;
   [[nodiscard]] Operator norm(double values) const;
   [[nodiscard]] Operator residual() const;
   [[nodiscard]] Operator activation(double values) const;
@@ -41,24 +51,19 @@ class Operators {
   /// Clipping and Adam on a GPU's shard, and clearing its gradients.
   [[nodiscard]] Kernels optimizer(Held held) const;
   /// Packing for a collective of sharded state, or unpacking after one.
-  [[nodiscard]] Kernels copy(Bytes size) const { return kernels_.streaming(size * 2, 1); }
+  [[nodiscard]] Kernels copy(Bytes size) const { return kernels_->streaming(size * 2, 1); }
 
  private:
-  struct Passes {
-    double forward;
-    double backward;
-    double launches;  // In each direction.
-  };
+  [[nodiscard]] Operator matmuls(const Linear& matrix, double tokens, double copies = 1,
+                                 Precision precision = Precision::bf16) const;
 
-  [[nodiscard]] Operator matmuls(const Linear& matrix, double tokens, double copies, bool fp8) const;
-  [[nodiscard]] Operator pointwise(double values, Passes passes) const;
   [[nodiscard]] Operator pointwise(double values, bool fused, Passes if_fused, Passes if_not) const;
   [[nodiscard]] Operator unfused_attention() const;
 
   const Layout& layout_;
   const Transformer& model_;
   const StackSpec& stack_;
-  const KernelModel& kernels_;
+  const KernelModel* kernels_;
 };
 
 }  // namespace clustersim

@@ -31,8 +31,9 @@ struct Parameters {
 struct LayerKind {
   bool sparse = false;  // Has routed experts.
   bool windowed = false;
+  int mixer = 0;  // Attention.
 
-  bool operator==(const LayerKind&) const = default;
+  auto operator<=>(const LayerKind&) const = default;
 };
 
 /// Which of the attention scores count as work.
@@ -66,25 +67,23 @@ struct Transformer {
   /// The mean number of keys that a query meets.
   [[nodiscard]] double keys_per_query(LayerKind kind, int sequence, Mask mask) const;
 
-  /// The output projection comes last.
-  [[nodiscard]] std::vector<Linear> attention_linears() const;
-  /// Up (with its gate), then down.
-  [[nodiscard]] std::vector<Linear> mlp_linears(double width) const;
-  /// Of the MLP that every token visits: the dense one, or the shared experts.
-  [[nodiscard]] double dense_width(LayerKind kind) const;
   /// Values in an image patch; 0 for text, whose embedding is a lookup.
   [[nodiscard]] double patch_values() const;
 
-  [[nodiscard]] Parameters layer_parameters(LayerKind kind) const;
-  [[nodiscard]] Parameters embedding_parameters() const;
-  /// The final norm, and the output matrix unless the embedding on the same GPU serves as it.
-  [[nodiscard]] Parameters head_parameters(bool beside_embedding) const;
   [[nodiscard]] double parameters() const;
   /// Less the routed experts that a token does not visit.
   [[nodiscard]] double active_parameters() const;
 
   /// Forward and backward: 6 x the weights that a token is multiplied by, and the attention scores.
   [[nodiscard]] Flops training_flops_per_token(int sequence, Mask mask) const;
+
+  // For released programs, in sim/compat. A Part has these.
+  [[nodiscard]] std::vector<Linear> attention_linears() const;
+  [[nodiscard]] std::vector<Linear> mlp_linears(double width) const;
+  [[nodiscard]] double dense_width(LayerKind kind) const;
+  [[nodiscard]] Parameters layer_parameters(LayerKind kind) const;
+  [[nodiscard]] Parameters embedding_parameters() const;
+  [[nodiscard]] Parameters head_parameters(bool beside_embedding) const;
 };
 
 }  // namespace clustersim

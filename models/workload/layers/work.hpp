@@ -22,6 +22,8 @@ enum class Peers {
   tied_embedding,
   next_stage,
   previous_stage,
+  to_host,
+  from_host,
 };
 
 /// `repeat` like calls. `size` is nccl-tests' size column.
@@ -43,7 +45,7 @@ struct Segment {
   Seconds waiting;  // Expected, for the slowest of a group.
 };
 
-/// Segments that run one after another. Like ones are merged, since nothing depends on their order.
+/// Segments that run one after another. Like ones are merged.
 class Work {
  public:
   void add(const Segment& segment, int times = 1);

@@ -1,9 +1,10 @@
 #include "models/workload/parallelism/layout.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
+
+#include "models/workload/layers/part.hpp"
 
 namespace clustersim {
 namespace {
@@ -38,14 +39,6 @@ Sharing sharing_of(int holders, int most_shards, int zero) {
   return {shards, holders / shards};
 }
 
-std::vector<Linear> split_over(std::vector<Linear> linears, int gpus) {
-  for (Linear& linear : linears) {
-    if (linear.split == Linear::Split::outputs) linear.outputs = std::ceil(linear.outputs / gpus);
-    if (linear.split == Linear::Split::inputs) linear.inputs = std::ceil(linear.inputs / gpus);
-  }
-  return linears;
-}
-
 }  // namespace
 
 int expert_tensor_of(const ParallelismSpec& parallelism, int gpus) {
@@ -69,6 +62,10 @@ Layout::Layout(const JobSpec& spec, int gpu_count)
   dense_sharing = sharing_of(data * context, shards, zero());
   expert_sharing =
       sharing_of(gpus / pipeline / (expert * expert_tensor), shards * tensor / expert_tensor, zero());
+  embedding_parameters = embedding_part(*this).sum(&Operation::parameters);
+  head_parameters = head_part(*this).sum(&Operation::parameters);
+  layer_parameters =
+      by_layer(model, [&](LayerKind kind) { return layer_part(*this, kind).sum(&Operation::parameters); });
 }
 
 /// Megatron-Core's default grows with the ranks, so that a ring's latency stays small beside its bytes.
@@ -82,50 +79,21 @@ double Layout::local_kv_heads() const {
   return std::max(1, (model.spec.latent_attention ? model.heads : model.kv_heads) / tensor);
 }
 
-std::vector<Linear> Layout::local_attention() const {
-  std::vector<Linear> linears = split_over(model.attention_linears(), tensor);
-  if (!model.spec.latent_attention) {
-    linears.front().outputs = (1.0 * model.heads / tensor + 2 * local_kv_heads()) * model.head_dim;
-  }
-  return linears;
-}
-
-std::vector<Linear> Layout::local_mlp(LayerKind kind) const {
-  return split_over(model.mlp_linears(model.dense_width(kind)), tensor);
-}
-
-std::vector<Linear> Layout::local_expert() const {
-  return split_over(model.mlp_linears(model.expert_ffn), expert_tensor);
-}
-
 Held Layout::held(const Parameters& parameters) const {
   return {parameters.split / tensor + parameters.replicated, parameters.experts / (expert * expert_tensor)};
 }
 
 Held Layout::held_by(const Chunk& chunk) const {
   Parameters sum;
-  if (chunk.embedding) sum += model.embedding_parameters();
-  if (chunk.head) sum += model.head_parameters(pipeline == 1);
-  for (int layer = 0; layer < chunk.layers; ++layer) {
-    sum += model.layer_parameters(model.kind_of(chunk.first_layer + layer));
-  }
+  if (chunk.embedding) sum += embedding_parameters;
+  if (chunk.head) sum += head_parameters;
+  for (int layer = 0; layer < chunk.layers; ++layer) sum += layer_parameters[chunk.first_layer + layer];
   return held(sum);
 }
 
-/// Layers are counted by kind, since a search asks this of many thousands of layouts.
 Held Layout::held_by_stage(int stage) const {
   Held sum;
-  std::array<double, 2> layers{};  // Dense and sparse.
-  for (int index = 0; index < virtual_stages(); ++index) {
-    const Chunk& own = chunk(stage, index);
-    if (own.embedding || own.head) sum += held_by({.embedding = own.embedding, .head = own.head});
-    for (int layer = 0; layer < own.layers; ++layer) ++layers[model.kind_of(own.first_layer + layer).sparse];
-  }
-  for (const bool sparse : {false, true}) {
-    if (layers[sparse] == 0) continue;
-    const Held each = held(model.layer_parameters({.sparse = sparse}));
-    sum += {each.dense * layers[sparse], each.experts * layers[sparse]};
-  }
+  for (int index = 0; index < virtual_stages(); ++index) sum += held_by(chunk(stage, index));
   return sum;
 }
 

@@ -52,6 +52,9 @@ struct Layout {
   Sharing dense_sharing;
   Sharing expert_sharing;
   std::vector<Chunk> chunks;
+  Parameters embedding_parameters;
+  Parameters head_parameters;  // Without an output matrix that the embedding on the same GPU serves as.
+  std::vector<Parameters> layer_parameters;
 
   [[nodiscard]] int virtual_stages() const { return job.parallelism.virtual_stages; }
   [[nodiscard]] int zero() const { return job.parallelism.zero; }
@@ -72,7 +75,7 @@ struct Layout {
   [[nodiscard]] double routed_tokens() const { return tokens() * model.top_k * expert_tensor / tensor; }
   /// Key and value heads on one GPU. Where they are fewer than the tensor group, each GPU keeps a copy.
   [[nodiscard]] double local_kv_heads() const;
-  /// The matrices on one GPU.
+  // For released programs, in sim/compat. A Part has these.
   [[nodiscard]] std::vector<Linear> local_attention() const;
   [[nodiscard]] std::vector<Linear> local_mlp(LayerKind kind) const;
   [[nodiscard]] std::vector<Linear> local_expert() const;

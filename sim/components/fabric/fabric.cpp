@@ -149,6 +149,21 @@ TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, 
   return static_cast<TransferId>(state.transfers.size() - 1);
 }
 
+TransferId Fabric::add_host_transfer(std::span<const int> gpus, bool out, Bytes size) {
+  State& state = *state_;
+  ensure(state.planner.has_value(), "a transfer is added to a sealed fabric");
+  const int width = state.topology.cluster().node.gpus;
+  LinkLoads loads(state.topology.links());
+  for (const int gpu : gpus)
+    loads.add(
+        state.topology.link(LinkKind::pcie, gpu / width, gpu % width, out ? Direction::out : Direction::in),
+        1);
+  state.transfers.push_back({static_cast<std::uint32_t>(state.legs.size()), 1});
+  state.legs.push_back({.route = state.link_classes->add_route(loads), .work = size.si});
+  state.routes.push_back({1});
+  return static_cast<TransferId>(state.transfers.size() - 1);
+}
+
 void Fabric::seal() {
   State& state = *state_;
   ensure(state.planner.has_value(), "a fabric is sealed twice");

@@ -1,6 +1,7 @@
 #include "sim/components/step/block_writer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace clustersim {
@@ -38,6 +39,27 @@ void BlockWriter::run(const Work& work) {
       post(Stream::layer, traffic, false);
       wait(Stream::layer, cause_of(traffic.peers));
     }
+  }
+}
+
+void BlockWriter::run_paired(std::span<const Segment> first, std::span<const Segment> second) {
+  std::array left{first, second};
+  std::array<Cause, 2> awaited{};
+  int posted = 0;  // In the other's last turn.
+  for (std::size_t turn = 0; posted > 0 || !left[0].empty() || !left[1].empty(); turn = 1 - turn) {
+    wait(Stream::layer, awaited[turn], std::exchange(posted, 0));
+    for (; posted == 0 && !left[turn].empty(); left[turn] = left[turn].subspan(1)) {
+      const Segment& segment = left[turn].front();
+      const Cause cause = segment.recomputed ? Cause::recompute : Cause::compute;
+      if (!segment.overlapped) run(segment.kernels, cause, segment.waiting);
+      for (const Exchange& traffic : segment.traffic) {
+        post(Stream::layer, traffic, true);
+        awaited[turn] = cause_of(traffic.peers);
+        ++posted;
+      }
+      if (segment.overlapped) run(segment.kernels, cause, segment.waiting);
+    }
+    if (posted == 0 && left[1 - turn].empty()) wait(Stream::layer, awaited[1 - turn]);
   }
 }
 

@@ -14,6 +14,9 @@ class BlockWriter {
   void add(const Op& op) { block_.push_back(op); }
   void run(const Kernels& kernels, Cause cause, Seconds waiting = {});
   void run(const Work& work);
+  /// Two passes of different micro-batches in turns, so that the kernels of each run beside the other's
+  /// traffic.
+  void run_paired(std::span<const Segment> first, std::span<const Segment> second);
   void post(Stream stream, const Exchange& traffic, bool beside_kernels);
   void wait(Stream stream, Cause cause, int all_but = 0);
   /// Keeps the block from ending before the host has issued all that it holds so far.

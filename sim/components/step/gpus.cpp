@@ -17,10 +17,18 @@ Gpus::Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::
     : engine_(engine),
       classes_(ranks.classes()),
       overlap_stretch_(1 + constants.overlap_slowdown),
-      pipelined_(programs.size() > 1),
-      streams_(engine, fabric, ranks, programs, call<&Gpus::on_traffic>(this)) {
-  for (const RankClass& rank : classes_) gpus_.push_back({.program = &programs[rank.stage]});
-}
+      programs_(programs),
+      gpus_(classes_.size()),
+      streams_(engine, fabric, ranks, programs, call<&Gpus::on_traffic>(this)) {}
+
+Gpus::Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
+           const std::vector<Program>& programs, const ComputeConstants& constants)
+    : engine_(engine),
+      classes_(classes),
+      overlap_stretch_(1 + constants.overlap_slowdown),
+      programs_(programs),
+      gpus_(classes_.size()),
+      streams_(engine, call_time, classes, programs, call<&Gpus::on_traffic>(this)) {}
 
 void Gpus::report_to(StepRecorder& recorder) {
   recorder_ = &recorder;
@@ -30,8 +38,10 @@ void Gpus::report_to(StepRecorder& recorder) {
 StepTiming Gpus::step(std::size_t sequence) {
   const Ticks start = engine_.ticks();
   streams_.begin_step();
-  for (Gpu& gpu : gpus_)
-    gpu = {.program = gpu.program, .sequence = &gpu.program->sequences[sequence], .block_start = start};
+  for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
+    const Program& program = programs_[classes_[rank].stage];
+    gpus_[rank] = {.program = &program, .sequence = &program.sequences[sequence], .block_start = start};
+  }
   for (std::uint32_t rank = 0; rank < gpus_.size(); ++rank) advance(rank);
   engine_.run(start + to_ticks(years(10)));
 
@@ -141,7 +151,7 @@ void Gpus::book(int rank, const Op& op) {
     ++gpu.received[static_cast<std::size_t>(op.stream)];
     gpu.block_start = now;
   } else if (op.kind == Kind::barrier) {
-    split_at(last_arrival_, pipelined_ ? Cause::pipeline_bubble : Cause::imbalance,
+    split_at(last_arrival_, programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance,
              Cause::data_parallel_comm);
     gpu.released = false;
   } else {

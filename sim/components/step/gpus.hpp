@@ -13,6 +13,8 @@ class Gpus {
  public:
   Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::vector<Program>& programs,
        const ComputeConstants& constants);
+  Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
+       const std::vector<Program>& programs, const ComputeConstants& constants);
   Gpus(const Gpus&) = delete;
 
   void report_to(StepRecorder& recorder);
@@ -54,7 +56,8 @@ class Gpus {
   Engine& engine_;
   const std::vector<RankClass>& classes_;
   double overlap_stretch_;
-  bool pipelined_;
+
+  const std::vector<Program>& programs_;
   std::vector<Gpu> gpus_;
   Streams streams_;
   std::size_t at_barrier_ = 0;

@@ -73,13 +73,12 @@ class Compiler {
 
  private:
   const PartWork& layer(LayerKind kind) {
-    const auto [known, added] = layers_.try_emplace({kind.sparse, kind.windowed});
+    const auto [known, added] = layers_.try_emplace(kind);
     if (added) known->second = model_.layer(kind);
     return known->second;
   }
 
   std::vector<Bucket> buckets_of(const Chunk& chunk) {
-    const Transformer& model = layout_.model;
     const Bytes full = layout_.bucket_size();
     std::vector<Bucket> buckets;
     const auto add = [&](const PartWork& part, const Parameters& parameters, bool regathered) {
@@ -91,11 +90,11 @@ class Compiler {
         if (segment.recomputed) program_.recomputed += segment.kernels.flops;
       }
     };
-    if (chunk.embedding) add(model_.embedding(), model.embedding_parameters(), false);
+    if (chunk.embedding) add(model_.embedding(), layout_.embedding_parameters, false);
     for (int index = chunk.first_layer; index < chunk.first_layer + chunk.layers; ++index) {
-      add(layer(model.kind_of(index)), model.layer_parameters(model.kind_of(index)), true);
+      add(layer(layout_.model.kind_of(index)), layout_.layer_parameters[index], true);
     }
-    if (chunk.head) add(model_.head(), model.head_parameters(layout_.pipeline == 1), false);
+    if (chunk.head) add(model_.head(), layout_.head_parameters, false);
     return buckets;
   }
 
@@ -234,7 +233,7 @@ class Compiler {
   Gathering gathering_;
   double lag_;
   Bandwidth busy_rate_;
-  std::map<std::pair<bool, bool>, PartWork> layers_;
+  std::map<LayerKind, PartWork> layers_;
 
   // Of the stage at hand.
   int stage_ = 0;

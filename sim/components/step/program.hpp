@@ -10,8 +10,8 @@
 namespace clustersim {
 
 /// A rank's communication queues, each served in order beside its kernels.
-enum class Stream { layer, state, to_next, to_previous };
-inline constexpr std::size_t stream_count = 4;
+enum class Stream { layer, state, to_next, to_previous, host };
+inline constexpr std::size_t stream_count = 5;
 
 struct Op {
   enum class Kind {

@@ -34,6 +34,8 @@ Spacing spacing_of(const Layout& layout, Peers peers) {
     case Peers::expert_holders: return {all_experts, sparse.shards * sparse.copies};
     case Peers::expert_shards: return {all_experts, sparse.shards};
     case Peers::expert_copies: return {all_experts * sparse.shards, sparse.copies};
+    case Peers::to_host:
+    case Peers::from_host: return {1, 1};
     default: return {1, 0};  // It spans stages.
   }
 }

@@ -6,7 +6,8 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t most_meters_a_kind = 4;
-constexpr std::array<std::string_view, stream_count> stream_names{"layer", "state", "to_next", "to_previous"};
+constexpr std::array<std::string_view, stream_count> stream_names{"layer", "state", "to_next", "to_previous",
+                                                                  "host"};
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/catalog/coverage.hpp"
+#include "models/catalog/traits.hpp"
 #include "sim/components/step/known_steps.hpp"
 
 namespace clustersim {
@@ -17,7 +18,7 @@ ModelFigures figures_of(const Layout& layout, const ClusterSpec& cluster, const 
   const auto needed = [&](Mask mask) {
     return layout.model.training_flops_per_token(*job.sequence_length, mask) * *job.tokens_per_step();
   };
-  const FlopRate peak = job.precision == Precision::fp8 ? *gpu.fp8_flops : gpu.bf16_flops;
+  const FlopRate peak = traits_of(job.precision).peak(gpu);
   const FlopRate rate = per_gpu(needed(Mask::causal));
   return {.parameters = layout.model.parameters(),
           .active_parameters = layout.model.active_parameters(),

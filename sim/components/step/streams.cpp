@@ -12,14 +12,15 @@ namespace clustersim {
 namespace {
 
 bool is_send(Stream stream) { return stream == Stream::to_next || stream == Stream::to_previous; }
+bool is_collective(Stream stream) { return stream == Stream::layer || stream == Stream::state; }
 
 }  // namespace
 
 Streams::Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks,
                  const std::vector<Program>& programs, Callback changed)
     : engine_(engine),
-      fabric_(fabric),
-      ranks_(ranks),
+      fabric_(&fabric),
+      classes_(ranks.classes()),
       changed_(changed),
       queues_(ranks.classes().size()),
       collectives_(ranks.classes().size()) {
@@ -28,26 +29,49 @@ Streams::Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks,
   for (const Program& program : programs) {
     for (const Exchange& traffic : program.traffic) used.insert(traffic.peers);
   }
-  for (const Peers peers : used) declare(peers, programs);
+  for (const Peers peers : used) declare(ranks, peers, programs);
   fabric.seal();
 }
 
-void Streams::declare(Peers peers, const std::vector<Program>& programs) {
-  for (Channel& channel : ranks_.channels(peers)) {
+Streams::Streams(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
+                 const std::vector<Program>& programs, Callback changed)
+    : engine_(engine),
+      classes_(classes),
+      changed_(changed),
+      routes_(classes.size()),
+      queues_(classes.size()),
+      collectives_(classes.size()) {
+  for (int rank = 0; rank < std::ssize(classes); ++rank) {
+    for (const Exchange& call : programs[classes[rank].stage].traffic) {
+      routes_[rank].push_back(
+          {static_cast<int>(channels_.size()), static_cast<TransferId>(fixed_times_.size())});
+      channels_.push_back({{rank}});
+      fixed_times_.push_back(call_time(classes[rank].stage, call) * call.repeat);
+    }
+  }
+}
+
+void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<Program>& programs) {
+  const bool with_host = peers == Peers::to_host || peers == Peers::from_host;
+  for (Channel& channel : ranks.channels(peers)) {
     std::optional<ChannelId> id;
     std::map<Exchange, TransferId> transfers;
     for (const int rank : channel.classes) {
-      const std::vector<Exchange>& all = programs[ranks_.classes()[rank].stage].traffic;
+      const std::vector<Exchange>& all = programs[classes_[rank].stage].traffic;
       for (std::size_t index = 0; index < all.size(); ++index) {
         const Exchange& traffic = all[index];
         if (traffic.peers != peers) continue;
-        if (!id) id = fabric_.add_channel(std::exchange(channel.groups, {}));
+        if (!id && !with_host) id = fabric_->add_channel(std::exchange(channel.groups, {}));
         const auto [known, added] = transfers.try_emplace(traffic);
-        if (added) known->second = fabric_.add_transfer(*id, traffic.op, traffic.size, traffic.repeat);
+        if (added) {
+          known->second = with_host ? fabric_->add_host_transfer(channel.groups.gpus, peers == Peers::to_host,
+                                                                 traffic.size * traffic.repeat)
+                                    : fabric_->add_transfer(*id, traffic.op, traffic.size, traffic.repeat);
+        }
         routes_[rank][index] = {static_cast<int>(channels_.size()), known->second};
       }
     }
-    if (id) channels_.push_back({std::move(channel.classes)});
+    if (!transfers.empty()) channels_.push_back({std::move(channel.classes)});
   }
 }
 
@@ -78,7 +102,7 @@ void Streams::arrive(int rank, Stream stream) {
   } else {
     start(first.route.channel);
   }
-  if (is_send(stream)) return;
+  if (!is_collective(stream)) return;
   for (const int member : channel.classes) {
     ++collectives_[member];
     notify(member);
@@ -86,7 +110,10 @@ void Streams::arrive(int rank, Stream stream) {
 }
 
 void Streams::start(std::uint32_t channel) {
-  fabric_.start(channels_[channel].transfer, call<&Streams::finish>(this, channel));
+  const TransferId transfer = channels_[channel].transfer;
+  const Callback done = call<&Streams::finish>(this, channel);
+  if (fabric_) return fabric_->start(transfer, done);
+  engine_.after(fixed_times_[transfer], done);
 }
 
 void Streams::finish(std::uint32_t channel) {
@@ -97,7 +124,7 @@ void Streams::finish(std::uint32_t channel) {
     Queue& posts = queue(rank, stream);
     posts.state.last_posted_at = posts.posts[posts.head++].at;
     --unfinished_;
-    if (!is_send(stream)) --collectives_[rank];
+    if (is_collective(stream)) --collectives_[rank];
     if (++posts.state.finished < posts.state.posted) {
       arrive(rank, stream);
     } else {
@@ -107,7 +134,7 @@ void Streams::finish(std::uint32_t channel) {
   }
   for (const int rank : members) notify(rank);
   if (!is_send(stream)) return;
-  const RankClass& sender = ranks_.classes()[members.front()];
+  const RankClass& sender = classes_[members.front()];
   notify(stream == Stream::to_next ? sender.next : sender.previous);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "sim/components/fabric/fabric.hpp"
@@ -10,6 +11,9 @@
 namespace clustersim {
 
 class StepRecorder;
+
+/// How long one call of a stage takes with no other traffic.
+using CallTime = std::function<Seconds(int stage, const Exchange& call)>;
 
 /// The communication streams of every class of ranks. A collective starts on the fabric once it is first in
 /// the stream of each class that takes part.
@@ -25,6 +29,9 @@ class Streams {
   /// its collectives starts or ends, and for a pipeline send with the receiver too.
   Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::vector<Program>& programs,
           Callback changed);
+  /// Over a network of fixed times, in which no class waits for another to join a collective.
+  Streams(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
+          const std::vector<Program>& programs, Callback changed);
 
   void report_to(StepRecorder& recorder) { recorder_ = &recorder; }
   void begin_step();
@@ -56,7 +63,7 @@ class Streams {
     TransferId transfer = 0;
   };
 
-  void declare(Peers peers, const std::vector<Program>& programs);
+  void declare(const RankClasses& ranks, Peers peers, const std::vector<Program>& programs);
   [[nodiscard]] const Queue& queue(int rank, Stream stream) const {
     return queues_[rank][static_cast<std::size_t>(stream)];
   }
@@ -67,8 +74,9 @@ class Streams {
   void notify(int rank) const { changed_.function(changed_.object, rank); }
 
   Engine& engine_;
-  Fabric& fabric_;
-  const RankClasses& ranks_;
+  Fabric* fabric_ = nullptr;
+  std::vector<Seconds> fixed_times_;  // By transfer, where there is no fabric.
+  const std::vector<RankClass>& classes_;
   Callback changed_;
   std::vector<std::vector<Route>> routes_;  // By class and traffic.
   std::vector<Meeting> channels_;

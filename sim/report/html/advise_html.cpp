@@ -63,7 +63,7 @@ std::string study_html(const Advice& advice, const Options& options) {
                   joined({at < charts.size() ? charts[at] : Html{}, section_content(section)}));
   }
   body +=
-      joined({waterfall_panel(ShownResult(advice.design.result)), now.closing,
+      joined({waterfall_panel(advice.design.headline), now.closing,
               reproduce_panel(options, folded_scenario("The resolved scenario", *advice.design.scenario))});
   return html_document({.command = "advise",
                         .name = advice.design.scenario->name,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -63,32 +64,31 @@ TableRow heading_of(const char* corner, const Designs& designs) {
 }
 
 Html figures_table(const Designs& designs) {
-  struct Line {
-    const char* label;
-    const char* path;
-    ChartUnit unit;
-  };
-  std::vector<Figures> results;
-  for (const ComparedDesign* design : designs)
-    results.emplace_back(design->trial.works() ? design->trial.result : "{}");
   std::vector<TableRow> table{heading_of("", designs)};
-  for (const Line& line :
-       {Line{"Wall time", "run.wall_time_s", ChartUnit::seconds},
-        Line{"Wall time, P90", "run.percentiles.wall_time_s.p90", ChartUnit::seconds},
-        Line{"Cost", "cost.total", ChartUnit::dollars},
-        Line{"Cost, P90", "cost.percentiles.total.p90", ChartUnit::dollars},
-        Line{"A billion tokens", "cost.per_billion_tokens", ChartUnit::dollars},
-        Line{"MFU", "run.mfu", ChartUnit::share}, Line{"Goodput", "run.goodput", ChartUnit::share},
-        Line{"Step", "step.time_s", ChartUnit::seconds},
-        Line{"Memory", "step.peak_memory_bytes", ChartUnit::memory},
-        Line{"Failures", "run.failures", ChartUnit::count}}) {
-    TableRow row{line.label};
-    for (const Figures& result : results) {
-      const auto value = result.number(line.path);
-      row.push_back(value ? in_unit(line.unit, *value) : "-");
+  const auto add = [&](const char* label, ChartUnit unit, auto figure_of) {
+    TableRow row{label};
+    for (const ComparedDesign* design : designs) {
+      std::optional<double> value;
+      if (design->trial.works()) value = std::invoke(figure_of, design->trial.headline);
+      row.push_back(value ? in_unit(unit, *value) : "-");
     }
     if (std::cmp_less(std::ranges::count(row, "-"), designs.size())) table.push_back(std::move(row));
-  }
+  };
+  const auto p90 = [](const std::optional<Spread>& spread) {
+    return spread ? std::optional(spread->p90) : std::nullopt;
+  };
+  using enum ChartUnit;
+  add("Wall time", seconds, [](const Headline& of) { return of.wall_time.si; });
+  add("Wall time, P90", seconds, [&](const Headline& of) { return p90(of.wall_time_spread); });
+  add("Cost", dollars, [](const Headline& of) { return si_of(of.money.total); });
+  add("Cost, P90", dollars, [&](const Headline& of) { return p90(of.money.total_spread); });
+  add("A billion tokens", dollars, [](const Headline& of) { return si_of(of.money.per_billion_tokens); });
+  add("MFU", share, &Headline::mfu);
+  add("Goodput", share, &Headline::goodput);
+  add("Step", seconds,
+      [](const Headline& of) { return of.cluster ? std::nullopt : std::optional(of.step_time.si); });
+  add("Memory", memory, [](const Headline& of) { return si_of(of.peak_memory); });
+  add("Failures", count, &Headline::failures);
   return html_table(table, "l" + std::string(designs.size(), 'r'));
 }
 

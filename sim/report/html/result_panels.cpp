@@ -14,94 +14,119 @@ namespace {
 
 constexpr double least_share_shown = 0.0005;
 
-/// What the step's error band, carried over in full, does to a figure that grows or shrinks with the step.
-Html model_error(const ShownResult& result, const std::string& path, ChartUnit unit, bool shrinks) {
-  const double band = result.number("step.error_band").value_or(0);
-  const double value = result.number(path).value_or(0);
-  if (band == 0) return {};
-  const double shortest = std::max(0.01, 1 - band);
-  return fmt::format("Model ±{:.0f}%: {} to {}", 100 * band,
-                     in_unit(unit, shrinks ? value / (1 + band) : value * shortest),
-                     in_unit(unit, shrinks ? value / shortest : value * (1 + band)));
-}
+/// Writes the tiles, with each figure marked by its path in the command's JSON.
+struct Tiles {
+  const Headline& result;
+  const std::string& prefix;
 
-/// What the draw of failures leaves open.
-Html luck(const ShownResult& result, const std::string& percentiles, ChartUnit unit) {
-  const auto low = result.number(percentiles + ".p10");
-  if (!low) return "One random draw";
-  if (low == result.number(percentiles + ".p90")) return {};
-  return joined({"P10 to P90: ", result.figure(percentiles + ".p10", unit), " to ",
-                 result.figure(percentiles + ".p90", unit)});
-}
-
-Html cost_tile(const ShownResult& result, bool follows_the_step) {
-  if (!result.number("cost.total")) return tile("Cost", "Unknown", {"Give prices.gpu_hour"});
-  std::vector<Html> lines;
-  if (result.number("cost.breakdown.unused_commitment") > 0) {
-    lines.push_back(joined({"The run uses ", result.figure("cost.consumed", ChartUnit::dollars), " of it"}));
-  } else if (follows_the_step) {
-    lines.push_back(model_error(result, "cost.total", ChartUnit::dollars, false));
+  [[nodiscard]] Html figure(const std::string& path, double value, ChartUnit unit) const {
+    return tag(fmt::format(R"(span data-path="{}")", Html(prefix + path).markup()), in_unit(unit, value));
   }
-  lines.push_back(luck(result, "cost.percentiles.total", ChartUnit::dollars));
-  if (result.number("cost.per_billion_tokens")) {
-    lines.push_back(
-        joined({result.figure("cost.per_billion_tokens", ChartUnit::dollars), " a billion tokens"}));
-  } else if (result.number("cost.per_million_samples")) {
-    lines.push_back(
-        joined({result.figure("cost.per_million_samples", ChartUnit::dollars), " a million samples"}));
+  [[nodiscard]] Html time(const char* path, Seconds value) const {
+    return figure(path, value.si, ChartUnit::seconds);
   }
-  if (const std::size_t unpriced = result.figures().texts("cost.unpriced").size())
-    lines.emplace_back(fmt::format("Leaves out {}", counted(unpriced, "unpriced item")));
-  return tile("Cost", result.figure("cost.total", ChartUnit::dollars), lines);
-}
-
-Html shared_tiles(const ShownResult& result) {
-  const auto time = [&](const char* path) { return result.figure(path, ChartUnit::seconds); };
-  return joined(
-      {tile("Time for all jobs", time("run.wall_time_s"),
-            {luck(result, "run.percentiles.wall_time_s", ChartUnit::seconds),
-             joined({result.figure("cluster.jobs.completed", ChartUnit::count), " of ",
-                     result.figure("cluster.jobs.submitted", ChartUnit::count), " complete"})}),
-       cost_tile(result, false),
-       tile("Nodes allocated", result.figure("cluster.utilization", ChartUnit::share),
-            {joined({result.figure("run.goodput", ChartUnit::share), " of the time is useful"})}),
-       tile("Mean wait", time("cluster.wait_s.mean"),
-            {joined({"Median ", time("cluster.wait_s.p50"), ", P95 ", time("cluster.wait_s.p95")})})});
-}
-
-Html time_tile(const JobSpec& job, const ShownResult& result) {
-  const bool tokens = result.number("run.tokens").has_value();
-  const std::string work = tokens ? "run.tokens" : "run.samples";
-  const Html wall_time = result.figure("run.wall_time_s", ChartUnit::seconds);
-  if (job.target.duration) {
-    return tile(tokens ? "Tokens trained" : "Samples trained", result.figure(work, ChartUnit::count),
-                {model_error(result, work, ChartUnit::count, true), joined({"in ", wall_time})});
+  [[nodiscard]] Html money(const char* path, Dollars value) const {
+    return figure(path, value.si, ChartUnit::dollars);
   }
-  return tile("Time to finish", wall_time,
-              {model_error(result, "run.wall_time_s", ChartUnit::seconds, false),
-               luck(result, "run.percentiles.wall_time_s", ChartUnit::seconds),
-               joined({"for ", result.figure(work, ChartUnit::count), tokens ? " tokens" : " samples"})});
-}
+  [[nodiscard]] Html share(const char* path, double value) const {
+    return figure(path, value, ChartUnit::share);
+  }
+  [[nodiscard]] Html count(const char* path, double value) const {
+    return figure(path, value, ChartUnit::count);
+  }
 
-Html efficiency_tile(const JobSpec& job, const ShownResult& result) {
-  const Html goodput = joined({result.figure("run.goodput", ChartUnit::share), " of the time in kept steps"});
-  if (!result.number("run.mfu"))
-    return tile("GPU utilisation", result.figure("run.gpu_utilization", ChartUnit::share), {goodput});
-  return tile(
-      "MFU over the run", result.figure("run.mfu", ChartUnit::share),
-      {model_error(result, "run.mfu", ChartUnit::share, true),
-       fmt::format("Dense {}, {} attention", name_of(job.precision), job.model.vision ? "full" : "causal"),
-       goodput});
-}
+  /// What the step's error band, carried over in full, does to a figure that grows or shrinks with the step.
+  [[nodiscard]] Html model_error(double value, ChartUnit unit, bool shrinks) const {
+    const double band = result.error_band;
+    if (band == 0) return {};
+    const double shortest = std::max(0.01, 1 - band);
+    return fmt::format("Model ±{:.0f}%: {} to {}", 100 * band,
+                       in_unit(unit, shrinks ? value / (1 + band) : value * shortest),
+                       in_unit(unit, shrinks ? value / shortest : value * (1 + band)));
+  }
 
-Html step_tile(const JobSpec& job, const ShownResult& result) {
-  const bool tokens = result.number("step.tokens_per_s").has_value();
-  return tile("Healthy step", result.figure("step.time_s", ChartUnit::seconds),
-              {job.model.emulated() ? "As given, not predicted"
-                                    : model_error(result, "step.time_s", ChartUnit::seconds, false),
-               joined({result.figure(tokens ? "step.tokens_per_s" : "step.samples_per_s", ChartUnit::count),
-                       tokens ? " tokens/s" : " samples/s"})});
-}
+  /// What the draw of failures leaves open.
+  [[nodiscard]] Html luck(const std::string& path, const std::optional<Spread>& spread,
+                          ChartUnit unit) const {
+    if (!spread) return "One random draw";
+    if (spread->p10 == spread->p90) return {};
+    return joined({"P10 to P90: ", figure(path + ".p10", spread->p10, unit), " to ",
+                   figure(path + ".p90", spread->p90, unit)});
+  }
+  [[nodiscard]] Html wall_time_luck() const {
+    return luck("run.percentiles.wall_time_s", result.wall_time_spread, ChartUnit::seconds);
+  }
+
+  [[nodiscard]] Html cost_tile(bool follows_the_step) const {
+    const CostResult& cost = result.money;
+    if (!cost.total) return tile("Cost", "Unknown", {"Give prices.gpu_hour"});
+    std::vector<Html> lines;
+    if (cost.bill[BillItem::unused_commitment] > Dollars{}) {
+      lines.push_back(joined({"The run uses ", money("cost.consumed", *cost.consumed), " of it"}));
+    } else if (follows_the_step) {
+      lines.push_back(model_error(cost.total->si, ChartUnit::dollars, false));
+    }
+    lines.push_back(luck("cost.percentiles.total", cost.total_spread, ChartUnit::dollars));
+    if (cost.per_billion_tokens) {
+      lines.push_back(
+          joined({money("cost.per_billion_tokens", *cost.per_billion_tokens), " a billion tokens"}));
+    } else if (cost.per_million_samples) {
+      lines.push_back(
+          joined({money("cost.per_million_samples", *cost.per_million_samples), " a million samples"}));
+    }
+    if (!result.unpriced.empty())
+      lines.emplace_back(fmt::format("Leaves out {}", counted(result.unpriced.size(), "unpriced item")));
+    return tile("Cost", money("cost.total", *cost.total), lines);
+  }
+
+  [[nodiscard]] Html of_cluster(const ClusterHeadline& cluster) const {
+    const Seconds allocated = cluster.by_use[static_cast<std::size_t>(NodeUse::allocated)];
+    return joined(
+        {tile("Time for all jobs", time("run.wall_time_s", result.wall_time),
+              {wall_time_luck(), joined({count("cluster.jobs.completed", cluster.completed), " of ",
+                                         count("cluster.jobs.submitted", cluster.waits.jobs), " complete"})}),
+         cost_tile(false),
+         tile("Nodes allocated", share("cluster.utilization", allocated / result.wall_time),
+              {joined({share("run.goodput", result.goodput), " of the time is useful"})}),
+         tile("Mean wait", time("cluster.wait_s.mean", cluster.waits.mean),
+              {joined({"Median ", time("cluster.wait_s.p50", cluster.waits.p50), ", P95 ",
+                       time("cluster.wait_s.p95", cluster.waits.p95)})})});
+  }
+
+  [[nodiscard]] Html time_tile(const JobSpec& job) const {
+    const bool tokens = result.tokens.has_value();
+    const double amount = result.tokens.value_or(result.samples);
+    const Html work = count(tokens ? "run.tokens" : "run.samples", amount);
+    const Html wall_time = time("run.wall_time_s", result.wall_time);
+    if (job.target.duration) {
+      return tile(tokens ? "Tokens trained" : "Samples trained", work,
+                  {model_error(amount, ChartUnit::count, true), joined({"in ", wall_time})});
+    }
+    return tile("Time to finish", wall_time,
+                {model_error(result.wall_time.si, ChartUnit::seconds, false), wall_time_luck(),
+                 joined({"for ", work, tokens ? " tokens" : " samples"})});
+  }
+
+  [[nodiscard]] Html efficiency_tile(const JobSpec& job) const {
+    const Html goodput = joined({share("run.goodput", result.goodput), " of the time in kept steps"});
+    if (!result.mfu)
+      return tile("GPU utilisation", share("run.gpu_utilization", result.gpu_utilization), {goodput});
+    return tile(
+        "MFU over the run", share("run.mfu", *result.mfu),
+        {model_error(*result.mfu, ChartUnit::share, true),
+         fmt::format("Dense {}, {} attention", name_of(job.precision), job.model.vision ? "full" : "causal"),
+         goodput});
+  }
+
+  [[nodiscard]] Html step_tile(const JobSpec& job) const {
+    return tile(
+        "Healthy step", time("step.time_s", result.step_time),
+        {job.model.emulated() ? "As given, not predicted"
+                              : model_error(result.step_time.si, ChartUnit::seconds, false),
+         result.tokens_per_s ? joined({count("step.tokens_per_s", *result.tokens_per_s), " tokens/s"})
+                             : joined({count("step.samples_per_s", result.samples_per_s), " samples/s"})});
+  }
+};
 
 /// A share of the wall time, and its price.
 struct Portion {
@@ -111,15 +136,15 @@ struct Portion {
   std::optional<double> dollars;
 };
 
-Portion portion_of(const ShownResult& result, Cause cause) {
-  const char* ledger = result.number("cluster.utilization") ? "cluster.allocated_s" : "run.breakdown_s";
-  return {cause_label(cause), cause_colour(cause),
-          *result.number(fmt::format("{}.{}", ledger, name_of(cause))) / *result.number("run.wall_time_s"),
-          result.number(fmt::format("cost.by_cause.{}", name_of(cause)))};
+Portion portion_of(const Headline& result, Cause cause) {
+  const Breakdown& ledger = result.cluster ? result.cluster->allocated : result.breakdown;
+  const auto& dollars = result.money.by_cause;
+  return {cause_label(cause), cause_colour(cause), ledger[cause] / result.wall_time,
+          dollars ? std::optional((*dollars)[cause].si) : std::nullopt};
 }
 
 /// The largest first, and then together those too small to see.
-std::vector<Portion> losses_of(const ShownResult& result) {
+std::vector<Portion> losses_of(const Headline& result) {
   std::vector<Portion> losses;
   Portion rest{"All the rest", "faint"};
   const auto add = [&](const Portion& loss) {
@@ -128,11 +153,14 @@ std::vector<Portion> losses_of(const ShownResult& result) {
     if (loss.dollars) rest.dollars = rest.dollars.value_or(0) + *loss.dollars;
   };
   for (std::size_t cause = 1; cause < run_causes; ++cause) add(portion_of(result, static_cast<Cause>(cause)));
-  for (const auto& [use, label] :
-       {std::pair("idle", "Idle nodes"), {"spare", "Spare nodes"}, {"repair", "Nodes in repair"}}) {
-    if (const auto time = result.number(fmt::format("cluster.breakdown_s.{}", use)))
-      add({label, "series7", *time / *result.number("run.wall_time_s"),
-           result.number(fmt::format("cluster.cost.{}", use))});
+  for (const auto& [use, label] : {std::pair(NodeUse::idle, "Idle nodes"),
+                                   {NodeUse::spare, "Spare nodes"},
+                                   {NodeUse::repair, "Nodes in repair"}}) {
+    if (!result.cluster) break;
+    const auto index = static_cast<std::size_t>(use);
+    const auto& cost = result.cluster->cost;
+    add({label, "series7", result.cluster->by_use[index] / result.wall_time,
+         cost ? std::optional(cost->by_use[index].si) : std::nullopt});
   }
   std::ranges::stable_sort(losses, std::greater{}, &Portion::share);
   if (rest.share >= least_share_shown) losses.push_back(rest);
@@ -141,33 +169,27 @@ std::vector<Portion> losses_of(const ShownResult& result) {
 
 }  // namespace
 
-Html ShownResult::figure(const std::string& path, ChartUnit unit) const {
-  const auto value = number(path);
-  return value ? tag(fmt::format(R"(span data-path="{}")", Html(prefix_ + path).markup()),
-                     in_unit(unit, *value))
-               : "-";
-}
-
 Html tile(const Html& label, const Html& value, const std::vector<Html>& lines) {
   Html content = joined({tag("p class=label", label), tag("p class=value", value)});
   for (const Html& line : lines) content += tag("p", line);
   return tag("div class=tile", content);
 }
 
-Html headline_tiles(const Scenario& scenario, const ShownResult& result) {
-  if (!scenario.job) return tag("div class=tiles", shared_tiles(result));
+Html headline_tiles(const Scenario& scenario, const Headline& result, const std::string& prefix) {
+  const Tiles tiles{result, prefix};
+  if (result.cluster) return tag("div class=tiles", tiles.of_cluster(*result.cluster));
   const JobSpec& job = *scenario.job;
-  return tag("div class=tiles", joined({time_tile(job, result), cost_tile(result, !job.target.duration),
-                                        efficiency_tile(job, result), step_tile(job, result)}));
+  return tag("div class=tiles", joined({tiles.time_tile(job), tiles.cost_tile(!job.target.duration),
+                                        tiles.efficiency_tile(job), tiles.step_tile(job)}));
 }
 
-Html waterfall_panel(const ShownResult& result) {
-  const Seconds wall_time{*result.number("run.wall_time_s")};
+Html waterfall_panel(const Headline& result) {
+  const Seconds wall_time = result.wall_time;
   if (wall_time == Seconds{}) return {};
-  const auto mfu = result.number("run.mfu");
+  const auto mfu = result.mfu;
   const double compute = portion_of(result, Cause::compute).share;
   const auto of_compute = [&](const char* label, const char* colour, double share) {
-    const auto dollars = result.number("cost.by_cause.compute");
+    const auto dollars = portion_of(result, Cause::compute).dollars;
     return Portion{label, colour, share,
                    dollars && compute > 0 ? std::optional(*dollars * share / compute) : dollars};
   };
@@ -184,8 +206,8 @@ Html waterfall_panel(const ShownResult& result) {
          readable(wall_time * portion.share) + " of the run"});
   };
   // A shared cluster's storage belongs to no GPU.
-  std::optional<double> whole = result.number("cost.consumed");
-  if (whole) *whole -= result.number("cluster.cost.storage").value_or(0);
+  std::optional<double> whole = si_of(result.money.consumed);
+  if (whole && result.cluster && result.cluster->cost) *whole -= result.cluster->cost->storage.si;
   add({mfu ? "Peak FLOPs" : "All the time", "faint", 1, whole}, 0, true);
   double left = 1;
   for (const Portion& loss : losses) add(loss, left -= loss.share, false);
@@ -196,12 +218,12 @@ Html waterfall_panel(const ShownResult& result) {
       chart_html(chart));
 }
 
-Html bill_panel(const ShownResult& result, const std::vector<Fact>& facts) {
+Html bill_panel(const Headline& result, const std::vector<Fact>& facts) {
   BarChart chart{{"Cost", ChartUnit::dollars}};
-  if (const auto total = result.number("cost.total")) {
+  if (const auto total = si_of(result.money.total)) {
     for (std::size_t index = 0; index < bill_items; ++index) {
       const auto item = static_cast<BillItem>(index);
-      const double dollars = result.number(fmt::format("cost.breakdown.{}", name_of(item))).value_or(0);
+      const double dollars = result.money.bill[item].si;
       if (dollars == 0) continue;
       chart.rows.push_back({key_label(name_of(item)),
                             readable(Dollars{dollars}),
@@ -215,9 +237,9 @@ Html bill_panel(const ShownResult& result, const std::vector<Fact>& facts) {
   return panel("The bill", {}, joined({chart_html(chart), html_facts(facts)}));
 }
 
-Html assumptions_panel(const ShownResult& result) {
+Html assumptions_panel(const Headline& result) {
   return panel("Assumptions", "What the scenario leaves open, and what was taken for it.",
-               html_list(result.figures().texts("assumptions")));
+               html_list(result.assumptions));
 }
 
 Html folded_scenario(const std::string& name, const Scenario& scenario) {

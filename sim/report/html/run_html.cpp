@@ -24,7 +24,7 @@ Html one_job_panels(const Scenario& scenario, const Result& result, const Record
 
 std::string run_html(const Scenario& scenario, const Result& result, const Recording& recording,
                      const Options& options) {
-  const ShownResult shown(result_json(result));
+  const Headline shown = headline_of(result);
   std::vector<std::string> lead{result.bottleneck.summary};
   if (result.step.model && scenario.job) lead.push_back(layout_text(scenario, *result.step.model) + ".");
   const Html waterfall = waterfall_panel(shown);

@@ -49,12 +49,11 @@ Html section_panels(const Page& page, std::size_t first) {
 }
 
 Featured featured(const Trial& trial, const std::string& prefix, const std::string& which) {
-  const ShownResult result(trial.result, prefix);
-  std::vector<std::string> caveats = result.figures().texts("warnings");
+  std::vector<std::string> caveats = trial.headline.warnings;
   if (!trial.headline.unpriced.empty())
     caveats.push_back(fmt::format("Not priced: {}.", fmt::join(trial.headline.unpriced, ", ")));
-  return {joined({tag("h3", which), headline_tiles(*trial.scenario, result)}),
-          joined({panel("Warnings", {}, html_list(caveats)), assumptions_panel(result)})};
+  return {joined({tag("h3", which), headline_tiles(*trial.scenario, trial.headline, prefix)}),
+          joined({panel("Warnings", {}, html_list(caveats)), assumptions_panel(trial.headline)})};
 }
 
 }  // namespace clustersim

@@ -53,14 +53,23 @@ const std::vector<std::string>& csv_paths() {
 }
 
 void add_figures(const Trial& trial, Csv& csv) {
-  const Figures figures(trial.works() ? trial.result : "{}");
-  for (const std::string& path : csv_paths()) {
-    if (path == "bottleneck.cause") {
-      csv.text(figures.text(path));
-    } else {
-      csv.number(figures.number(path));
-    }
+  if (!trial.works()) {
+    for (std::size_t column = 0; column < csv_paths().size(); ++column) csv.text("");
+    return;
   }
+  const Headline& is = trial.headline;
+  const auto of_one_job = [&](Seconds time) { return is.cluster ? std::nullopt : std::optional(time.si); };
+  csv.number(of_one_job(is.step_time))
+      .number(is.step_mfu)
+      .number(si_of(is.peak_memory))
+      .number(is.wall_time.si)
+      .number(is.mfu)
+      .number(is.goodput)
+      .number(is.failures);
+  for (const auto& cost : {is.money.total, is.money.per_billion_tokens, is.money.per_million_samples})
+    csv.number(si_of(cost));
+  csv.text(is.bottleneck);
+  for (const Seconds time : is.breakdown.amounts) csv.number(of_one_job(time));
 }
 
 std::string changes_in_words(const std::vector<InputChange>& changes, std::size_t most) {

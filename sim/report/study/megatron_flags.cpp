@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/catalog/traits.hpp"
 #include "models/workload/parallelism/layout.hpp"
 #include "sim/report/page.hpp"
 
@@ -93,9 +94,9 @@ MegatronFlags megatron_flags(const Scenario& scenario) {
   add(true, fmt::format("--micro-batch-size {}", job.micro_batch));
   add(true, fmt::format("--global-batch-size {}", *job.global_batch));
   add(true, fmt::format("--seq-length {}", *job.sequence_length));
-  add(true, job.precision == Precision::fp16 ? "--fp16" : "--bf16");
-  add(job.precision == Precision::fp8, "--fp8-format hybrid");
-  add(job.precision != Precision::fp16 && !job.stack.fp32_gradients, "--grad-reduce-in-bf16");
+  const std::vector<std::string>& format = traits_of(job.precision).megatron_flags;
+  for (const std::string& flag : format) add(true, flag);
+  add(std::ranges::count(format, "--bf16") > 0 && !job.stack.fp32_gradients, "--grad-reduce-in-bf16");
   return out;
 }
 

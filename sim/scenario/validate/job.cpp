@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/catalog/traits.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/parallelism/layout.hpp"
 #include "sim/scenario/validate/validate.hpp"
@@ -112,10 +113,8 @@ void validate_job(Scenario& scenario, Problems& problems) {
   }
   settle_sequence_length(job, problems);
   if (problems.empty()) problems = layout_problems(job, scenario.cluster);
-  if (job.precision == Precision::fp8 && !scenario.cluster.node.gpu.fp8_flops) {
-    problems.push_back(
-        {"job.precision", "this GPU has no FP8; use bf16, or give cluster.node.gpu.fp8_flops"});
-  }
+  if (const std::string why = why_unsupported(job.precision, scenario.cluster.node.gpu); !why.empty())
+    problems.push_back({"job.precision", why});
 }
 
 }  // namespace clustersim

@@ -96,7 +96,7 @@ void add_cache_levers(std::vector<Lever>& levers, const Scenario& scenario, cons
 
 Lever spares_lever(const Trial& design) {
   const ClusterSpec& cluster = design.scenario->cluster;
-  const double peak = design.figures().number("run.nodes_down.peak").value_or(0);
+  const double peak = design.headline.most_nodes_down;
   std::set<int> counts;
   for (const double share : {0.125, 0.25, 0.375, 0.5, 0.75, 1.0, 1.25})
     counts.insert(static_cast<int>(std::ceil(peak * share)));
@@ -121,9 +121,8 @@ void add_checkpoint_levers(std::vector<Lever>& levers, const Trial& design) {
     levers.push_back(single(Kind::setting, "Keep a copy of each checkpoint on a peer node",
                             {"job.checkpoint.peer_copy=true"}));
   // With no failures in the scenario, a longer interval would always look better.
-  if (!checkpoint.every.automatic() && design.figures().number("run.checkpoint.best_interval_s")) {
-    const Seconds best{*design.figures().number("run.checkpoint.best_interval_s")};
-    levers.push_back(single(Kind::setting, "Another checkpoint interval: about " + readable(best),
+  if (const auto best = design.headline.best_checkpoint_interval; best && !checkpoint.every.automatic()) {
+    levers.push_back(single(Kind::setting, "Another checkpoint interval: about " + readable(*best),
                             {"job.checkpoint.every=auto"}));
   }
   for (const std::string& tier : checkpoint_tiers(scenario))

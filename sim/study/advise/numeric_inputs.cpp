@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/catalog/traits.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -111,7 +113,7 @@ std::vector<NumericInput> uncertain_inputs(const Scenario& scenario) {
   add(inputs, "", "job.model.step_time", job.model.step_time);
   if (!job.model.emulated()) {
     add(inputs, "cluster.node.gpu.bf16_flops", node.gpu.bf16_flops);
-    if (job.precision == Precision::fp8) add(inputs, "", "cluster.node.gpu.fp8_flops", node.gpu.fp8_flops);
+    if (traits_of(job.precision).fp8_units) add(inputs, "", "cluster.node.gpu.fp8_flops", node.gpu.fp8_flops);
     add(inputs, "cluster.node.gpu.memory_bandwidth", node.gpu.memory_bandwidth);
     add(inputs, "cluster.node.gpu.nvlink.bandwidth", node.gpu.nvlink.bandwidth);
     if (node.nics.count > 0) add(inputs, "cluster.node.nics.bandwidth", node.nics.bandwidth);

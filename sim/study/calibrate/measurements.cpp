@@ -1,10 +1,12 @@
 #include "sim/study/calibrate/measurements.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include <fmt/format.h>
 
+#include "models/catalog/traits.hpp"
 #include "models/compute/kernels.hpp"
 #include "models/fields/codec.hpp"
 #include "sim/components/step/step_simulation.hpp"
@@ -52,11 +54,15 @@ Measurement collective_of(const CsvTable& table, const CsvRow& row, const InputF
 }
 
 /// By any of its names, such as "torch.float8_e4m3fn". A `precision` column may be about something else.
-bool is_fp8(const CsvTable& table, const CsvRow& row) {
+Precision precision_of(const CsvTable& table, const CsvRow& row) {
   const std::string type = folded_name(row.text(table.has("dtype") ? "dtype" : "precision"));
+  const auto known = choices_of(Precision{});
+  if (const auto exact = std::ranges::find(known, type, folded_name); exact != known.end())
+    return static_cast<Precision>(exact - known.begin());
   const auto names = [&](std::string_view part) { return type.find(part) != type.npos; };
-  if (names("fp8") || names("float8") || names("e4m3") || names("e5m2")) return true;
-  if (!row.has("dtype") || names("f16") || names("fp16") || names("float16") || names("half")) return false;
+  if (names("fp8") || names("float8") || names("e4m3") || names("e5m2")) return Precision::fp8;
+  if (!row.has("dtype") || names("f16") || names("fp16") || names("float16") || names("half"))
+    return Precision::bf16;
   throw InputError("dtype", fmt::format(R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype")));
 }
 
@@ -65,7 +71,8 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles
   const GpuSpec gpu =
       parse_scenario("{}", {"cluster.nodes=1", "cluster.node.gpu=" + row.text("gpu")}, "scenario.json", files)
           .cluster.node.gpu;
-  const bool fp8 = is_fp8(table, row);
+  const Precision precision = precision_of(table, row);
+  const NumberFormat& format = traits_of(precision);
   std::function<Kernels(const KernelModel&)> kernel;
   if (table.has("seq_len")) {
     const double sequence = size("seq_len");
@@ -74,12 +81,14 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles
                           size("head_dim"), size("head_dim")};
     const bool backward = table.choice(row, "pass", {"fwd", "forward", "bwd", "backward"}) >= 2U;
     const AttentionPass direction = backward ? AttentionPass::backward : AttentionPass::forward;
-    if (fp8) throw InputError("dtype", "attention in FP8 is not modelled; remove the row");
+    if (format.is_cast()) throw InputError("dtype", "attention in FP8 is not modelled; remove the row");
     kernel = [=](const KernelModel& model) { return model.flash_attention(shape, direction); };
   } else {
-    const Matmul shape{.rows = size("m"), .columns = size("n"), .depth = size("k"), .fp8 = fp8};
-    if (shape.fp8 && !gpu.fp8_flops) throw InputError("dtype", "this GPU has no FP8; use bf16 or fp16");
-    kernel = [=](const KernelModel& model) { return model.matmul(shape); };
+    const Matmul shape{.rows = size("m"), .columns = size("n"), .depth = size("k")};
+    if (!why_unsupported(precision, gpu).empty())
+      throw InputError("dtype", fmt::format("this GPU has no {}; use bf16 or fp16",
+                                            format.fp8_units && !gpu.fp8_flops ? "FP8" : name_of(precision)));
+    kernel = [=](const KernelModel& model) { return model.matmul(shape, format); };
   }
   const auto predict = [=](const Calibration& calibration) {
     const Kernels kernels = kernel(KernelModel(gpu, calibration.compute));

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/catalog/traits.hpp"
 #include "models/fields/fields.hpp"
 #include "models/workload/layers/transformer.hpp"
 #include "sim/scenario/document.hpp"
@@ -34,7 +35,7 @@ std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) 
   if (target.steps) tokens = target.steps->value * *job.tokens_per_step();
   if (!tokens || job.completed) return std::nullopt;
   const NodeSpec& node = scenario.cluster.node;
-  const FlopRate peak = job.precision == Precision::fp8 ? *node.gpu.fp8_flops : node.gpu.bf16_flops;
+  const FlopRate peak = traits_of(job.precision).peak(node.gpu);
   return Transformer(job.model).training_flops_per_token(*job.sequence_length, Mask::causal) * *tokens /
          (peak * node.gpus * deadline);
 }

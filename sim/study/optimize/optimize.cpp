@@ -10,6 +10,7 @@
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_writer.hpp"
 #include "sim/study/optimize/cluster_choices.hpp"
+#include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
 namespace {
@@ -33,10 +34,8 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
                            const StudyRunner& runner) {
   Json json{{"layouts", Json::array()}, {"simulated", 0}, {"open_gap", 0}};
   const auto add = [&](const Sets& sets, const std::string& summary) {
-    const Trial trial = prepare_trial(source, sets);
-    json["layouts"].push_back({{"sets", sets},
-                               {"summary", summary},
-                               {"record", trial.scenario ? runner.record(*trial.scenario) : ""}});
+    json["layouts"].push_back(
+        {{"sets", sets}, {"summary", summary}, {"record", trial_line(runner, prepare_trial(source, sets))}});
   };
   try {
     const Scenario scenario = read_with_any_layout(source);
@@ -90,7 +89,7 @@ void add_contenders(Optimum& optimum, const ScenarioSource& source, const Sets& 
         {choice, "", {.sets = choice, .trouble = Trouble::cannot_work, .error = json["error"]}});
   for (const Json& layout : json["layouts"]) {
     Trial trial = prepare_trial(source, joined(joined(fixed, choice), layout["sets"].get<Sets>()));
-    complete_trial(trial, layout["record"]);
+    fill_trial(trial, layout["record"]);
     optimum.contenders.push_back({choice, layout["summary"], std::move(trial)});
   }
 }
@@ -101,8 +100,8 @@ std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
   if (!optimum.budget) return "";
   if (!trial.headline.cost) return "has no price";
   // With replicas, the budget must hold as surely as the deadline.
-  const Dollars cost{
-      trial.figures().number("cost.percentiles.total.at_confidence").value_or(trial.headline.cost->si)};
+  const std::optional<Spread>& spread = trial.headline.money.total_spread;
+  const Dollars cost = spread ? Dollars{spread->at_confidence} : *trial.headline.cost;
   return cost > *optimum.budget ? "over the budget" : "";
 }
 

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "models/compute/compute_constants.hpp"
-#include "sim/components/step/program.hpp"
+#include "sim/components/step/streams.hpp"
 
 namespace clustersim {
-
-/// How long one call of a stage takes with no other traffic.
-using CallTime = std::function<Seconds(int stage, const Exchange& call)>;
 
 /// The step that one rank of each stage would make of its program's first sequence, if no two calls ever met
 /// on a link. A slower call never makes an op end sooner, so the simulated step takes at least as long.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/catalog/traits.hpp"
+#include "models/workload/layers/part.hpp"
 #include "models/workload/parallelism/state_traffic.hpp"
 #include "sim/components/fabric/fabric.hpp"
 #include "sim/components/step/rank_classes.hpp"
@@ -91,15 +93,13 @@ Seconds StepBound::streaming(const Layout& layout, const std::vector<Exchange>& 
   return time;
 }
 
-Seconds StepBound::time_of(const Layout& layout, const Work& work, Seconds& all_traffic) {
+Seconds StepBound::time_of(const Layout& layout, const Work& work, double lag, Seconds& all_traffic) {
   const ComputeConstants& constants = kernels_.constants();
-  const auto [lag, added] = lags_.try_emplace(layout.data);
-  if (added) lag->second = ModelWork(layout, kernels_).lag();
+
   const double stretch = 1 + constants.overlap_slowdown;
   Seconds time;
   for (const Segment& segment : work.segments()) {
-    const Seconds kernels =
-        (segment.kernels.time + segment.kernels.throttled) * (1 + lag->second) + segment.waiting;
+    const Seconds kernels = (segment.kernels.time + segment.kernels.throttled) * (1 + lag) + segment.waiting;
     Seconds traffic;
     for (const Exchange& call : segment.traffic) traffic += alone(layout, call) * call.repeat;
     all_traffic += traffic;
@@ -112,33 +112,31 @@ Seconds StepBound::time_of(const Layout& layout, const Work& work, Seconds& all_
 }
 
 StepBound::Passes StepBound::passes_of(const Layout& layout, const PartWork& part) {
+  const double lag = ModelWork(layout, kernels_).lag();
   Passes passes;
-  passes.forward = time_of(layout, part.forward, passes.traffic);
-  passes.backward = time_of(layout, part.backward, passes.traffic);
-  passes.weights = time_of(layout, part.weights, passes.traffic);
+  passes.forward = time_of(layout, part.forward, lag, passes.traffic);
+  passes.backward = time_of(layout, part.backward, lag, passes.traffic);
+  passes.weights = time_of(layout, part.weights, lag, passes.traffic);
   return passes;
 }
 
 const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   const JobSpec& job = layout.job;
   const bool adds_up_shards = !job.stack.fused_accumulation && layout.accumulates_shards();
-  const bool casts_weights = job.precision == Precision::fp8 && layout.zero() == 3;
+  const bool casts_weights = traits_of(job.precision).is_cast() && layout.zero() == 3;
   const auto [known, is_new] = works_.try_emplace(
       {layout.tensor, layout.context, layout.expert, layout.expert_tensor, stages_that_matter(layout),
        job.micro_batch, layout.micro_batches > 1, static_cast<int>(job.recompute),
        job.parallelism.sequence_parallel, job.parallelism.tensor_overlap, adds_up_shards, casts_weights});
   Works& works = known->second;
-  const auto kind_of = [&](int layer) {
-    const LayerKind kind = layout.model.kind_of(layer);
-    return std::pair(kind.sparse, kind.windowed);
-  };
+
   if (is_new) {
     const ModelWork work(layout, kernels_);
     works.embedding = work.embedding();
     works.head = work.head();
     for (int layer = 0; layer < layout.model.layers; ++layer) {
-      if (!works.layers.contains(kind_of(layer)))
-        works.layers[kind_of(layer)] = work.layer(layout.model.kind_of(layer));
+      const LayerKind kind = layout.model.kind_of(layer);
+      if (!works.layers.contains(kind)) works.layers[kind] = work.layer(kind);
     }
   }
   const auto [timed, added] = works.by_replicas.try_emplace(layout.data);
@@ -146,9 +144,8 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   if (!added) return parts;
   parts.embedding = passes_of(layout, works.embedding);
   parts.head = passes_of(layout, works.head);
-  std::map<std::pair<bool, bool>, Passes> kinds;
-  for (const auto& [kind, work] : works.layers) kinds[kind] = passes_of(layout, work);
-  for (int layer = 0; layer < layout.model.layers; ++layer) parts.layers.push_back(kinds[kind_of(layer)]);
+  parts.layers =
+      by_layer(layout.model, [&](LayerKind kind) { return passes_of(layout, works.layers[kind]); });
   return parts;
 }
 

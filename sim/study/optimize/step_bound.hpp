@@ -44,7 +44,7 @@ class StepBound {
   struct Works {
     PartWork embedding;
     PartWork head;
-    std::map<std::pair<bool, bool>, PartWork> layers;  // By whether they are sparse, and windowed.
+    std::map<LayerKind, PartWork> layers;
     std::map<int, Parts> by_replicas;
   };
 
@@ -53,7 +53,7 @@ class StepBound {
 
   const Parts& parts_of(const Layout& layout);
   Passes passes_of(const Layout& layout, const PartWork& part);
-  Seconds time_of(const Layout& layout, const Work& work, Seconds& all_traffic);
+  Seconds time_of(const Layout& layout, const Work& work, double lag, Seconds& all_traffic);
   /// Of one call: a send by its stage, and a collective by the first groups that make it.
   Seconds alone(const Layout& layout, const Exchange& call, int stage = 0);
   [[nodiscard]] std::vector<Seconds> time_alone(const Layout& layout, const Exchange& call) const;
@@ -67,7 +67,7 @@ class StepBound {
   ClusterSpec cluster_;  // Without its faults, which not every group meets.
   KernelModel kernels_;
   std::map<std::array<int, 12>, Works> works_;
-  std::map<int, double> lags_;  // By the number of replicas.
+
   std::map<std::pair<Placement, Exchange>, std::vector<Seconds>> calls_;
   std::mutex calls_mutex_;
 };

@@ -20,7 +20,7 @@ constexpr double finest_difference = 0.001;
 std::optional<double> work_done(const Trial& trial, Per per) {
   if (per == Per::run) return 1;
   if (per == Per::useful_gpu_hour) {
-    const Seconds useful{trial.figures().number("run.useful_gpu_seconds").value_or(0)};
+    const Seconds useful{trial.headline.useful_gpu_seconds};
     return useful > Seconds{} ? std::optional(useful / hours(1)) : std::nullopt;
   }
   const JobSpec& job = *trial.scenario->job;
@@ -51,7 +51,7 @@ std::vector<const Trial*> working(std::span<const Trial> trials) {
 Per common_unit(const std::vector<const Trial*>& trials) {
   if (std::ranges::any_of(trials, [](const Trial* trial) { return !trial->scenario->job; })) {
     const auto completed = [](const Trial* trial) {
-      return trial->figures().number("cluster.jobs.completed");
+      return trial->headline.cluster ? std::optional(trial->headline.cluster->completed) : std::nullopt;
     };
     const auto like_the_first = [&](const Trial* trial) {
       return same_work(trial->scenario->shared, trials.front()->scenario->shared) &&
@@ -76,7 +76,13 @@ std::string key_ending(Per per) {
 
 std::optional<double> Measure::of(const Trial& trial) const {
   if (trial.result.empty()) return std::nullopt;
-  if (amount == Amount::result_path) return trial.figures().number(name);
+  if (amount == Amount::result_path) {
+    if (per == Per::run && name != "cost.total") return trial.figures().number(name);
+    const CostResult& cost = trial.headline.money;
+    const std::array by_unit{cost.total, cost.per_billion_tokens, cost.per_million_samples,
+                             cost.per_useful_gpu_hour};
+    return si_of(by_unit[static_cast<std::size_t>(per)]);
+  }
   const ClusterSpec& cluster = trial.scenario->cluster;
   const double gpus =
       amount == Amount::gpu_time ? 1.0 * (cluster.nodes + cluster.spares) * cluster.node.gpus : 1;

@@ -5,19 +5,14 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "models/units/errors.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/scenario/spec_writer.hpp"
+#include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
 namespace {
-
-std::string error_record(const std::exception& error, bool bad_input) {
-  return nlohmann::json{{"error", error.what()}, {"bad_input", bad_input}}.dump(
-      -1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 /// fmt writes the shortest digits that read back as the same number.
 std::string numbers_as_line(const std::vector<double>& numbers) {
@@ -51,16 +46,6 @@ Options StudyRunner::with_replicas_as_tasks(const Scenario& scenario) const {
   return shared;
 }
 
-std::string StudyRunner::record(const Scenario& scenario) const {
-  try {
-    return nlohmann::ordered_json::parse(result_json(simulate(scenario, options))).dump();
-  } catch (const InputError& error) {
-    return error_record(error, true);
-  } catch (const Infeasible& error) {
-    return error_record(error, false);
-  }
-}
-
 std::string StudyRunner::identity(const Scenario& scenario) const {
   const Shortcuts& shortcuts = options.shortcuts;
   std::string text = fmt::format("{} {} {} {} {} {} {} {}", options.seed, options.replicas, shortcuts.fold,
@@ -92,7 +77,7 @@ std::vector<std::string> StudyRunner::run_tasks(const Tasks& tasks) const {
 
 Trial StudyRunner::run(const ScenarioSource& source, Sets sets) const {
   Trial trial = prepare_trial(source, std::move(sets));
-  if (trial.scenario) complete_trial(trial, record(*trial.scenario));
+  fill_trial(trial, trial_line(*this, trial));
   return trial;
 }
 
@@ -104,14 +89,11 @@ void StudyRunner::run_all(std::vector<Trial>& trials, const std::string& things)
         if (trials[index].scenario) identities[index] = identity(*trials[index].scenario);
       },
       options.threads);
-  const auto work = [&](std::size_t index) {
-    return trials[index].scenario ? record(*trials[index].scenario) : "";
-  };
+  const auto work = [&](std::size_t index) { return trial_line(*this, trials[index]); };
   const auto records =
       run_tasks({things, fmt::format("{}", fmt::join(identities, " ")), trials.size(), work});
   parallel_for(
-      trials.size(), [&](std::size_t index) { complete_trial(trials[index], records[index]); },
-      options.threads);
+      trials.size(), [&](std::size_t index) { fill_trial(trials[index], records[index]); }, options.threads);
 }
 
 std::vector<Trial> StudyRunner::prepare(const ScenarioSource& source,

@@ -9,11 +9,10 @@
 
 namespace clustersim {
 
-/// Simulates the designs of a study, all with the same seed. Studies read a result as its JSON, since users
-/// name its paths and since it is the form in which a result is stored and sent between machines.
+/// Simulates the designs of a study, all with the same seed.
 struct StudyRunner {
   Options options;
-  std::string (*result_json)(const Result&) = nullptr;
+  std::string (*result_json)(const Result&) = nullptr;  // For the reports, and the paths that users name.
   TaskRunner runner;      // Without one, tasks run on this machine and nothing is kept.
   TaskProgress progress;  // Of those.
 
@@ -31,7 +30,7 @@ struct StudyRunner {
   /// The options under which each replica of the scenario is a task. The runner must outlive them.
   [[nodiscard]] Options with_replicas_as_tasks(const Scenario& scenario) const;
 
-  /// One line: the result, or why there is none.
+  /// For released programs, in sim/compat: the result's JSON on one line, or why there is none.
   [[nodiscard]] std::string record(const Scenario& scenario) const;
   /// Changes with anything that could change the scenario's result.
   [[nodiscard]] std::string identity(const Scenario& scenario) const;

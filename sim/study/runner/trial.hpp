@@ -8,6 +8,7 @@
 #include "sim/metrics/cause.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/scenario/text/input_files.hpp"
+#include "sim/simulation/shared_result.hpp"
 #include "sim/study/runner/result_paths.hpp"
 
 namespace clustersim {
@@ -29,7 +30,16 @@ struct ScenarioSource {
   [[nodiscard]] ScenarioSource with(const Sets& more) const;
 };
 
-/// What most studies need of a result.
+/// What studies and pages show of a cluster of several jobs.
+struct ClusterHeadline {
+  std::array<Seconds, node_uses> by_use{};
+  Breakdown allocated;
+  std::optional<ClusterCost> cost;
+  double completed = 0;
+  WaitFigures waits;
+};
+
+/// What studies and pages read of a result. A field that is added here must be added in trial_line.cpp.
 struct Headline {
   Seconds step_time;
   Seconds wall_time;
@@ -45,7 +55,27 @@ struct Headline {
   double error_band = 0;  // Of the step time, relative.
   double chance = 0;      // How far the draw of failures may have moved the wall time, relative, at 95%.
   bool misses_deadline = false;
+
+  bool fits_in_memory = true;
+  std::optional<double> step_mfu;
+  std::optional<double> tokens_per_s;
+  double samples_per_s = 0;
+  double samples = 0;
+  std::optional<double> tokens;
+  double useful_gpu_seconds = 0;
+  double goodput = 0;
+  double gpu_utilization = 0;
+  double failures = 0;
+  int most_nodes_down = 0;
+  std::optional<Seconds> best_checkpoint_interval;
+  std::optional<Spread> wall_time_spread;
+  CostResult money;  // Whole, even where the GPUs have no price.
+  std::optional<ClusterHeadline> cluster;
+  std::vector<std::string> assumptions;
+  std::vector<std::string> warnings;
 };
+
+Headline headline_of(const Result& result);
 
 enum class Trouble { none, bad_input, out_of_memory, cannot_work };
 
@@ -59,6 +89,7 @@ struct Trial {
   std::string error;
 
   [[nodiscard]] bool works() const { return trouble == Trouble::none; }
+  /// For the paths that a user names.
   [[nodiscard]] Figures figures() const { return Figures(result); }
   /// Throws what `run` would, unless it works.
   void require_working() const;
@@ -66,7 +97,7 @@ struct Trial {
 
 /// Reads the scenario of a trial that has yet to be simulated.
 Trial prepare_trial(const ScenarioSource& source, Sets sets);
-/// Fills a trial in from a line that `StudyRunner::record` gave.
+/// For released programs, in sim/compat: fills a trial in from a line that `StudyRunner::record` gave.
 void complete_trial(Trial& trial, const std::string& record);
 
 }  // namespace clustersim

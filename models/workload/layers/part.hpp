@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "models/workload/layers/operators.hpp"
+#include "models/workload/layers/work.hpp"
+
+namespace clustersim {
+
+/// Some of a part's operations, a bit for each. None stands for the part's input.
+using Needs = std::uint64_t;
+
+/// One step of a micro-batch through a layer, the embedding or the head.
+struct Operation {
+  /// The first three compute, and the rest communicate.
+  enum class Role {
+    kernels,
+    matmul,  // Can be cut into pieces, to run beside a gather that it needs or a scatter that needs it.
+    scores,  // Runs beside a ring that it needs. Selective recomputation runs both again.
+    gather,  // Of the tensor group, as is the next.
+    scatter,
+    ring,      // Of the context group.
+    dispatch,  // Of the expert group, which another micro-batch's kernels may hide.
+    exchange,  // Any other traffic, which nothing hides.
+  };
+
+  std::string_view name;
+  Needs needs = 0;
+  Role role = Role::kernels;
+  // Of the whole model.
+  Parameters parameters;
+  double multiplies = 0;  // A token, forward.
+  double masked = 0;      // Those that a causal mask saves.
+  // On one GPU.
+  Operator kernels;
+  std::optional<Exchange> forward;
+  std::optional<Exchange> backward;
+  double excess = 0;  // How much longer than the mean the busiest rank of its group takes.
+  Bytes kept;         // For the backward pass.
+  // Where every second matmul is recomputed: what it keeps, and the share of it that runs again.
+  Bytes kept_alternately;
+  double redone = 1;
+  bool only_redone = false;
+};
+
+/// How a matrix is spread and fed: each of `copies` like ones gets an equal share of the `tokens`.
+struct MatrixShare {
+  int gpus = 1;
+  double tokens = 0;
+  double copies = 1;
+  std::optional<double> outputs;  // On one GPU, where they do not divide evenly.
+};
+
+/// A layer, the embedding or the head as operations in order. Parameters, FLOPs, time, traffic and memory
+/// are all sums over them. The arguments must outlive it.
+class Part {
+ public:
+  /// Without `kernels`, nothing is timed.
+  Part(const Layout& of, const KernelModel* kernels);
+
+  const Layout& layout;
+  const Transformer& model;
+  const Operators operators;
+  std::vector<Operation> operations;
+
+  Needs add(const Operation& operation);
+  /// Completes `operation` as a product with the whole `matrix`, after the casts that it takes.
+  Needs linear(Operation operation, const Linear& matrix, bool biased, std::optional<MatrixShare> share = {});
+  /// The exchanges of the tensor group before a block's matmuls, and after them.
+  Needs gather(Needs input);
+  Needs scatter(Needs partial, double redone = 1);
+
+  template <class T>
+  [[nodiscard]] T sum(T Operation::* figure) const {
+    T total{};
+    for (const Operation& operation : operations) total += operation.*figure;
+    return total;
+  }
+};
+
+Parameters parameters_of(const Linear& matrix, bool biased);
+
+Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels = nullptr);
+Part embedding_part(const Layout& layout, const KernelModel* kernels = nullptr);
+Part head_part(const Layout& layout, const KernelModel* kernels = nullptr);
+
+/// `of(kind)` for each layer, called once for each kind.
+template <class Function>
+auto by_layer(const Transformer& model, Function of) {
+  std::vector<decltype(of(LayerKind{}))> all;
+  all.reserve(model.layers);
+  std::vector<std::pair<LayerKind, int>> firsts;
+  for (int layer = 0; layer < model.layers; ++layer) {
+    const LayerKind kind = model.kind_of(layer);
+    const auto first = std::ranges::find(firsts, kind, &std::pair<LayerKind, int>::first);
+    all.push_back(first == firsts.end() ? of(kind) : all[first->second]);
+    if (first == firsts.end()) firsts.emplace_back(kind, layer);
+  }
+  return all;
+}
+
+}  // namespace clustersim

@@ -1,3 +1,0 @@
-#include "sim/compat/renamed.hpp"
-
-namespace clustersim {}  // namespace clustersim
