@@ -35,6 +35,7 @@ void Work::add(const Segment& segment, int times) {
 }
 
 void Work::add(const Work& other, int times) {
+  segments_.reserve(other.segments_.size());
   for (const Segment& segment : other.segments_) add(segment, times);
 }
 

@@ -47,7 +47,8 @@ void mark_binding(std::vector<LinkClass>& classes, const Topology& topology, Rou
 
 }  // namespace
 
-LinkClasses::LinkClasses(const Topology& topology) : topology_(topology), splits_(link_kinds) {
+LinkClasses::LinkClasses(const Topology& topology)
+    : topology_(topology), splits_(link_kinds), crossed_(topology.links() / 64 + 1) {
   split_of_.reserve(topology.links());
   for (std::uint32_t kind = 0; kind < link_kinds; ++kind) {
     split_of_.resize(topology.end_link(static_cast<LinkKind>(kind)), kind);
@@ -82,6 +83,7 @@ RouteId LinkClasses::add_route(const LinkLoads& loads) {
     if (known.parent != parent || known.load != loads[link])
       known = {parent, child(parent, loads[link]), loads[link]};
     split_of_[link] = known.child;
+    crossed_[link / 64] = 1;
   }
   return routes_++;
 }
@@ -91,6 +93,10 @@ std::vector<LinkClass> LinkClasses::classes(bool fold) const {
   std::vector<std::uint32_t> class_of(splits_.size(), none);
   const double stands_for = topology_.condition().excerpt.scale();
   for (LinkId link = 0; link < split_of_.size(); ++link) {
+    if (!crossed_[link / 64]) {
+      link |= 63;
+      continue;
+    }
     const std::uint32_t split = split_of_[link];
     if (splits_[split].parent == none) continue;
     if (class_of[split] == none || !fold) {

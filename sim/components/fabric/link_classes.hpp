@@ -49,6 +49,7 @@ class LinkClasses {
   const Topology& topology_;
   std::vector<Split> splits_;
   std::vector<std::uint32_t> split_of_;  // By link.
+  std::vector<char> crossed_;  // For each 64 links, since a small group crosses few of a large fabric's.
   RouteId routes_ = 0;
 };
 

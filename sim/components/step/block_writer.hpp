@@ -9,7 +9,9 @@ class BlockWriter {
  public:
   /// `lag` is how much longer than the mean the slowest of the job's GPUs takes.
   BlockWriter(Program& program, double lag, Bandwidth busy_rate)
-      : program_(program), lag_(lag), busy_rate_(busy_rate) {}
+      : program_(program), lag_(lag), busy_rate_(busy_rate) {
+    block_.reserve(32);
+  }
 
   void add(const Op& op) { block_.push_back(op); }
   void run(const Kernels& kernels, Cause cause, Seconds waiting = {});

@@ -1,6 +1,7 @@
 #include "sim/components/step/gpus.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/components/step/step_recorder.hpp"
 
@@ -26,6 +27,7 @@ Gpus::Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClas
     : engine_(engine),
       classes_(classes),
       overlap_stretch_(1 + constants.overlap_slowdown),
+      replays_(true),
       programs_(programs),
       gpus_(classes_.size()),
       streams_(engine, call_time, classes, programs, call<&Gpus::on_traffic>(this)) {}
@@ -75,19 +77,52 @@ void Gpus::advance(std::uint32_t number) {
   Gpu& gpu = gpus_[rank];
   while (const Op* op = gpu.current()) {
     if (!gpu.begun) {
+      if (replays_ && replay(rank, *op)) return;
       gpu.begun = true;
       gpu.op_start = engine_.ticks();
       begin(rank, *op);
     }
     if (!over(rank, *op)) break;
-    book(rank, *op);
+    if (!replays_) book(rank, *op);
+    if (op->kind == Kind::barrier) gpu.released = false;
+    if (op->kind == Kind::receive) {
+      ++gpu.received[static_cast<std::size_t>(op->stream)];
+      gpu.block_start = engine_.ticks();
+    }
     if (recorder_) recorder_->op_ended(rank, gpu.block, *op, gpu.booked);
     gpu.begun = false;
     if (++gpu.op < gpu.program->blocks[(*gpu.sequence)[gpu.block]].size()) continue;
     gpu.op = 0;
+    gpu.measuring = nullptr;
     gpu.block_start = engine_.ticks();
     if (++gpu.block == gpu.sequence->size() && number + 1 == gpus_.size()) engine_.stop();
   }
+}
+
+/// Over fixed times, a stretch that starts with no collective under way always runs alike, so it is run once.
+bool Gpus::replay(int rank, const Op& op) {
+  Gpu& gpu = gpus_[rank];
+  const bool idle = !streams_.in_collective(rank);
+  if (op.kind != Kind::kernels &&
+      (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but))) {
+    if (const Op* const first = std::exchange(gpu.measuring, nullptr); first && idle) {
+      Stretch& start = gpu.stretches[first];
+
+      start = {static_cast<std::size_t>(&op - first), engine_.ticks() - start.time};
+    }
+    return false;
+  }
+  if (gpu.measuring || !idle) return false;
+  Stretch& known = gpu.stretches[&op];
+  if (known.ops == 0) {
+    known = {0, engine_.ticks()};
+    gpu.measuring = &op;
+    return false;
+  }
+  gpu.op += known.ops;
+
+  gpu.timer = engine_.after(known.time, call<&Gpus::advance>(this, rank));
+  return true;
 }
 
 void Gpus::begin(int rank, const Op& op) {
@@ -148,12 +183,10 @@ void Gpus::book(int rank, const Op& op) {
     gpu.booked[Cause::slowdown] += real;
   } else if (op.kind == Kind::receive) {
     split_at(sender_of(rank, op.stream).last_posted_at, Cause::pipeline_bubble, Cause::pipeline_comm);
-    ++gpu.received[static_cast<std::size_t>(op.stream)];
-    gpu.block_start = now;
+
   } else if (op.kind == Kind::barrier) {
     split_at(last_arrival_, programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance,
              Cause::data_parallel_comm);
-    gpu.released = false;
   } else {
     gpu.booked[op.cause] += spent;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/components/step/streams.hpp"
@@ -13,6 +14,7 @@ class Gpus {
  public:
   Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::vector<Program>& programs,
        const ComputeConstants& constants);
+  /// Over a network of fixed times. A step then has a time, and nothing is booked.
   Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
        const std::vector<Program>& programs, const ComputeConstants& constants);
   Gpus(const Gpus&) = delete;
@@ -24,6 +26,11 @@ class Gpus {
   [[nodiscard]] std::vector<Seconds> busy_times() const;
 
  private:
+  /// Kernels and a layer's traffic, up to the next op of another kind.
+  struct Stretch {
+    std::size_t ops = 0;  // Zero until it has been measured.
+    Ticks time{};
+  };
   struct Gpu {
     const Program* program = nullptr;
     const std::vector<int>* sequence = nullptr;
@@ -39,12 +46,15 @@ class Gpus {
     bool released = false;  // From the barrier at hand.
     std::array<int, stream_count> received{};
     Breakdown booked;
+    std::unordered_map<const Op*, Stretch> stretches;  // By their first op.
+    const Op* measuring = nullptr;
 
     [[nodiscard]] const Op* current() const;
   };
 
   void advance(std::uint32_t rank);
   void on_traffic(std::uint32_t rank);
+  bool replay(int rank, const Op& op);
   void begin(int rank, const Op& op);
   [[nodiscard]] bool over(int rank, const Op& op) const;
   void book(int rank, const Op& op);
@@ -56,6 +66,7 @@ class Gpus {
   Engine& engine_;
   const std::vector<RankClass>& classes_;
   double overlap_stretch_;
+  bool replays_ = false;
 
   const std::vector<Program>& programs_;
   std::vector<Gpu> gpus_;

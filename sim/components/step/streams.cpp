@@ -97,7 +97,10 @@ void Streams::arrive(int rank, Stream stream) {
   channel.stream = stream;
   channel.transfer = first.route.transfer;
   if (recorder_) recorder_->transfer_began(channel.classes, stream);
-  if (first.delay > Seconds{}) {
+  if (!fabric_) {
+    engine_.after(first.delay + fixed_times_[channel.transfer],
+                  call<&Streams::finish>(this, first.route.channel));
+  } else if (first.delay > Seconds{}) {
     engine_.after(first.delay, call<&Streams::start>(this, first.route.channel));
   } else {
     start(first.route.channel);
@@ -110,10 +113,7 @@ void Streams::arrive(int rank, Stream stream) {
 }
 
 void Streams::start(std::uint32_t channel) {
-  const TransferId transfer = channels_[channel].transfer;
-  const Callback done = call<&Streams::finish>(this, channel);
-  if (fabric_) return fabric_->start(transfer, done);
-  engine_.after(fixed_times_[transfer], done);
+  fabric_->start(channels_[channel].transfer, call<&Streams::finish>(this, channel));
 }
 
 void Streams::finish(std::uint32_t channel) {

@@ -26,6 +26,17 @@ int stages_that_matter(const Layout& layout) {
 bool is_within_layer(Peers peers) { return peers <= Peers::expert; }
 bool is_send(Peers peers) { return peers == Peers::next_stage || peers == Peers::previous_stage; }
 
+/// Other threads go on while `work` runs.
+template <class Key, class Value>
+const Value& remembered(std::map<Key, Value>& known, const Key& key, std::mutex& mutex, auto work) {
+  std::unique_lock lock(mutex);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  lock.unlock();
+  Value value = work();
+  lock.lock();
+  return known.try_emplace(key, std::move(value)).first->second;
+}
+
 ClusterSpec undamaged(ClusterSpec cluster) {
   if (cluster.fabric) cluster.fabric->faults.clear();
   return cluster;
@@ -44,24 +55,33 @@ StepBound::StepBound(const Scenario& scenario, std::uint64_t seed)
       cluster_(undamaged(scenario.cluster)),
       kernels_(cluster_.node.gpu, scenario.calibration.compute) {}
 
-std::vector<Seconds> StepBound::time_alone(const Layout& layout, const Exchange& call) const {
+/// The first groups that make a collective, or each stage's pairs that make a send.
+StepBound::Callers StepBound::callers_of(const Layout& layout, Peers peers) const {
   const RankClasses ranks(layout, cluster_, {}, true);
-  std::vector<Channel> channels = ranks.channels(call.peers);
-  const std::size_t stages = is_send(call.peers) ? layout.pipeline : 1;
-  Engine engine;
-  Fabric fabric(engine, cluster_, scenario_.calibration.network, {.seed = seed_, .excerpt = ranks.excerpt()});
-  std::vector<TransferId> transfers;
+  std::vector<Channel> channels = ranks.channels(peers);
+  const std::size_t stages = is_send(peers) ? layout.pipeline : 1;
+  Callers callers{ranks.excerpt()};
   for (std::size_t stage = 0; stage < stages; ++stage) {
     Groups& groups = channels[stage * channels.size() / stages].groups;
     // Replicas that drift apart do not each meet the worst of every hop.
-    if (is_within_layer(call.peers) || (is_send(call.peers) && replicas_may_drift(layout, scenario_.cluster)))
+    if (is_within_layer(peers) || (is_send(peers) && replicas_may_drift(layout, scenario_.cluster)))
       groups.gpus.resize(groups.size);
-    transfers.push_back(fabric.add_transfer(fabric.add_channel(std::move(groups)), call.op, call.size));
+    callers.groups.push_back(groups);
   }
+  return callers;
+}
+
+std::vector<Seconds> StepBound::time_alone(const Callers& callers, const Exchange& call) const {
+  Engine engine;
+  Fabric fabric(engine, cluster_, scenario_.calibration.network, {.seed = seed_, .excerpt = callers.excerpt});
+  std::vector<TransferId> transfers(callers.groups.size());
+  std::ranges::transform(callers.groups, transfers.begin(), [&](const Groups& groups) {
+    return fabric.add_transfer(fabric.add_channel(groups), call.op, call.size);
+  });
   fabric.seal();
-  std::vector<Seconds> times;
-  times.reserve(stages);
-  for (const TransferId transfer : transfers) times.push_back(fabric.isolated_time(transfer));
+  std::vector<Seconds> times(transfers.size());
+  std::ranges::transform(transfers, times.begin(),
+                         [&](TransferId transfer) { return fabric.isolated_time(transfer); });
   return times;
 }
 
@@ -74,16 +94,12 @@ Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) 
                             is_within_layer(call.peers) ? stages_that_matter(layout) : layout.pipeline,
                             shares_state ? layout.dense_sharing.shards : 0,
                             shares_state ? layout.expert_sharing.shards : 0};
-  const std::pair key(placement, Exchange{call.peers, call.op, call.size});
-  std::unique_lock lock(calls_mutex_);
-  auto known = calls_.find(key);
-  if (known == calls_.end()) {
-    lock.unlock();
-    std::vector<Seconds> times = time_alone(layout, call);
-    lock.lock();
-    known = calls_.emplace(key, std::move(times)).first;
-  }
-  return known->second[is_send(call.peers) ? stage : 0];
+  const auto& times = remembered(calls_, {placement, {call.peers, call.op, call.size}}, mutex_, [&] {
+    return time_alone(
+        remembered(callers_, {placement, call.peers}, mutex_, [&] { return callers_of(layout, call.peers); }),
+        call);
+  });
+  return times[is_send(call.peers) ? stage : 0];
 }
 
 Seconds StepBound::streaming(const Layout& layout, const std::vector<Exchange>& traffic) {

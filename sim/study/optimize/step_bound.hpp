@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/network/excerpt.hpp"
 #include "models/workload/layers/model_work.hpp"
 #include "sim/scenario/scenario.hpp"
 
@@ -50,13 +51,18 @@ class StepBound {
 
   /// The degrees that settle which GPUs make a call.
   using Placement = std::array<int, 7>;
+  struct Callers {
+    Excerpt excerpt;
+    std::vector<Groups> groups;
+  };
 
   const Parts& parts_of(const Layout& layout);
   Passes passes_of(const Layout& layout, const PartWork& part);
   Seconds time_of(const Layout& layout, const Work& work, double lag, Seconds& all_traffic);
   /// Of one call: a send by its stage, and a collective by the first groups that make it.
   Seconds alone(const Layout& layout, const Exchange& call, int stage = 0);
-  [[nodiscard]] std::vector<Seconds> time_alone(const Layout& layout, const Exchange& call) const;
+  [[nodiscard]] Callers callers_of(const Layout& layout, Peers peers) const;
+  [[nodiscard]] std::vector<Seconds> time_alone(const Callers& callers, const Exchange& call) const;
   /// At the bandwidth that the largest messages reach.
   Seconds streaming(const Layout& layout, const std::vector<Exchange>& traffic);
   Seconds state_tail(const Layout& layout, int stage);
@@ -69,7 +75,8 @@ class StepBound {
   std::map<std::array<int, 12>, Works> works_;
 
   std::map<std::pair<Placement, Exchange>, std::vector<Seconds>> calls_;
-  std::mutex calls_mutex_;
+  std::map<std::pair<Placement, Peers>, Callers> callers_;
+  std::mutex mutex_;  // Of the last two.
 };
 
 }  // namespace clustersim
