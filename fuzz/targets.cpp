@@ -14,14 +14,12 @@
 #include "models/units/errors.hpp"
 #include "sim/import/import.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/csv_table.hpp"
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
-#include "sim/scenario/traces/fault_trace.hpp"
-#include "sim/scenario/traces/job_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 #include "sim/study/calibrate/measurements.hpp"
-#include "sim/study/sweep/axis.hpp"
+#include "sim/study/sweep/sweep.hpp"
 
 namespace clustersim {
 namespace {

@@ -2,6 +2,7 @@ find_package(Catch2 2.13 REQUIRED)
 include(Catch)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "released_program")
 add_executable(clustersim_tests ${sources})
 clustersim_compile_in_units(clustersim_tests "${sources}" "" "[a-z]+")
 target_link_libraries(clustersim_tests PRIVATE clustersim_cli Catch2::Catch2WithMain Boost::headers
@@ -12,6 +13,11 @@ set_source_files_properties(support/cli.cpp PROPERTIES COMPILE_DEFINITIONS
   "CLUSTERSIM_BINARY=\"$<TARGET_FILE:clustersim>\";CLUSTERSIM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 add_dependencies(clustersim_tests clustersim)
 catch_discover_tests(clustersim_tests)
+
+add_executable(released_program compat/released_program_test.cpp)
+target_link_libraries(released_program PRIVATE clustersim::clustersim Catch2::Catch2WithMain)
+target_compile_options(released_program PRIVATE -O0 -Wno-deprecated-declarations)
+catch_discover_tests(released_program)
 
 # Studies at full size take minutes unoptimised, and run no code that the small ones do not.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")

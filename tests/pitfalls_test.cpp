@@ -8,7 +8,7 @@
 #include "sim/scenario/load.hpp"
 #include "sim/simulation/simulate.hpp"
 #include "sim/study/benchmark/collective.hpp"
-#include "sim/study/optimize/layout_choice.hpp"
+#include "sim/study/optimize/layout_search.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/expect_error.hpp"
 

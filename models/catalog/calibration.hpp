@@ -1,11 +1,14 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "models/compute/compute_constants.hpp"
 #include "models/compute/node_spec.hpp"
+#include "models/network/cluster_spec.hpp"
 #include "models/network/network_constants.hpp"
+#include "models/workload/job_spec.hpp"
 
 namespace clustersim {
 
@@ -32,5 +35,12 @@ struct Calibration {
 
 void describe(Validation& validation, Fields& field);
 void describe(Calibration& calibration, Fields& field);
+
+/// Widens what was validated to take in a measured run.
+void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job);
+
+/// The ways in which a transformer's job lies outside it, each as a few words.
+std::vector<std::string> uncovered(const Validation& validated, const ClusterSpec& cluster,
+                                   const JobSpec& job);
 
 }  // namespace clustersim

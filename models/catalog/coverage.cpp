@@ -1,11 +1,9 @@
-#include "models/catalog/coverage.hpp"
-
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
+#include "models/catalog/calibration.hpp"
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -47,15 +45,14 @@ std::vector<std::string> uncovered(const Validation& validated, const ClusterSpe
                                    const JobSpec& job) {
   std::vector<std::string> ways;
   if (std::ranges::count(validated.architectures, cluster.node.gpu.architecture) == 0) {
-    ways.push_back(fmt::format("{} GPUs", name_of(cluster.node.gpu.architecture)));
+    add_text(ways, "{} GPUs", name_of(cluster.node.gpu.architecture));
   }
   for (const Extent& extent : extents_of(cluster, job)) {
     if (extent.found <= validated.*extent.most) continue;
-    ways.push_back(fmt::format("more than {} {}", with_commas(validated.*extent.most), extent.what));
+    add_text(ways, "more than {} {}", with_commas(validated.*extent.most), extent.what);
   }
   if (fabric_per_gpu(cluster) < validated.slowest_network) {
-    ways.push_back(fmt::format("less than {:g} Gb/s of fabric a GPU",
-                               validated.slowest_network / gigabits_per_second(1)));
+    add_text(ways, "less than {:g} Gb/s of fabric a GPU", validated.slowest_network / gigabits_per_second(1));
   }
   // A table of measured runs has no column for these.
   if (cluster.gpus() > 1 && cluster.node.gpu.nvlink.bandwidth == Bandwidth{})

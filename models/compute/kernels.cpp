@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <mutex>
+#include <numbers>
 #include <utility>
 
 #include "models/catalog/traits.hpp"
@@ -92,6 +95,25 @@ Kernels KernelModel::streaming(Bytes traffic, double launches) const {
   return {.time = traffic / (gpu_.memory_bandwidth * constants_.streaming_efficiency) +
                   microseconds(constants_.kernel_gap_us) * launches,
           .launches = launches};
+}
+
+/// The integral of z n phi(z) Phi(z)^(n-1). The integrand is smooth and dies at both ends, so that the
+/// trapezoid rule converges geometrically.
+double expected_maximum(int count) {
+  if (count < 2) return 0;
+  // A layout search asks for the same few counts many thousands of times.
+  static std::mutex mutex;
+  static std::map<int, double> known;
+  const std::scoped_lock lock(mutex);
+  const auto [result, is_new] = known.try_emplace(count);
+  if (!is_new) return result->second;
+  constexpr double step = 0.1;
+  double sum = 0;
+  for (int point = -60; point <= 90; ++point) {
+    const double z = point * step;
+    sum += z * std::exp(-z * z / 2) * std::pow(std::erfc(-z / std::numbers::sqrt2) / 2, count - 1);
+  }
+  return result->second = sum * step * count / std::sqrt(2 * std::numbers::pi);
 }
 
 }  // namespace clustersim

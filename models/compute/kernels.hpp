@@ -75,4 +75,7 @@ class KernelModel {
   double capped_speed_;
 };
 
+/// The expected maximum of `count` standard normal variables: how many deviations a barrier waits.
+double expected_maximum(int count);
+
 }  // namespace clustersim

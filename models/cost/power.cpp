@@ -1,7 +1,6 @@
 #include "models/cost/power.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "models/network/fabric_layout.hpp"

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "models/fields/fields.hpp"
 #include "models/units/errors.hpp"
 
 namespace clustersim {
@@ -78,7 +79,7 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
 namespace codec {
 
 void refuse(const Scalar& found, std::string_view expected) {
-  throw BadValue(fmt::format("got {}, expected {}", shown(found), expected));
+  throw BadValue("got {}, expected {}", shown(found), expected);
 }
 
 double number(const Scalar& value, const Field& field) {
@@ -117,7 +118,7 @@ std::size_t choice(const Scalar& value, std::span<const std::string_view> names)
   if (!text) refuse(value, choice_type(names).accepts);
   const auto found = std::ranges::find(names, folded_name(*text), folded_name);
   if (found == names.end()) {
-    throw BadValue(fmt::format("{} is not known; {}", shown(value), suggestion(*text, names)));
+    throw BadValue("{} is not known; {}", shown(value), suggestion(*text, names));
   }
   return found - names.begin();
 }
@@ -150,6 +151,10 @@ bool Codec<bool>::read(const Scalar& value, const Field& /*field*/) {
 std::string Codec<std::string>::read(const Scalar& value, const Field& /*field*/) {
   if (!std::holds_alternative<std::string>(value)) codec::refuse(value, "text, in quotes");
   return std::get<std::string>(value);
+}
+
+void Fields::add(const Field& field, std::unique_ptr<Slot> slot) {
+  members_.push_back({field, std::move(slot)});
 }
 
 }  // namespace clustersim

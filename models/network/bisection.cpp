@@ -1,5 +1,3 @@
-#include "models/network/bisection.hpp"
-
 #include <array>
 #include <numeric>
 #include <vector>
@@ -7,6 +5,7 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/boykov_kolmogorov_max_flow.hpp>
 
+#include "models/network/fabric_layout.hpp"
 #include "models/network/topology.hpp"
 
 namespace clustersim {

@@ -20,4 +20,10 @@ struct Groups {
   std::optional<int> all_ranks;  // Of a group, where `gpus` has only its part in an excerpt of the job.
 };
 
+/// busbw over algbw (nccl-tests, doc/PERFORMANCE.md).
+constexpr double bus_factor(CollectiveOp op, double ranks) {
+  if (op >= CollectiveOp::broadcast) return 1;
+  return (op == CollectiveOp::all_reduce ? 2 : 1) * (ranks - 1) / ranks;
+}
+
 }  // namespace clustersim

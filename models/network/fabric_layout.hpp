@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "models/network/cluster_spec.hpp"
 
 namespace clustersim {
@@ -54,5 +56,9 @@ struct FabricInventory {
   [[nodiscard]] double switches() const { return leaf_switches + spine_switches + core_switches; }
 };
 FabricInventory inventory_of(const ClusterSpec& cluster);
+
+/// The most that the first half of the job's nodes can send to the second half over the fabric, at nominal
+/// rates and with the scenario's faults: a maximum flow through the switches. The halves go by place.
+Bandwidth bisection_bandwidth(const ClusterSpec& cluster, std::uint64_t seed);
 
 }  // namespace clustersim

@@ -1,10 +1,9 @@
-#include "models/network/traffic.hpp"
-
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "models/catalog/traits.hpp"
+#include "models/network/algorithms.hpp"
 #include "models/network/scrambled.hpp"
 
 namespace clustersim {

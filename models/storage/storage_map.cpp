@@ -41,10 +41,7 @@ StorageMap::StorageMap(const ClusterSpec& cluster, const TierSpecs& tiers) : clu
                      or_unlimited(cores)};
   for (Tier& entry : tiers_) {
     const TierSpec& spec = *entry.spec;
-    if (spec.backend) entry.backends.push_back({tier(*spec.backend)});
-    if (spec.backends) {
-      for (const auto& [name, share] : *spec.backends) entry.backends.push_back({tier(name), share});
-    }
+    for (const auto& [name, share] : backends_of(spec)) entry.backends.push_back({tier(name), share});
     const double workers = spec.workers.value_or(1);
     const double server = limit(spec.read_bandwidth ? spec.read_bandwidth : spec.write_bandwidth);
     const double requests = std::min(spec.request_rate.value_or(unlimited),

@@ -78,6 +78,11 @@ void describe(TierPricesSpec& prices, Fields& field) {
   field(prices.circuit_month, price("circuit_month", "The WAN circuit."));
 }
 
+std::map<std::string, double> backends_of(const TierSpec& tier) {
+  if (tier.backend) return {{*tier.backend, 1}};
+  return tier.backends.value_or(std::map<std::string, double>{});
+}
+
 void describe(TierSpec& tier, Fields& field) {
   field(tier.kind, {.key = "kind", .help = "What the tier is.", .required = true});
   field(tier.read_bandwidth,

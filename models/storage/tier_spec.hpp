@@ -105,6 +105,9 @@ Bytes capacity_of(const TierSpec& tier, const ClusterSpec& cluster);
 void describe(WanSpec& wan, Fields& field);
 void describe(WorkerLossSpec& loss, Fields& field);
 void describe(TierPricesSpec& prices, Fields& field);
+/// Where a cache sends its misses, with the share of each.
+std::map<std::string, double> backends_of(const TierSpec& tier);
+
 void describe(TierSpec& tier, Fields& field);
 
 }  // namespace clustersim

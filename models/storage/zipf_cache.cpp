@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 
 #include <boost/math/tools/toms748_solve.hpp>
 

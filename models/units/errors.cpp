@@ -1,7 +1,6 @@
 #include "models/units/errors.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace clustersim {
 namespace {
@@ -24,6 +23,10 @@ InputError::InputError(Problems found)
 
 InputError::InputError(std::string path, std::string message)
     : InputError(Problems{{.path = std::move(path), .message = std::move(message)}}) {}
+
+void refuse_file(const std::string& place, std::string message) {
+  throw InputError({{.message = std::move(message), .file = place}});
+}
 
 void ProblemCollector::add(const Problem& problem) {
   if (!full() && std::ranges::count(problems_, problem) == 0) problems_.push_back(problem);

@@ -3,13 +3,24 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include <fmt/format.h>
 
 namespace clustersim {
 
-/// One value is wrong. The message says what is accepted; whoever knows the field adds its name.
-struct BadValue : std::runtime_error {
+/// An error whose message is a text, or a format and its arguments.
+struct FormattedError : std::runtime_error {
   using std::runtime_error::runtime_error;
+  template <class First, class... Rest>
+  FormattedError(fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest)
+      : runtime_error(fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...)) {}
+};
+
+/// One value is wrong. The message says what is accepted; whoever knows the field adds its name.
+struct BadValue : FormattedError {
+  using FormattedError::FormattedError;
 };
 
 /// One thing wrong with the input. `message` gives the value found and the fix.
@@ -26,8 +37,20 @@ using Problems = std::vector<Problem>;
 struct InputError : std::runtime_error {
   explicit InputError(Problems found);
   InputError(std::string path, std::string message);
+  template <class First, class... Rest>
+  InputError(std::string path, fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest)
+      : InputError(std::move(path),
+                   fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...)) {}
   Problems problems;
 };
+
+/// Throws InputError about a file, or a line of one.
+[[noreturn]] void refuse_file(const std::string& place, std::string message);
+template <class First, class... Rest>
+[[noreturn]] void refuse_file(const std::string& place, fmt::format_string<First, Rest...> format,
+                              First&& first, Rest&&... rest) {
+  refuse_file(place, fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...));
+}
 
 /// Gathers the mistakes in some input, so that reading goes on past them and they all come at once.
 class ProblemCollector {
@@ -61,8 +84,8 @@ auto read_value(const std::string& name, const Read& read) {
 }
 
 /// A valid design that cannot work (storage fills, the job never finishes): exit code 3.
-struct Infeasible : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Infeasible : FormattedError {
+  using FormattedError::FormattedError;
 };
 
 /// An invariant of ours, checked in every build: exit code 70.

@@ -137,12 +137,12 @@ double parse_quantity(std::string_view text, const Dimension& dimension) {
   const auto written = split(text);
   if (!written) throw BadValue(unknown_unit(text, "", dimension));
   if (written->symbol.empty()) {
-    throw BadValue(fmt::format(R"({:.80} needs a unit, like "{}")", text, dimension.example));
+    throw BadValue(R"({:.80} needs a unit, like "{}")", text, dimension.example);
   }
   auto si = in_base_units(*written, dimension.units);
   if (!si) si = in_base_units(*written, dimension.spellings);
   if (!si) throw BadValue(unknown_unit(text, written->symbol, dimension));
-  if (!std::isfinite(*si)) throw BadValue(fmt::format(R"("{}" is too large)", text));
+  if (!std::isfinite(*si)) throw BadValue(R"("{}" is too large)", text);
   return *si;
 }
 
@@ -164,8 +164,7 @@ double parse_count(std::string_view text) {
   const auto written = split(text);
   const auto count = written ? in_base_units(*written, count_suffixes) : std::nullopt;
   if (!count || !std::isfinite(*count)) {
-    throw BadValue(
-        fmt::format(R"("{:.80}" is not a count; write it like 2e12 or "2T"; K, M, B and T are known)", text));
+    throw BadValue(R"("{:.80}" is not a count; write it like 2e12 or "2T"; K, M, B and T are known)", text);
   }
   return *count;
 }

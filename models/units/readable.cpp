@@ -1,6 +1,5 @@
 #include "models/units/readable.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 #include <string_view>

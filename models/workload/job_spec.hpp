@@ -46,6 +46,8 @@ struct ParallelismSpec {
   bool tensor_overlap = false;
   RankOrder order = RankOrder::tp_cp_dp_pp;
   std::optional<Bytes> bucket_size;
+
+  [[nodiscard]] double gpus_per_replica() const { return 1.0 * tensor * pipeline * context; }
 };
 
 struct JobSpec {

@@ -4,11 +4,10 @@
 #include <charconv>
 #include <cmath>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/import/usual_parts.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
@@ -22,11 +21,11 @@ namespace {
 std::string whole_count(const std::string& text) {
   // Nobody means 8,000 by a sequence or a cluster of "8k", and some do not mean 8,192.
   if (text.ends_with('k') || text.ends_with('K'))
-    throw BadValue(fmt::format(R"("{:.80}" may count by 1,000 or 1,024; write it out)", text));
+    throw BadValue(R"("{:.80}" may count by 1,000 or 1,024; write it out)", text);
   const double count =
       grouped_number(text, '.').value_or(0) > 0 ? *grouped_number(text, '.') : parse_count(text);
   if (count < 1 || count > 2e9 || count != std::floor(count)) {
-    throw BadValue(fmt::format(R"(got "{:.80}", expected a whole number from 1 to two billion)", text));
+    throw BadValue(R"(got "{:.80}", expected a whole number from 1 to two billion)", text);
   }
   return fmt::to_string(count);
 }
@@ -39,14 +38,13 @@ std::string model_value(const std::string& text, const InputFiles& files) {
 }
 
 std::string token_count(const std::string& text) {
-  if (parse_count(text) < 1) throw BadValue(fmt::format(R"(got "{:.80}", expected at least 1)", text));
+  if (parse_count(text) < 1) throw BadValue(R"(got "{:.80}", expected at least 1)", text);
   return text;
 }
 
 std::string dollars(const std::string& text) {
   const auto price = plain_number(text.starts_with('$') ? text.substr(1) : text);
-  if (!(price >= 0))
-    throw BadValue(fmt::format(R"(got "{:.80}", expected a number of dollars, like 2.5)", text));
+  if (!(price >= 0)) throw BadValue(R"(got "{:.80}", expected a number of dollars, like 2.5)", text);
   return fmt::to_string(*price);
 }
 
@@ -95,7 +93,7 @@ std::vector<std::string> consequences(const Json& written, const JobFlags& job, 
   if (gpus) {
     spread_over_nodes(*gpus, after);
     for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {
-      if (const auto count = after.number(field)) more.push_back(fmt::format("{}={}", field, *count));
+      if (const auto count = after.number(field)) add_text(more, "{}={}", field, *count);
     }
   }
   const Json changed = after.scenario();
@@ -121,12 +119,12 @@ Sets sets_of(const JobFlags& job, const InputFiles& files) {
   for (const JobFlag& flag : all_flags) {
     const auto read = [&] {
       const std::string value = flag.value(*(job.*flag.member), files);
-      if (flag.path) sets.push_back(fmt::format("{}={}", flag.path, value));
+      if (flag.path) add_text(sets, "{}={}", flag.path, value);
     };
     if (job.*flag.member) problems.attempt(read, {flag.name});
   }
   problems.refuse_if_any();
-  sets.insert(sets.end(), job.sets.begin(), job.sets.end());
+  append(sets, job.sets);
   return sets;
 }
 
@@ -142,8 +140,7 @@ Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& fi
   if (!path) return parse_scenario(init(job, "", {files}), {}, "the command line", files);
   const std::string text = files.read(*path);
   if (job.gpus || sets.size() > job.sets.size())
-    std::ranges::move(consequences(Document(text, *path, {}, files).merged(), job, sets, files),
-                      std::back_inserter(sets));
+    append(sets, consequences(Document(text, *path, {}, files).merged(), job, sets, files));
   return parse_scenario(text, sets, *path, files);
 }
 
@@ -157,7 +154,7 @@ int whole_number(const std::string& flag, const std::string& text, int most) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc{} && end == text.data() + text.size() && number >= 1 && number <= most)
     return number;
-  throw InputError(flag, fmt::format(R"(got "{}", expected a whole number from 1 to {})", text, most));
+  throw InputError(flag, R"(got "{}", expected a whole number from 1 to {})", text, most);
 }
 
 }  // namespace clustersim::api

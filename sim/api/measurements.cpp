@@ -1,13 +1,11 @@
 
 #include <algorithm>
-#include <iterator>
 
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/api/job_flags.hpp"
-#include "sim/report/import_report.hpp"
+#include "sim/report/command_reports.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim::api {
@@ -41,7 +39,7 @@ void check_described(const Shortfalls& shortfalls, const Context& context) {
 std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, const MeasuredScenario& base,
                                          const Context& context) {
   std::vector<Measurement> all;
-  const auto add = [&](std::vector<Measurement> more) { std::ranges::move(more, std::back_inserter(all)); };
+  const auto add = [&](std::vector<Measurement> more) { append(all, more); };
   std::vector<InputFile> others;
   for (const std::string& path : paths) {
     InputFile file{path, base.files.read(path)};
@@ -77,13 +75,12 @@ Import import_files(const ImportRequest& request, const Context& context) {
   for (const std::string& variable : request.env) {
     const std::size_t equals = variable.find('=');
     if (equals == variable.npos || equals == 0)
-      throw InputError("--env", fmt::format(R"(got "{:.80}", expected NAME=VALUE)", variable));
+      throw InputError("--env", R"(got "{:.80}", expected NAME=VALUE)", variable);
     options.environment[variable.substr(0, equals)] = decoded_text(variable.substr(equals + 1), "--env");
   }
   if (request.op) options.op = read_value("--op", [&] { return Codec<CollectiveOp>::read(*request.op, {}); });
-  std::vector<InputFile> files;
-  files.reserve(request.paths.size());
-  for (const std::string& path : request.paths) files.push_back({path, context.files.read(path)});
+  std::vector<InputFile> files = mapped(
+      request.paths, [&](const std::string& path) { return InputFile{path, context.files.read(path)}; });
   Import result{import_files(std::move(files), options)};
   if (!result.imported.nccl_tables.empty() || !result.imported.logged_steps.empty())
     result.measured = find_shortfalls(result.imported, context.files);

@@ -1,18 +1,14 @@
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/api/api.hpp"
-#include "sim/report/calibration_report.hpp"
-#include "sim/report/collective_report.hpp"
-#include "sim/report/field_reference.hpp"
+#include "sim/report/command_reports.hpp"
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/import_report.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/storage_report.hpp"
 #include "sim/report/study/study_reports.hpp"
-#include "sim/scenario/schema.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/field_tree.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim::api {
 namespace {
@@ -21,8 +17,7 @@ using Formats = std::vector<std::pair<std::string_view, std::function<std::strin
 
 /// Writes the one that the style asks for.
 std::string in_format(const Style& style, const Formats& formats) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, write] : formats) names.push_back(name);
+  const auto names = mapped(formats, &Formats::value_type::first);
   return formats[read_value("--format", [&] { return codec::choice(style.format, names); })].second();
 }
 

@@ -1,9 +1,8 @@
 #include <cmath>
 #include <sstream>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/api/job_flags.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/simulation/step_library.hpp"
@@ -33,8 +32,7 @@ double tolerance_of(const std::string& text) {
     if (share >= 0 && share < 1) return share;
   } catch (const BadValue&) {  // NOLINT(bugprone-empty-catch): the message below suits it better.
   }
-  throw InputError("--tolerance",
-                   fmt::format(R"(got "{}", expected a fraction under 1, like 0.02, or 2%)", text));
+  throw InputError("--tolerance", R"(got "{}", expected a fraction under 1, like 0.02, or 2%)", text);
 }
 
 std::vector<Bytes> sizes_of(const Text& list) {
@@ -44,7 +42,7 @@ std::vector<Bytes> sizes_of(const Text& list) {
   for (std::string item; std::getline(items, item, ',');) {
     const auto size = parse<Bytes>(item);
     if (!(size.si >= 0 && size.si <= 1e15))
-      throw BadValue(fmt::format(R"(got "{}", expected a size from 0 B to 1 PB)", item));
+      throw BadValue(R"(got "{}", expected a size from 0 B to 1 PB)", item);
     sizes.push_back({std::ceil(size.si)});
   }
   return sizes;
@@ -70,9 +68,8 @@ Run run(const RunRequest& request, const Context& context) {
 
 Comparison compare(const CompareRequest& request, const Context& context) {
   if (request.paths.size() < 2) throw InputError("SCENARIO", "give two or more to compare");
-  std::vector<ScenarioSource> sources;
-  sources.reserve(request.paths.size());
-  for (const std::string& path : request.paths) sources.push_back(source_of({path, request.sets}, context));
+  std::vector<ScenarioSource> sources = mapped(
+      request.paths, [&](const std::string& path) { return source_of({path, request.sets}, context); });
   return compare(sources, request.by, runner_of(context));
 }
 

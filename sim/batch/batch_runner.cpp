@@ -6,9 +6,7 @@
 #include <map>
 #include <sstream>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/report/output.hpp"
 #include "sim/report/page.hpp"
@@ -48,10 +46,7 @@ void do_unfinished(const Tasks& tasks, Shard shard, Lines& lines, Journal* journ
 }
 
 std::vector<std::string> all_of(Lines lines) {
-  std::vector<std::string> all;
-  all.reserve(lines.size());
-  for (auto& line : lines) all.push_back(std::move(*line));
-  return all;
+  return mapped(lines, [](auto& line) { return std::move(*line); });
 }
 
 /// By shard, how many of its tasks are not done.
@@ -104,10 +99,9 @@ std::vector<std::string> BatchRunner::merge(const Tasks& tasks, const std::strin
   if (unfinished_shards(contents.lines, 1).empty()) return all_of(std::move(contents.lines));
   if (shards == 0) shards = contents.shards;
   if (shards == 0) {
-    throw InputError(
-        {{.message = "holds no shard of this study; the shards and the merge need the same scenario, "
-                     "flags, --work-dir and build of clustersim",
-          .file = plan_.folder.string()}});
+    refuse_file(plan_.folder.string(),
+                "holds no shard of this study; the shards and the merge need the same scenario, "
+                "flags, --work-dir and build of clustersim");
   }
   Problems problems;
   for (const auto& [shard, missing] : unfinished_shards(contents.lines, shards)) {

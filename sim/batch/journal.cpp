@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
-#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -77,9 +76,8 @@ void Journal::append(std::size_t task, const std::string& line) {
 void Journal::write(const std::string& text) {
   const std::scoped_lock lock(mutex_);
   if (file_ << text << std::flush) return;
-  throw InputError({{.message = fmt::format("cannot be written: {}; give another --work-dir",
-                                            std::generic_category().message(errno)),
-                     .file = path_.string()}});
+  refuse_file(path_.string(), "cannot be written: {}; give another --work-dir",
+              std::generic_category().message(errno));
 }
 
 void Journal::discard() {

@@ -1,14 +1,12 @@
-#include "sim/batch/slurm.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstdio>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/tokenizer.hpp>
-#include <fmt/format.h>
 
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
+#include "sim/batch/batch_runner.hpp"
 #include "sim/report/output.hpp"
 #include "sim/report/page.hpp"
 
@@ -54,7 +52,7 @@ std::string sbatch_command(const JobArray& array, const std::string& script_path
   }
   const bool whole = array.unfinished.size() == array.shards;
   const std::string indices =
-      whole ? fmt::format("0-{}", array.shards - 1) : fmt::format("{}", fmt::join(array.unfinished, ","));
+      whole ? fmt::format("0-{}", array.shards - 1) : joined_by(array.unfinished, ",");
   return fmt::format("{} --parsable --wait --array={} --output={} {}", command, indices, shell_word(logs),
                      shell_word(script_path));
 }

@@ -1,5 +1,3 @@
-#include "sim/cli/batch_flags.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
@@ -8,6 +6,7 @@
 
 #include "models/units/errors.hpp"
 #include "sim/api/job_flags.hpp"
+#include "sim/cli/command.hpp"
 
 namespace clustersim {
 namespace {
@@ -22,9 +21,8 @@ Shard shard_of(const std::string& text) {
   std::istringstream words(text);
   const bool read = words >> shard.index >> slash >> shard.count && slash == '/' && words.eof();
   if (read && shard.index < shard.count && shard.count <= most_shards) return shard;
-  throw InputError(
-      "--shard", fmt::format(R"(got "{}", expected I/N with I from 0 to N-1 and N up to {}, like 0/8)", text,
-                             most_shards));
+  throw InputError("--shard", R"(got "{}", expected I/N with I from 0 to N-1 and N up to {}, like 0/8)", text,
+                   most_shards);
 }
 
 std::filesystem::path cache_folder() {

@@ -1,11 +1,8 @@
-#include "sim/cli/command_line.hpp"
-
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
-#include "sim/cli/batch_flags.hpp"
+#include "models/units/lists.hpp"
+#include "sim/cli/command.hpp"
 #include "sim/cli/progress.hpp"
 #include "sim/report/output.hpp"
 
@@ -40,7 +37,7 @@ void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
         ->required(command.fewest_operands > 0);
   }
   std::vector<Flag> flags = command.flags;
-  if (command.batch != Command::Batch::never) std::ranges::move(batch_flags(), std::back_inserter(flags));
+  if (command.batch != Command::Batch::never) append(flags, batch_flags());
   for (const Flag& flag : flags) {
     const auto keep = [&arguments, name = flag.name](const std::string& value) {
       arguments.flags[name] = value;
@@ -76,7 +73,7 @@ void write_all(const Outcome& outcome, const InputFiles& inputs) {
   for (const auto& [path, text] : outcome.files) {
     check_output(path);
     if (is_replaced(path) && texts.try_emplace(output_identity(path), text).first->second != text)
-      throw InputError({{.message = "is named for two outputs; give each a file of its own", .file = path}});
+      refuse_file(path, "is named for two outputs; give each a file of its own");
   }
   for (const auto& [path, text] : outcome.files) write_output(path, text);
 }

@@ -1,12 +1,9 @@
 #include <map>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
 #include "models/network/collective.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/cli/command_line.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/field_tree.hpp"
 
@@ -18,7 +15,7 @@ constexpr std::array<std::string_view, 3> names_of(Shell) { return {"bash", "zsh
 
 template <class Words>
 std::string spaced(const Words& words) {
-  return fmt::format("{}", fmt::join(words, " "));
+  return joined_by(words, " ");
 }
 
 void add_paths(const FieldTree& tree, const std::string& prefix, std::vector<std::string>& paths) {
@@ -52,9 +49,8 @@ std::string words_function() {
   };
   for (const auto& [flag, words] : flag_values()) add_arm(fmt::format("*' {} '*", flag), words);
   for (const CommandHelp& command : command_help()) {
-    std::vector<std::string> flags;
-    flags.reserve(command.flags.size());
-    for (const FlagHelp& flag : command.flags) flags.push_back(flag.names.back());
+    std::vector<std::string> flags =
+        mapped(command.flags, [&](const FlagHelp& flag) { return flag.names.back(); });
     add_arm(fmt::format("'{} --format '*", command.name), spaced(command.formats));
     add_arm(fmt::format("'{} '*' -'*", command.name), spaced(flags));
     names.push_back(command.name);

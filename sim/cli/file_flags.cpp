@@ -56,13 +56,13 @@ bool wants_traces(const Arguments& given) {
     const auto path = given.flag(flag);
     if (!path) continue;
     if (const auto [user, added] = users.emplace(output_identity(*path), flag); !added)
-      throw InputError(flag, fmt::format("{} is taken by {}; name another file", user->first, user->second));
+      throw InputError(flag, "{} is taken by {}; name another file", user->first, user->second);
     if (flag != "--trace" && path->ends_with(".json"))
       throw InputError(flag, "writes CSV or JSON Lines; end the name in .csv or .jsonl");
   }
   const auto scope = given.flag("--scope");
   if (scope && scope != "step" && scope != "run")
-    throw InputError("--scope", fmt::format(R"(got "{}", expected step or run)", *scope));
+    throw InputError("--scope", R"(got "{}", expected step or run)", *scope);
   if (scope && users.size() == others)
     throw InputError("--scope", "has no effect without --trace, --events or --series");
   return users.size() > others;

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "sim/cli/command_line.hpp"
+#include "sim/cli/command.hpp"
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has seen enough is no error.

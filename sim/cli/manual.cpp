@@ -1,7 +1,6 @@
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/cli/command_line.hpp"
 
 namespace clustersim {
 namespace {
@@ -22,9 +21,8 @@ std::string section_on(const CommandHelp& command) {
     text += fmt::format(".TP\n.I {}\n{}\n", command.operands, roff(command.operand_help));
   for (const FlagHelp& flag : command.flags) {
     if (flag.names.back() == "--help") continue;
-    text +=
-        fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(fmt::format("{}", fmt::join(flag.names, ", "))),
-                    roff(flag.value_name), roff(flag.help));
+    text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(joined_by(flag.names, ", ")),
+                        roff(flag.value_name), roff(flag.help));
   }
   return text;
 }

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/report/html/result_panels.hpp"
+#include "sim/report/html/panels.hpp"
 
 namespace clustersim {
 

@@ -1,7 +1,5 @@
 #include "sim/engine/engine.hpp"
 
-#include <algorithm>
-
 namespace clustersim {
 
 ResourceId Engine::add_resource(double capacity) {

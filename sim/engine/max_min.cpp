@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -149,11 +149,8 @@ std::optional<FlowId> MaxMin::find_flow(std::span<const Use> uses, double cap) c
 }
 
 std::vector<Use> MaxMin::uses_of(FlowId flow) const {
-  std::vector<Use> uses;
-  uses.reserve(flows_[flow].crossings.size());
-  for (const Crossing& crossing : flows_[flow].crossings)
-    uses.push_back({crossing.resource, crossing.weight});
-  return uses;
+  return mapped(flows_[flow].crossings,
+                [&](const Crossing& crossing) { return Use{crossing.resource, crossing.weight}; });
 }
 
 void MaxMin::solve() {

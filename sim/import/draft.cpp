@@ -8,7 +8,7 @@
 #include "models/compute/node_spec.hpp"
 #include "models/fields/fields.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/spec_reader.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

@@ -5,9 +5,8 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/layers/transformer.hpp"
 #include "sim/import/models/huggingface.hpp"
@@ -15,8 +14,7 @@
 #include "sim/import/usual_parts.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/spec_writer.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -111,7 +109,6 @@ void read_model_config(std::string_view text, Draft& draft) {
 void read_file(const InputFile& file, Format format, const ImportOptions& options, Draft& draft,
                Imported& imported) {
   draft.open(shown_path(file.path));
-  const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   switch (format) {
     case Format::scenario: return draft.merge(Document(file.text, file.path, {}, options.files).merged());
     case Format::huggingface: return read_model_config(file.text, draft);
@@ -205,6 +202,8 @@ void review(Draft& draft, bool measured) {
 }
 
 }  // namespace
+
+bool is_scenario(const InputFile& file) { return format_of(file) == Format::scenario; }
 
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options) {
   for (InputFile& file : files) boost::replace_all(file.text, "\u00A0", " ");  // As copied from a web page.

@@ -72,6 +72,8 @@ struct Imported {
   std::vector<ImportNote> notes;
 };
 
+/// Throws InputError for a file of no kind that can be imported.
+bool is_scenario(const InputFile& file);
 /// Recognises each file by its content. Nothing in them is run. Throws InputError.
 Imported import_files(std::vector<InputFile> files, const ImportOptions& options);
 

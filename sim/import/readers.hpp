@@ -31,4 +31,8 @@ std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft);
 /// A log's line without colours, or the tags that launchers put before it.
 std::string log_message(std::string_view line);
 
+/// Writes out Megatron's patterns, where `x*n` repeats a letter or a bracket: `Et*3|(t|)*2L` is
+/// "Ettt|t|t|L", and `[0]*1+[1]*2` is "011". None if it is malformed, or longer than any model.
+std::optional<std::string> expand_repetition(std::string_view pattern);
+
 }  // namespace clustersim

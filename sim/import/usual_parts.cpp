@@ -24,12 +24,12 @@ void spread_over_nodes(double gpus, Draft& draft) {
   if (!draft.gpus_per_node()) draft.assume("cluster.node.gpus", 8, "as most servers have");
   const double each = draft.gpus_per_node().value_or(8);
   if (draft.pinned_nodes() && gpus != *draft.pinned_nodes() * each) {
-    throw InputError("--gpus", fmt::format("{} are not {} nodes of {}; give one of the two", gpus,
-                                           *draft.pinned_nodes(), each));
+    throw InputError("--gpus", "{} are not {} nodes of {}; give one of the two", gpus, *draft.pinned_nodes(),
+                     each);
   }
   if (gpus > each && std::fmod(gpus, each) != 0) {
-    throw InputError("--gpus", fmt::format("{} fill no whole number of nodes of {}; use {} or {}", gpus, each,
-                                           std::floor(gpus / each) * each, std::ceil(gpus / each) * each));
+    throw InputError("--gpus", "{} fill no whole number of nodes of {}; use {} or {}", gpus, each,
+                     std::floor(gpus / each) * each, std::ceil(gpus / each) * each);
   }
   if (gpus < each) draft.set("cluster.node.gpus", gpus);
   draft.set("cluster.nodes", std::ceil(gpus / each));

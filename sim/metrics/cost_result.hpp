@@ -4,7 +4,9 @@
 
 #include "models/cost/bill.hpp"
 #include "models/cost/window.hpp"
+#include "models/storage/tier_spec.hpp"
 #include "sim/metrics/run_result.hpp"
+#include "sim/metrics/storage_result.hpp"
 
 namespace clustersim {
 
@@ -23,5 +25,8 @@ struct CostResult {
 };
 
 CostResult cost_of(const Bill& bill, const RunResult& run);
+
+/// Charges the tiers' space, workers, requests, egress and circuits, and the ingest's CPU nodes.
+void bill_storage(const StorageResult& storage, const TierSpecs& tiers, Bill& bill);
 
 }  // namespace clustersim

@@ -108,4 +108,16 @@ struct Recording {
   std::vector<double> wall_times_s;  // Of every replica.
 };
 
+/// What the ledger books a wait for this traffic to.
+constexpr Cause cause_of_traffic(Peers peers) {
+  switch (peers) {
+    case Peers::tensor: return Cause::tensor_comm;
+    case Peers::context: return Cause::context_comm;
+    case Peers::expert: return Cause::expert_comm;
+    case Peers::next_stage:
+    case Peers::previous_stage: return Cause::pipeline_comm;
+    default: return Cause::data_parallel_comm;
+  }
+}
+
 }  // namespace clustersim

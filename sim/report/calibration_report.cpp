@@ -1,5 +1,3 @@
-#include "sim/report/calibration_report.hpp"
-
 #include <cmath>
 
 #include <fmt/format.h>
@@ -7,8 +5,9 @@
 
 #include "models/fields/fields.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/command_reports.hpp"
 #include "sim/report/json.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {

@@ -2,10 +2,8 @@
 
 #include <vector>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/report/json.hpp"
 #include "sim/scenario/catalog.hpp"
 
@@ -20,7 +18,7 @@ std::string shown(const Json& value) {
     const std::string text = item.is_structured() ? "(" + shown(item) + ")" : shown(item);
     parts.push_back(value.is_object() ? fmt::format("{} {}", key, text) : text);
   }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return joined_by(parts, ", ");
 }
 
 std::string preset_text(const CatalogChoice& choice, const Terminal& terminal) {
@@ -61,8 +59,8 @@ CatalogChoice choose_presets(const std::string& first, const std::string& second
     for (const std::string_view name : preset_names(family)) names.push_back(name);
   }
   const std::string hint = suggestion(first, names);
-  throw InputError("", fmt::format(R"("{:.80}" is not in the catalog; {})", first,
-                                   hint.ends_with('?') ? hint : suggestion(first, families)));
+  throw InputError("", R"("{:.80}" is not in the catalog; {})", first,
+                   hint.ends_with('?') ? hint : suggestion(first, families));
 }
 
 std::string catalog_text(const CatalogChoice& choice, const Terminal& terminal) {

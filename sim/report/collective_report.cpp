@@ -1,10 +1,9 @@
-#include "sim/report/collective_report.hpp"
-
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/report/fabric_report.hpp"
+#include "sim/report/command_reports.hpp"
+#include "sim/report/result_parts.hpp"
 
 namespace clustersim {
 
@@ -46,7 +45,7 @@ std::string collective_text(const CollectiveStudy& study, Terminal terminal) {
   std::vector<Fact> facts{{"Collective", fmt::format("{} on {} GPU{} in {} node{}", name_of(study.op),
                                                      with_commas(study.gpus), study.gpus == 1 ? "" : "s",
                                                      with_commas(study.nodes), study.nodes == 1 ? "" : "s")}};
-  for (Fact& fact : fabric_facts(study.fabric)) facts.push_back(std::move(fact));
+  append(facts, fabric_facts(study.fabric));
   std::vector<TableRow> rows{
       {"size (B)", "time (us)", "algbw (GB/s)", "busbw (GB/s)", "algorithm", "protocol", "limit"}};
   for (const CollectivePoint& point : study.points) {

@@ -1,8 +1,7 @@
-#include "sim/report/fabric_report.hpp"
-
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
+#include "sim/report/result_parts.hpp"
 
 namespace clustersim {
 

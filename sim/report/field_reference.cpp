@@ -1,5 +1,3 @@
-#include "sim/report/field_reference.hpp"
-
 #include <algorithm>
 #include <vector>
 
@@ -8,8 +6,9 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
+#include "sim/report/command_reports.hpp"
 #include "sim/scenario/field_tree.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

@@ -1,14 +1,10 @@
-#include "sim/report/import_report.hpp"
-
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
-
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/command_reports.hpp"
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/terminal.hpp"
@@ -172,8 +168,7 @@ std::string measurements_csv(const Shortfalls& shortfalls) {
     throw InputError("", "nccl-tests output and training logs make different tables; import them apart");
   }
   std::vector<ImportRow> rows;
-  for (const NcclShortfall& found : shortfalls.collectives)
-    std::ranges::move(rows_of(found), std::back_inserter(rows));
+  for (const NcclShortfall& found : shortfalls.collectives) append(rows, rows_of(found));
   for (const StepShortfall& found : shortfalls.steps) rows.push_back(row_of(found));
   std::vector<std::string> columns;
   for (const ImportRow& row : rows) {

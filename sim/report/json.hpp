@@ -23,13 +23,18 @@ OutputJson or_null(const std::optional<T>& value) {
   return value ? OutputJson(*value) : OutputJson();
 }
 
-/// The first `causes` keys, all present.
+/// An amount for each of the first `count` values of an enum, by its name. All are null unless `known`.
+template <class Key>
+OutputJson by_name_json(const auto& amounts, bool known = true, std::size_t count = names_of(Key{}).size()) {
+  OutputJson json;
+  for (std::size_t key = 0; key < count; ++key)
+    json[names_of(Key{})[key]] = known ? OutputJson(amounts[key]) : OutputJson();
+  return json;
+}
+
 template <class Amount>
 OutputJson by_cause_json(const ByCause<Amount>& by_cause, std::size_t causes = run_causes) {
-  OutputJson json;
-  for (std::size_t cause = 0; cause < causes; ++cause)
-    json[names_of(Cause{})[cause]] = by_cause.amounts[cause];
-  return json;
+  return by_name_json<Cause>(by_cause.amounts, true, causes);
 }
 
 /// Indented, with a final newline. A number that is not finite is a fault of ours.

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
 
+#include "models/units/lists.hpp"
 #include "sim/report/json.hpp"
 
 namespace clustersim {
@@ -14,18 +15,11 @@ using Outcome = JunitCase::Outcome;
 
 /// XML 1.0 has no way to write most control characters, nor bytes that are not UTF-8.
 std::string xml(const std::string& text) {
-  std::string safe;
-  const auto valid = OutputJson::parse(json_text(text)).get<std::string>();
-  for (const char letter : valid) {
-    switch (letter) {
-      case '&': safe += "&amp;"; break;
-      case '<': safe += "&lt;"; break;
-      case '>': safe += "&gt;"; break;
-      case '"': safe += "&quot;"; break;
-      case '\n': safe += "&#10;"; break;
-      default: safe += static_cast<unsigned char>(letter) < ' ' ? '?' : letter;
-    }
-  }
+  std::string safe = OutputJson::parse(json_text(text)).get<std::string>();
+  for (const auto& [letter, entity] :
+       {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"\n", "&#10;"}})
+    boost::replace_all(safe, letter, entity);
+  std::ranges::replace_if(safe, [](unsigned char byte) { return byte < ' '; }, '?');
   return safe;
 }
 
@@ -52,7 +46,7 @@ std::string junit_xml(const std::string& name, const std::vector<JunitSuite>& su
   std::vector<JunitCase> all;
   std::string body;
   for (const JunitSuite& suite : suites) {
-    all.insert(all.end(), suite.cases.begin(), suite.cases.end());
+    append(all, suite.cases);
     body += fmt::format("  <testsuite name=\"{}\" {}>\n", xml(suite.name), counts(suite.cases));
     for (const JunitCase& test : suite.cases) body += case_xml(suite, test);
     body += "  </testsuite>\n";

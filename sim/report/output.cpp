@@ -60,8 +60,7 @@ class Uninterrupted {
 };
 
 [[noreturn]] void refuse(const std::string& path, int error) {
-  throw InputError(
-      {{.message = "cannot be written: " + std::generic_category().message(error), .file = path}});
+  refuse_file(path, "cannot be written: " + std::generic_category().message(error));
 }
 
 }  // namespace

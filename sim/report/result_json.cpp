@@ -1,10 +1,55 @@
 #include "models/fields/codec.hpp"
 #include "sim/report/json.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/storage_report.hpp"
+#include "sim/simulation/result.hpp"
 
 namespace clustersim {
+namespace {
+
+OutputJson memory_json(const MemoryUse& memory) {
+  OutputJson json{{"usable_bytes", memory.usable}, {"fullest_stage", memory.fullest_stage}};
+  for (const StageMemory& stage : memory.stages) {
+    json["stages"].push_back({{"total_bytes", stage.total()},
+                              {"weights_bytes", stage.weights},
+                              {"gradients_bytes", stage.gradients},
+                              {"optimizer_bytes", stage.optimizer},
+                              {"activations_bytes", stage.activations},
+                              {"logits_bytes", stage.logits},
+                              {"buffers_bytes", stage.buffers}});
+  }
+  return json;
+}
+
+}  // namespace
+
+void add_step_json(const Result& result, OutputJson& json) {
+  const std::optional<ModelFigures>& model = result.step.model;
+  const auto figure = [&](auto member) { return model ? OutputJson((*model).*member) : OutputJson(); };
+  const auto count = [&](double ModelFigures::* member) {
+    const bool whole = model && (*model).*member < 1e18;
+    return whole ? OutputJson(static_cast<std::int64_t>((*model).*member)) : figure(member);
+  };
+  json["model"] = {{"parameters", count(&ModelFigures::parameters)},
+                   {"active_parameters", count(&ModelFigures::active_parameters)}};
+  json["step"] = {{"time_s", result.step.timing.time},
+                  {"error_band", result.step.error_band},
+                  {"tokens_per_s", or_null(result.step.tokens_per_s)},
+                  {"samples_per_s", result.step.samples_per_s},
+                  {"mfu", figure(&ModelFigures::mfu)},
+                  {"mfu_bf16", figure(&ModelFigures::mfu_bf16)},
+                  {"mfu_full_attention", figure(&ModelFigures::mfu_full_attention)},
+                  {"hfu", figure(&ModelFigures::hfu)},
+                  {"model_flops_per_s_per_gpu", figure(&ModelFigures::flop_rate)},
+                  {"data_parallel", figure(&ModelFigures::data_parallel)},
+                  {"micro_batches", figure(&ModelFigures::micro_batches)},
+                  {"breakdown_s", by_cause_json(result.step.timing.breakdown, step_causes)},
+                  {"peak_memory_bytes", model ? OutputJson(model->memory.peak()) : OutputJson()},
+                  {"fits_in_memory", result.step.fits_in_memory},
+                  {"ways_to_fit", result.step.ways_to_fit},
+                  {"memory", model ? memory_json(model->memory) : OutputJson()},
+                  {"fabric", model ? fabric_json(result.step.fabric) : OutputJson()}};
+}
 
 OutputJson result_as_json(const Result& result) {
   OutputJson json;

@@ -1,27 +1,19 @@
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
-#include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/report/fabric_report.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
-#include "sim/report/run_report.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/storage_report.hpp"
 
 namespace clustersim {
 namespace {
 
 constexpr double bar_width = 30;
 constexpr double least_shown = 0.0005;
-
-std::string verdict(const Result& result, Terminal terminal) {
-  if (!result.step.fits_in_memory) return terminal.bad(verdict_text(result)) + "\n";
-  return terminal.bold(verdict_text(result)) + "\n" + wrapped(printable(result.bottleneck.summary));
-}
 
 std::string memory_text(const StepResult& step) {
   const MemoryUse& memory = step.model->memory;
@@ -31,10 +23,6 @@ std::string memory_text(const StepResult& step) {
                      memory.stages.size() > 1 ? fmt::format(" on stage {}", memory.fullest_stage) : "",
                      readable_memory(fullest.weights + fullest.gradients + fullest.optimizer),
                      readable_memory(fullest.activations + fullest.logits));
-}
-
-void append(std::vector<Fact>& facts, const std::vector<Fact>& more) {
-  facts.insert(facts.end(), more.begin(), more.end());
 }
 
 std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result) {
@@ -65,14 +53,11 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
 
 std::string stall_bars(const Result& result, Terminal terminal) {
   const Breakdown& breakdown = result.run.breakdown;
-  std::vector<Cause> causes;
-  for (std::size_t cause = 0; cause < run_causes; ++cause) {
-    if (breakdown.amounts[cause] > result.run.wall_time * least_shown)
-      causes.push_back(static_cast<Cause>(cause));
-  }
+  auto causes = each<Cause>();
   std::ranges::stable_sort(causes, std::greater{}, [&](Cause cause) { return breakdown[cause].si; });
   std::string text = terminal.bold("Where the time goes") + "\n";
   for (const Cause cause : causes) {
+    if (breakdown[cause] <= result.run.wall_time * least_shown) break;
     const double share = breakdown[cause] / result.run.wall_time;
     std::string bar;
     for (long cell = std::lround(share * bar_width); cell > 0; --cell) bar += "█";
@@ -93,6 +78,11 @@ std::string listed(const std::string& heading, const std::vector<std::string>& i
 }
 
 }  // namespace
+
+std::string verdict_lines(const std::string& verdict, const Result& result, Terminal terminal) {
+  if (!result.step.fits_in_memory) return terminal.bad(verdict) + "\n";
+  return terminal.bold(verdict) + "\n" + wrapped(result.bottleneck.summary);
+}
 
 std::string verdict_text(const Result& result) {
   if (!result.step.fits_in_memory)
@@ -126,7 +116,8 @@ std::string result_text(const Scenario& scenario, const Result& result, Terminal
   std::vector<Fact> details = run_facts(scenario, result);
   append(details, storage_facts(result.storage));
   if (result.step.model) append(details, fabric_facts(result.step.fabric));
-  return terminal.bold(printable(result.name)) + "\n" + verdict(result, terminal) + "\n" +
+  return terminal.bold(printable(result.name)) + "\n" +
+         verdict_lines(verdict_text(result), result, terminal) + "\n" +
          terminal.facts(headline_facts(scenario, result)) + "\n" + stall_bars(result, terminal) +
          (details.empty() ? "" : "\n" + terminal.facts(details)) + notes;
 }
@@ -137,10 +128,8 @@ std::string out_of_memory_text(const Result& result) {
   if (result.step.ways_to_fit.empty())
     return text + "No simple change makes it fit: it needs more GPUs, or larger ones.";
   text += "It would fit with any one of:";
-  for (const std::string& way : result.step.ways_to_fit) {
-    text += "\n  --set ";
-    for (const char letter : way) text += letter == ' ' ? std::string(" --set ") : std::string(1, letter);
-  }
+  for (const std::string& way : result.step.ways_to_fit)
+    text += "\n  --set " + boost::replace_all_copy(way, " ", " --set ");
   return text;
 }
 

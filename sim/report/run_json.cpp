@@ -1,3 +1,4 @@
+#include "models/units/lists.hpp"
 #include "sim/report/json.hpp"
 #include "sim/simulation/result.hpp"
 
@@ -31,9 +32,7 @@ OutputJson checkpoint_json(const CheckpointFigures& checkpoint) {
 
 void add_faults(const FaultFigures& faults, OutputJson& json) {
   json["job_mtbf_s"] = or_null(faults.job_mtbf);
-  for (std::size_t kind = 0; kind < fault_kinds; ++kind) {
-    json["faults_by_kind"][names_of(FaultKind{})[kind]] = faults.by_kind[kind];
-  }
+  json["faults_by_kind"] = by_name_json<FaultKind>(faults.by_kind);
   json["nodes_drained"] = faults.nodes_drained;
   json["restarts_from_start"] = faults.restarts_from_start;
   const NodesDown& down = faults.nodes_down;
@@ -89,10 +88,8 @@ OutputJson windows_json(const std::optional<Windows>& windows) {
 
 OutputJson energy_json(const EnergyResult& energy) {
   OutputJson json{{"total_kwh", energy.total() / kilowatt_hour}};
-  for (std::size_t consumer = 0; consumer < consumers; ++consumer) {
-    json["breakdown_kwh"][names_of(Consumer{})[consumer]] =
-        energy.mean.parts[consumer] * energy.time / kilowatt_hour;
-  }
+  json["breakdown_kwh"] = by_name_json<Consumer>(
+      mapped(energy.mean.parts, [&](Watts part) { return part * energy.time / kilowatt_hour; }));
   json["mean_power_w"] = energy.mean.total();
   json["peak_power_w"] = energy.peak;
   json["mean_gpu_power_w"] = energy.mean_gpu;
@@ -103,19 +100,14 @@ OutputJson energy_json(const EnergyResult& energy) {
 
 OutputJson cost_json(const CostResult& cost) {
   OutputJson json{{"total", or_null(cost.total)}};
-  for (std::size_t item = 0; item < bill_items; ++item) {
-    json["breakdown"][names_of(BillItem{})[item]] =
-        cost.total ? OutputJson(cost.bill.items[item]) : OutputJson();
-  }
+  json["breakdown"] = by_name_json<BillItem>(cost.bill.items, cost.total.has_value());
   json["consumed"] = or_null(cost.consumed);
   json["per_step"] = or_null(cost.per_step);
   json["per_billion_tokens"] = or_null(cost.per_billion_tokens);
   json["per_million_samples"] = or_null(cost.per_million_samples);
   json["per_useful_gpu_hour"] = or_null(cost.per_useful_gpu_hour);
-  for (std::size_t cause = 0; cause < run_causes; ++cause) {
-    json["by_cause"][names_of(Cause{})[cause]] =
-        cost.by_cause ? OutputJson(cost.by_cause->amounts[cause]) : OutputJson();
-  }
+  json["by_cause"] =
+      by_name_json<Cause>(cost.by_cause.value_or(ByCause<Dollars>{}).amounts, cost.by_cause.has_value());
   add_spread(cost.total_spread, "total", json);
   json["window"] = windows_json(cost.windows);
   json["unpriced"] = cost.bill.unpriced;

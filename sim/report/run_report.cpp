@@ -1,13 +1,10 @@
-#include "sim/report/run_report.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "models/reliability/fault_model.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/result_parts.hpp"
 
 namespace clustersim {
 namespace {
@@ -42,7 +39,7 @@ std::string failure_text(const RunResult& run) {
   for (std::size_t index = 0; index < fault_kinds; ++index) {
     const auto kind = static_cast<FaultKind>(index);
     if (faults.by_kind[index] > 0 && !is_slow(kind)) {
-      kinds.push_back(fmt::format("{} {}", name_of(kind), count_text(faults.by_kind[index])));
+      add_text(kinds, "{} {}", name_of(kind), count_text(faults.by_kind[index]));
     }
   }
   if (kinds.size() > 1) text += fmt::format(" ({})", fmt::join(kinds, ", "));
@@ -143,11 +140,11 @@ std::vector<Fact> cost_facts(const CostResult& cost) {
   if (!cost.total) return {{"Cost", "unknown; give prices.gpu_hour"}};
   std::string text = readable(*cost.total);
   std::vector<std::string> items;
-  for (std::size_t item = 0; item < bill_items; ++item) {
-    if (cost.bill.items[item] == Dollars{}) continue;
-    std::string name(names_of(BillItem{})[item]);
+  for (const BillItem item : each<BillItem>()) {
+    if (cost.bill[item] == Dollars{}) continue;
+    std::string name(name_of(item));
     std::ranges::replace(name, '_', ' ');
-    items.push_back(name + " " + readable(cost.bill.items[item]));
+    items.push_back(name + " " + readable(cost.bill[item]));
   }
   if (items.size() > 1) text += fmt::format(" ({})", fmt::join(items, ", "));
   if (cost.per_billion_tokens) {
@@ -157,8 +154,7 @@ std::vector<Fact> cost_facts(const CostResult& cost) {
   }
   if (cost.per_useful_gpu_hour) text += ", " + readable(*cost.per_useful_gpu_hour) + " a useful GPU-hour";
   std::vector<Fact> facts{{"Cost", text}};
-  if (!cost.bill.unpriced.empty())
-    facts.push_back({"Not priced", fmt::format("{}", fmt::join(cost.bill.unpriced, ", "))});
+  if (!cost.bill.unpriced.empty()) facts.push_back({"Not priced", joined_by(cost.bill.unpriced, ", ")});
   return facts;
 }
 

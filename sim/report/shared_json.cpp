@@ -5,8 +5,7 @@
 #include "models/fields/codec.hpp"
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/storage_report.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
@@ -50,18 +49,13 @@ OutputJson cluster_json(const SharedResult& shared) {
   const ClusterFigures& figures = shared.cluster;
   const std::optional<ClusterCost>& cost = shared.cost;
   OutputJson json{{"gpus", shared.gpus}, {"utilization", figures[NodeUse::allocated] / figures.wall_time}};
-  for (std::size_t use = 0; use < node_uses; ++use) {
-    json["breakdown_s"][names_of(NodeUse{})[use]] = figures.breakdown[use];
-  }
-  for (std::size_t use = 0; use < node_uses; ++use) {
-    json["cost"][names_of(NodeUse{})[use]] = cost ? OutputJson(cost->by_use[use]) : OutputJson();
-  }
+  json["breakdown_s"] = by_name_json<NodeUse>(figures.breakdown);
+  json["cost"] = by_name_json<NodeUse>(cost.value_or(ClusterCost{}).by_use, cost.has_value());
   json["cost"]["storage"] = cost ? OutputJson(cost->storage) : OutputJson();
   json["cost"]["unused_commitment"] = cost ? OutputJson(cost->unused_commitment) : OutputJson();
   json["allocated_s"] = by_cause_json(figures.allocated);
   OutputJson counts{{"submitted", figures.waits.jobs}};
-  for (std::size_t state = 0; state < job_states; ++state)
-    counts[names_of(JobState{})[state]] = figures.jobs_by_state[state];
+  counts.update(by_name_json<JobState>(figures.jobs_by_state));
   counts.update({{"waited", figures.jobs_that_waited},
                  {"backfills", figures.backfills},
                  {"preemptions", figures.preemptions},

@@ -1,15 +1,11 @@
 #include <algorithm>
 #include <functional>
-#include <iterator>
-
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/page.hpp"
-#include "sim/report/run_report.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/storage_report.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
@@ -17,15 +13,10 @@ namespace {
 
 constexpr std::size_t most_jobs_shown = 12;
 
-std::string cluster_verdict(const Result& result, Terminal terminal) {
-  if (!result.step.fits_in_memory) return terminal.bad(shared_verdict(result)) + "\n";
-  return terminal.bold(shared_verdict(result)) + "\n" + wrapped(result.bottleneck.summary);
-}
-
 std::vector<Fact> cluster_facts(const Result& result) {
   std::vector<Fact> facts = queue_facts(result);
-  std::ranges::copy(cost_facts(result.cost), std::back_inserter(facts));
-  std::ranges::copy(storage_facts(result.storage), std::back_inserter(facts));
+  append(facts, cost_facts(result.cost));
+  append(facts, storage_facts(result.storage));
   return facts;
 }
 
@@ -40,9 +31,7 @@ std::vector<TableRow> time_table(const Result& result) {
   };
   const ClusterCost cost = shared.cost.value_or(ClusterCost{});
   const ByCause<Dollars> by_cause = result.cost.by_cause.value_or(ByCause<Dollars>{});
-  std::vector<Cause> causes;
-  causes.reserve(run_causes);
-  for (std::size_t cause = 0; cause < run_causes; ++cause) causes.push_back(static_cast<Cause>(cause));
+  auto causes = each<Cause>();
   std::ranges::stable_sort(causes, std::greater{}, [&](Cause cause) { return figures.allocated[cause].si; });
   for (std::size_t use = 0; use < node_uses; ++use) {
     add(std::string(names_of(NodeUse{})[use]), figures.breakdown[use], cost.by_use[use]);
@@ -141,7 +130,8 @@ std::vector<TableRow> job_table(const SharedResult& shared, std::size_t most) {
 
 std::string shared_text(const Result& result, Terminal terminal) {
   const SharedResult& shared = *result.shared;
-  std::string text = terminal.bold(printable(result.name)) + "\n" + cluster_verdict(result, terminal) + "\n" +
+  std::string text = terminal.bold(printable(result.name)) + "\n" +
+                     verdict_lines(shared_verdict(result), result, terminal) + "\n" +
                      terminal.facts(cluster_facts(result)) + "\n" + terminal.table(time_table(result), "lrr");
   const bool many = shared.jobs.size() > std::min(shared.reported.size(), most_jobs_shown);
   if (many) text += "\n" + terminal.table(wait_table(shared.cluster), "lrrrr");

@@ -1,11 +1,8 @@
-#include "sim/report/storage_report.hpp"
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/json.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/study/benchmark/storage_load.hpp"
 
 namespace clustersim {
@@ -163,7 +160,7 @@ std::string storage_load_text(const StorageLoadResult& result, Terminal terminal
                                                      readable_memory(result.throughput * Seconds{1}))},
                           {"Latency", latency},
                           {"Limited by", printable(result.limit_name)}};
-  for (Fact& fact : storage_facts(result.storage)) facts.push_back(std::move(fact));
+  append(facts, storage_facts(result.storage));
   for (const std::string& assumption : result.assumptions)
     facts.push_back({"Assumed", printable(assumption)});
   return terminal.bold(printable(result.name)) + "\n" + terminal.facts(facts);

@@ -4,12 +4,11 @@
 #include <map>
 #include <mutex>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/catalog/catalog_files.hpp"
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/document.hpp"
 
 namespace clustersim {
@@ -48,9 +47,7 @@ const Json& catalog() {
 }
 
 std::vector<std::string_view> preset_names(std::string_view family) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, entry] : presets_of(family)) names.emplace_back(name);
-  return names;
+  return mapped(presets_of(family), [](const auto& preset) { return std::string_view(preset.first); });
 }
 
 const Json& find_preset(std::string_view family, std::string_view name) {
@@ -65,8 +62,8 @@ std::string preset_name(std::string_view family, std::string_view name) {
       return key;
     }
   }
-  throw BadValue(fmt::format(R"(no {} preset is called "{:.80}"; {})", family, name,
-                             suggestion(name, preset_names(family))));
+  throw BadValue(R"(no {} preset is called "{:.80}"; {})", family, name,
+                 suggestion(name, preset_names(family)));
 }
 
 std::string preset_at(const Json& scenario, const std::string& path, std::string_view family) {

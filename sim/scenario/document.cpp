@@ -8,9 +8,7 @@
 #include <fmt/format.h>
 
 #include "models/fields/fields.hpp"
-#include "models/units/errors.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -111,7 +109,7 @@ Json patch_for(const Json* current, std::span<const std::string> keys, const Jso
   if (!current || !current->is_array()) return Json::object({{key, inner}});
   const auto index = index_of(key);
   if (!index || *index > current->size()) {
-    throw BadValue(fmt::format(R"("{}" is no item of a list of {}; count from 0)", key, current->size()));
+    throw BadValue(R"("{}" is no item of a list of {}; count from 0)", key, current->size());
   }
   Json list = *current;
   drop_replaced_targets(list[*index], inner);

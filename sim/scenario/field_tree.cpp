@@ -5,7 +5,7 @@
 #include "models/fields/fields.hpp"
 #include "models/units/errors.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/scenario/spec_reader.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "models/fields/slot.hpp"
@@ -17,5 +18,8 @@ struct FieldTree {
 
 /// The whole scenario.
 FieldTree scenario_fields();
+
+/// The JSON Schema (draft 2020-12) of a scenario file. Rules that span fields are beyond it.
+std::string schema_text();
 
 }  // namespace clustersim

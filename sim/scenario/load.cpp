@@ -1,13 +1,13 @@
 #include "sim/scenario/load.hpp"
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/fields/fields.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/spec_reader.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/spec_json.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -16,12 +16,12 @@ namespace {
 void validate_expectations(const Scenario& scenario, Problems& problems) {
   for (const auto& [path, expectation] : scenario.expect) {
     if (!expectation.min && !expectation.max && !expectation.max_increase && !expectation.max_decrease) {
-      problems.push_back({"expect." + path, "bounds nothing; give min, max, max_increase or max_decrease"});
+      add_problem(problems, "expect." + path, "bounds nothing; give min, max, max_increase or max_decrease");
     }
     try {
       const double min = expectation.min ? expectation.min->in_base_units(path) : -unlimited;
       const double max = expectation.max ? expectation.max->in_base_units(path) : unlimited;
-      if (min > max) problems.push_back({"expect." + path, "min is above max; swap them"});
+      if (min > max) add_problem(problems, "expect." + path, "min is above max; swap them");
     } catch (const BadValue& error) {
       problems.push_back({"expect." + path, error.what()});
     }
@@ -34,13 +34,12 @@ void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
   const std::string priced = find_preset("prices", prices).value("gpu", "");
   const std::string gpu = gpu_preset_of(written);
   if (priced.empty() || gpu.empty() || priced == gpu) return;
-  scenario.warnings.push_back(fmt::format(
-      "prices: {} is the price of {}, but the GPU is {}; give prices.gpu_hour.", prices, priced, gpu));
+  add_text(scenario.warnings, "prices: {} is the price of {}, but the GPU is {}; give prices.gpu_hour.",
+           prices, priced, gpu);
 }
 
 void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
-  for (const auto& [field, why] : scenario.assumed)
-    scenario.assumptions.push_back(fmt::format("{}: {}", field, why));
+  for (const auto& [field, why] : scenario.assumed) add_text(scenario.assumptions, "{}: {}", field, why);
   validate_cluster(scenario, problems);
   if (problems.empty() && scenario.job) validate_job(scenario, problems);
   if (problems.empty()) {

@@ -1,15 +1,13 @@
-#include "sim/scenario/schema.hpp"
-
 #include <cctype>
 #include <vector>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/field_tree.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -32,7 +30,7 @@ std::string name_pattern(std::string_view name) {
     const auto upper = static_cast<char>(std::toupper(letter));
     letters.push_back(upper == letter ? fmt::format("[{}]", letter) : fmt::format("[{}{}]", letter, upper));
   }
-  return fmt::format("{}", fmt::join(letters, "[-_ ]*"));
+  return joined_by(letters, "[-_ ]*");
 }
 
 ordered_json preset_schema(const std::string& family) {

@@ -1,13 +1,11 @@
-#include "sim/scenario/spec_reader.hpp"
-
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/import/models/huggingface.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -46,7 +44,7 @@ std::string implied_preset(const Json& value, std::string_view family) {
 Json preset_value(const std::string& name, std::string_view family, const InputFiles& files) {
   if (!name.ends_with(".json")) return find_preset(family, name).at("value");
   Json value = parse_json(files.read(name), name);
-  if (!value.is_object()) throw BadValue(fmt::format("{} must hold one JSON object", name));
+  if (!value.is_object()) throw BadValue("{} must hold one JSON object", name);
   // A file may hold the object itself or, as `calibrate` writes it, a fragment of a scenario.
   if (value.contains(family)) return value[family];
   return value;
@@ -59,7 +57,7 @@ Json huggingface_value(const Json& written, const InputFiles& files) {
   try {
     read_huggingface(parse_json(files.read(path), path), model);
   } catch (const BadValue& error) {
-    throw BadValue(fmt::format("{}: {}", path, error.what()));
+    throw BadValue("{}: {}", path, error.what());
   }
   return model;
 }
@@ -119,8 +117,7 @@ class Reader {
 
  private:
   static std::string mismatch(const Json& value, std::string_view expected) {
-    return fmt::format("got {:.80}, expected {}", value.dump(-1, ' ', false, Json::error_handler_t::replace),
-                       expected);
+    return fmt::format("got {:.80}, expected {}", dumped(value), expected);
   }
 
   static Scalar scalar(const Json& value, const SlotType& type) {
@@ -202,7 +199,7 @@ void read_spec(const Json& value, Slot& slot, const std::string& path, Problems&
                const InputFiles& files) {
   ProblemCollector found(most_problems);
   Reader(found, files).read(value, slot, {}, path);
-  problems.insert(problems.end(), found.all().begin(), found.all().end());
+  append(problems, found.all());
 }
 
 }  // namespace clustersim

@@ -1,5 +1,3 @@
-#include "sim/scenario/spec_writer.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -11,6 +9,7 @@
 #include "models/fields/fields.hpp"
 #include "models/units/errors.hpp"
 #include "sim/scenario/field_tree.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -18,10 +17,6 @@ namespace {
 using nlohmann::ordered_json;
 
 constexpr std::size_t line_width = 110;
-
-std::string dumped(const ordered_json& json) {
-  return json.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
-}
 
 std::vector<std::string> filled_lines(const std::vector<std::string>& items, std::size_t width) {
   std::vector<std::string> lines;
@@ -40,7 +35,7 @@ std::string laid_out(const ordered_json& json, std::size_t indent, std::size_t t
   if (!json.is_structured() || json.empty()) return dumped(json);
   std::vector<std::string> items;
   for (const auto& [key, item] : json.items()) {
-    const std::string label = json.is_object() ? dumped(key) + ": " : "";
+    const std::string label = json.is_object() ? dumped<ordered_json>(key) + ": " : "";
     items.push_back(label + laid_out(item, indent + 2, indent + 2 + label.size()));
   }
   const std::string_view brackets = json.is_object() ? "{}" : "[]";

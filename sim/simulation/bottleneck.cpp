@@ -1,9 +1,6 @@
-#include "sim/simulation/bottleneck.hpp"
-
 #include <cctype>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/simulation/run_notes.hpp"
 
@@ -54,8 +51,7 @@ std::string detail(Cause cause, const Scenario& scenario, const Result& result) 
 
 std::optional<Cause> largest_stall(const Breakdown& breakdown, Seconds wall_time) {
   Cause largest = Cause::recompute;
-  for (std::size_t index = 0; index < run_causes; ++index) {
-    const auto cause = static_cast<Cause>(index);
+  for (const Cause cause : each<Cause>()) {
     const bool stall = cause != Cause::compute && cause != Cause::optimizer && cause != Cause::startup;
     if (stall && breakdown[cause] > breakdown[largest]) largest = cause;
   }

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include <fmt/format.h>
-
 #include "models/units/readable.hpp"
 #include "sim/engine/parallel.hpp"
+#include "sim/metrics/cost_result.hpp"
 #include "sim/metrics/energy.hpp"
-#include "sim/metrics/storage_bill.hpp"
 #include "sim/simulation/shared_replicas.hpp"
 
 namespace clustersim {
@@ -182,10 +180,9 @@ EnergyResult cluster_energy(const SharedPlan& plan, const SitePower& power, cons
 SharedReplicas run_shared_replicas(const SharedPlan& plan, const PricesSpec& prices, const SitePower& power) {
   const auto averaged = static_cast<double>(jobs_in_every_replica(plan));
   if (plan.random && averaged * plan.options.replicas > most_job_replicas) {
-    throw InputError("scheduler.jobs_reported",
-                     fmt::format("{} jobs in each of {} replicas are past the limit of {}; lower either",
-                                 with_commas(averaged), with_commas(plan.options.replicas),
-                                 with_commas(most_job_replicas)));
+    throw InputError(
+        "scheduler.jobs_reported", "{} jobs in each of {} replicas are past the limit of {}; lower either",
+        with_commas(averaged), with_commas(plan.options.replicas), with_commas(most_job_replicas));
   }
   SharedReplicas replicas{.job_wall_times_s = std::vector<Numbers>(jobs_in_every_replica(plan))};
   replicas.mean = mean_replica(plan, prices, power, [&](const BilledCluster& replica) {

@@ -6,6 +6,7 @@
 #include "models/cost/bill.hpp"
 #include "models/cost/power.hpp"
 #include "sim/components/run/run.hpp"
+#include "sim/metrics/step_result.hpp"
 
 namespace clustersim {
 
@@ -27,5 +28,8 @@ std::vector<double> mean_of(const std::vector<std::vector<double>>& all);
 
 /// Runs and bills the replicas that the plan's options ask for. No figure depends on the threads.
 Replicas run_replicas(const RunPlan& plan, const PricesSpec& prices, const SitePower& power);
+
+RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Replicas& replicas,
+                        Seconds lead_time);
 
 }  // namespace clustersim

@@ -1,8 +1,7 @@
 #include "sim/simulation/run_notes.hpp"
 
-#include <fmt/format.h>
-
 #include "models/reliability/fault_model.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -103,10 +102,10 @@ std::vector<std::string> run_warnings(const Scenario& scenario, const Result& re
   if (run.checkpoint && is_held_back(run)) warnings.push_back("job.checkpoint: " + outlasts_interval(run));
   if (run.checkpoint && run.checkpoints > 1 && job.checkpoint->overhead == Seconds{} &&
       run.checkpoint->pause < shortest_usual_pause) {
-    warnings.push_back(
-        fmt::format("job.checkpoint.overhead is not given, so the pause of {} is for the bytes alone; "
-                    "frameworks usually pause for 0.3 to 6 s",
-                    readable(run.checkpoint->pause)));
+    add_text(warnings,
+             "job.checkpoint.overhead is not given, so the pause of {} is for the bytes alone; "
+             "frameworks usually pause for 0.3 to 6 s",
+             readable(run.checkpoint->pause));
   }
   if (scenario.reliability && scenario.reliability->on_shortage == OnShortage::shrink &&
       run.breakdown[Cause::waiting_for_nodes] > Seconds{}) {

@@ -1,9 +1,8 @@
-#include "sim/simulation/run_summary.hpp"
-
 #include <algorithm>
 #include <numeric>
 
-#include "sim/components/run/spare_demand.hpp"
+#include "sim/components/run/run.hpp"
+#include "sim/simulation/replicas.hpp"
 
 namespace clustersim {
 namespace {

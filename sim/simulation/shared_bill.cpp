@@ -1,6 +1,6 @@
-#include "sim/simulation/shared_bill.hpp"
-
 #include <algorithm>
+
+#include "sim/simulation/shared_replicas.hpp"
 
 namespace clustersim {
 namespace {

@@ -6,6 +6,8 @@
 #include "sim/components/cluster/shared_run.hpp"
 #include "sim/metrics/cluster_figures.hpp"
 #include "sim/metrics/energy.hpp"
+#include "sim/simulation/shared_result.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim {
 
@@ -31,5 +33,33 @@ EnergyResult cluster_energy(const SharedPlan& plan, const SitePower& power, cons
 
 /// Runs and bills the replicas that the plan's options ask for. No figure depends on the threads.
 SharedReplicas run_shared_replicas(const SharedPlan& plan, const PricesSpec& prices, const SitePower& power);
+
+/// Shares a cluster's invoice out. A job pays for its nodes' time, the energy drawn in it, and its own
+/// traffic. The arguments must outlive it.
+class SharedBill {
+ public:
+  SharedBill(const SharedPlan& plan, const PricesSpec& prices, const SitePower& power,
+             const BilledCluster& cluster)
+      : plan_(plan), prices_(prices), power_(power), cluster_(cluster) {}
+
+  /// The job's nodes' part of the site.
+  [[nodiscard]] EnergyResult energy_of_job(const JobTally& job) const;
+  [[nodiscard]] Bill of_job(const JobTally& job) const;
+  [[nodiscard]] ClusterCost of_cluster() const;
+
+ private:
+  /// For all the nodes over that time.
+  [[nodiscard]] Bill rent(Seconds time) const;
+  [[nodiscard]] double nodes() const { return plan_.cluster.nodes + all_spares(plan_.cluster); }
+
+  const SharedPlan& plan_;
+  const PricesSpec& prices_;
+  const SitePower& power_;
+  const BilledCluster& cluster_;
+};
+
+/// What simulate() does with a scenario of several jobs. The result's `step` is that of a job that does not
+/// fit in memory, if there is one.
+Result simulate_shared(const Scenario& scenario, const Options& options);
 
 }  // namespace clustersim

@@ -1,16 +1,13 @@
 #include "sim/simulation/simulate.hpp"
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/components/step/steps.hpp"
 #include "sim/metrics/run_recorder.hpp"
-#include "sim/simulation/bottleneck.hpp"
+#include "sim/simulation/replicas.hpp"
 #include "sim/simulation/run_notes.hpp"
-#include "sim/simulation/run_summary.hpp"
-#include "sim/simulation/simulate_shared.hpp"
+#include "sim/simulation/shared_replicas.hpp"
 #include "sim/simulation/site.hpp"
 #include "sim/simulation/step_library.hpp"
 
@@ -50,22 +47,23 @@ Result simulate_job(const Scenario& scenario, const Options& options, Recording*
   if (!scenario.job) {
     const char* fix =
         scenario.storage_load ? "`clustersim storage` runs its storage_load" : "there is nothing to run";
-    throw InputError("job", fmt::format("is missing; {}", fix));
+    throw InputError("job", "is missing; {}", fix);
   }
   Steps steps(scenario.cluster, *scenario.job, scenario.calibration, options,
               options.step_library ? options.step_library->steps_of(scenario, options) : nullptr);
   Result result = blank_result(scenario, options);
   result.step = steps.healthy();
   if (!result.step.uncovered.empty()) {
-    result.warnings.push_back(fmt::format("The step was not validated with {}, so its error band is doubled.",
-                                          fmt::join(result.step.uncovered, ", nor with ")));
+    add_text(result.warnings, "The step was not validated with {}, so its error band is doubled.",
+             fmt::join(result.step.uncovered, ", nor with "));
   }
   if (result.step.lock_step_doubt > 0) {
-    result.warnings.push_back(fmt::format(
+    add_text(
+        result.warnings,
         "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
         "of holding them in lock step.{}",
         percent(result.step.lock_step_doubt),
-        scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : ""));
+        scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : "");
   }
   add_run(scenario, options, steps, result, recording);
   result.bottleneck = bottleneck_of(scenario, result);

@@ -1,16 +1,13 @@
-#include "sim/simulation/simulate_shared.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/simulation/bottleneck.hpp"
+#include "sim/simulation/replicas.hpp"
 #include "sim/simulation/run_notes.hpp"
-#include "sim/simulation/run_summary.hpp"
-#include "sim/simulation/shared_bill.hpp"
+#include "sim/simulation/shared_replicas.hpp"
 #include "sim/simulation/site.hpp"
 
 namespace clustersim {
@@ -145,7 +142,7 @@ void check_steps(const SharedPlan& plan, Result& result) {
       uncovered.insert(step.uncovered.begin(), step.uncovered.end());
       result.step.error_band = std::max(result.step.error_band, step.error_band);
       if (step.fits_in_memory) return;
-      result.warnings.push_back(fmt::format("{}: it does not fit in GPU memory.", request.name));
+      add_text(result.warnings, "{}: it does not fit in GPU memory.", request.name);
       if (!result.step.fits_in_memory) return;
       result.step = step;
       for (std::string& way : result.step.ways_to_fit) {
@@ -160,23 +157,22 @@ void check_steps(const SharedPlan& plan, Result& result) {
   if (plan.shared.jobs) std::ranges::for_each(*plan.shared.jobs, check);
   if (plan.shared.arrivals) std::ranges::for_each(plan.shared.arrivals->mix, check);
   if (uncovered.empty()) return;
-  result.warnings.push_back(fmt::format("Steps were not validated with {}, so their error band is doubled.",
-                                        fmt::join(uncovered, ", nor with ")));
+  add_text(result.warnings, "Steps were not validated with {}, so their error band is doubled.",
+           fmt::join(uncovered, ", nor with "));
 }
 
 void add_notes(const Scenario& scenario, const SharedResult& shared, Result& result) {
   const auto warn_of = [&](JobState state, const char* what) {
     const auto job = std::ranges::find(shared.jobs, state, &JobRecord::state);
     if (job == shared.jobs.end()) return;
-    result.warnings.push_back(fmt::format(R"(Jobs that {}: {}, the first of them "{:.80}".)", what,
-                                          std::ranges::count(shared.jobs, state, &JobRecord::state),
-                                          job->name));
+    add_text(result.warnings, R"(Jobs that {}: {}, the first of them "{:.80}".)", what,
+             std::ranges::count(shared.jobs, state, &JobRecord::state), job->name);
   };
   warn_of(JobState::timeout, "reached their time limit with nothing saved");
   warn_of(JobState::failed, "failed and were not restarted");
   const auto late = std::ranges::count_if(
       shared.reported, [](const ReportedJob& job) { return job.result.run.meets_deadline == false; });
-  if (late > 0) result.warnings.push_back(fmt::format("Reported jobs that miss their deadline: {}.", late));
+  if (late > 0) add_text(result.warnings, "Reported jobs that miss their deadline: {}.", late);
   warn_of_cost(result.cost, result.warnings);
   if (scenario.shared.arrivals && result.run.replicas > 1)
     result.assumptions.emplace_back("The drawn jobs that are listed are the first replica's.");

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "sim/components/step/known_steps.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/components/step/steps.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 

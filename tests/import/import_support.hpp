@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 
 #include "sim/import/import.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/expect_error.hpp"
 

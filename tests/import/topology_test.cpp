@@ -1,4 +1,5 @@
-#include "sim/import/topology/host_list.hpp"
+#include "sim/import/topology/topology.hpp"
+
 #include "tests/import/import_support.hpp"
 
 namespace clustersim::testing {

@@ -7,7 +7,7 @@
 #include "models/network/algorithms.hpp"
 #include "models/units/errors.hpp"
 #include "sim/engine/random_stream.hpp"
-#include "sim/study/calibrate/collective_rows.hpp"
+#include "sim/study/calibrate/rows.hpp"
 #include "tests/network/support.hpp"
 #include "tests/support/cli.hpp"
 

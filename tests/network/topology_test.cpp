@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "models/network/bisection.hpp"
+#include "models/network/fabric_layout.hpp"
 #include "models/network/planner.hpp"
 #include "models/units/errors.hpp"
 #include "tests/network/support.hpp"

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "sim/report/page.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/support/cli.hpp"
 
 namespace clustersim::testing {

@@ -7,7 +7,7 @@
 #include <catch2/catch.hpp>
 
 #include "sim/scenario/text/csv_table.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/report/browser.hpp"
 #include "tests/report/scenarios.hpp"
 #include "tests/support/cli.hpp"

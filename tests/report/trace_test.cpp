@@ -12,7 +12,7 @@
 
 #include "sim/metrics/recording.hpp"
 #include "sim/metrics/sliced_totals.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/report/scenarios.hpp"
 #include "tests/support/cli.hpp"
 

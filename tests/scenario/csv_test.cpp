@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "sim/scenario/text/csv_table.hpp"
-#include "sim/scenario/traces/fault_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 #include "tests/support/expect_error.hpp"
 
 namespace clustersim::testing {

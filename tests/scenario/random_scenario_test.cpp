@@ -8,7 +8,7 @@
 #include "models/units/errors.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/simulation/simulate.hpp"
 
 namespace clustersim::testing {

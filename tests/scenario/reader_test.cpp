@@ -7,7 +7,7 @@
 
 #include "models/units/quantity_text.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/expect_error.hpp"
 

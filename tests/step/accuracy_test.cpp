@@ -4,7 +4,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "sim/study/calibrate/measurements.hpp"
 #include "tests/step/step_support.hpp"
 #include "tests/support/cli.hpp"

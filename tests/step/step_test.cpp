@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/compute/jitter.hpp"
+#include "models/compute/kernels.hpp"
 #include "sim/engine/random_stream.hpp"
 #include "tests/step/step_support.hpp"
 

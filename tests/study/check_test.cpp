@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/study/study_support.hpp"
 
 using namespace clustersim;

@@ -1,12 +1,12 @@
+#include "sim/study/sweep/sweep.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <functional>
 
 #include "models/units/errors.hpp"
-#include "sim/scenario/text/text_file.hpp"
-#include "sim/study/sweep/axis.hpp"
-#include "sim/study/sweep/knee.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "tests/study/study_support.hpp"
 
 using namespace clustersim;

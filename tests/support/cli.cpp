@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sim/scenario/text/text_file.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim::testing {
 

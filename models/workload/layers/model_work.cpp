@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "models/compute/jitter.hpp"
+#include "models/compute/kernels.hpp"
 #include "models/workload/layers/chain.hpp"
 
 namespace clustersim {

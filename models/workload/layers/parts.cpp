@@ -3,7 +3,7 @@
 #include <span>
 
 #include "models/catalog/traits.hpp"
-#include "models/compute/jitter.hpp"
+#include "models/compute/kernels.hpp"
 #include "models/workload/layers/mixers.hpp"
 
 namespace clustersim {

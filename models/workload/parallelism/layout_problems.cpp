@@ -2,8 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/workload/parallelism/layout.hpp"
 
 namespace clustersim {
@@ -20,29 +19,28 @@ std::string nearest_divisors(int whole, int wanted) {
 
 void check_divides(Problems& problems, std::string_view key, int degree, int whole, std::string_view what) {
   if (whole % degree == 0) return;
-  problems.push_back(
-      {fmt::format("job.parallelism.{}", key), fmt::format("{} does not divide the {} {}; use {}", degree,
-                                                           whole, what, nearest_divisors(whole, degree))});
+  add_problem(problems, fmt::format("job.parallelism.{}", key), "{} does not divide the {} {}; use {}",
+              degree, whole, what, nearest_divisors(whole, degree));
 }
 
 void check_chunks(const ParallelismSpec& parallelism, int layers, Problems& problems) {
   const double chunks = 1.0 * parallelism.pipeline * parallelism.virtual_stages;
   if (parallelism.pipeline == 1 && parallelism.virtual_stages > 1) {
-    problems.push_back(
-        {"job.parallelism.virtual_stages", "interleaves a pipeline, and there is none; use 1"});
+    add_problem(problems, "job.parallelism.virtual_stages",
+                "interleaves a pipeline, and there is none; use 1");
   } else if (chunks > layers + 2) {
-    problems.push_back(
-        {parallelism.pipeline > layers + 2 ? "job.parallelism.pipeline" : "job.parallelism.virtual_stages",
-         fmt::format(
-             "pipeline x virtual_stages is {}, but {} layers, the embedding and the loss fill only {} "
-             "slots; lower one of them",
-             chunks, layers, layers + 2)});
+    add_problem(
+        problems,
+        parallelism.pipeline > layers + 2 ? "job.parallelism.pipeline" : "job.parallelism.virtual_stages",
+        "pipeline x virtual_stages is {}, but {} layers, the embedding and the loss fill only {} "
+        "slots; lower one of them",
+        chunks, layers, layers + 2);
   } else if (const auto& stated = parallelism.chunk_layers) {
     const double sum = std::accumulate(stated->begin(), stated->end(), 0.0);
     if (static_cast<double>(stated->size()) != chunks || sum != layers) {
-      problems.push_back({"job.parallelism.chunk_layers",
-                          fmt::format("has {} entries that add up to {}; give {} that add up to {}",
-                                      stated->size(), sum, chunks, layers)});
+      add_problem(problems, "job.parallelism.chunk_layers",
+                  "has {} entries that add up to {}; give {} that add up to {}", stated->size(), sum, chunks,
+                  layers);
     }
   }
 }
@@ -51,7 +49,7 @@ void check_experts(const JobSpec& job, const Transformer& model, int gpus, Probl
   const ParallelismSpec& parallelism = job.parallelism;
   if (model.experts == 0) {
     if (parallelism.expert > 1)
-      problems.push_back({"job.parallelism.expert", "the model has no experts; use 1"});
+      add_problem(problems, "job.parallelism.expert", "the model has no experts; use 1");
     return;
   }
   check_divides(problems, "expert", parallelism.expert, model.experts, "experts");
@@ -64,12 +62,10 @@ void check_batch(const JobSpec& job, int replicas, Problems& problems) {
   const double unit = 1.0 * replicas * job.micro_batch;
   const double whole = std::floor(job.samples_per_step() / unit);
   if (whole * unit == job.samples_per_step()) return;
-  problems.push_back(
-      {"job.global_batch",
-       fmt::format(
-           "{} does not divide among {} data-parallel replicas with a micro_batch of {}; use {} or {}",
-           *job.global_batch, replicas, job.micro_batch, std::max(whole, 1.0) * unit,
-           (std::max(whole, 1.0) + 1) * unit)});
+  add_problem(problems, "job.global_batch",
+              "{} does not divide among {} data-parallel replicas with a micro_batch of {}; use {} or {}",
+              *job.global_batch, replicas, job.micro_batch, std::max(whole, 1.0) * unit,
+              (std::max(whole, 1.0) + 1) * unit);
 }
 
 }  // namespace
@@ -85,13 +81,12 @@ Problems layout_problems(const JobSpec& job, const ClusterSpec& cluster) {
   check_divides(problems, "context", parallelism.context, *job.sequence_length, "tokens of a sequence");
   check_chunks(parallelism, model.layers, problems);
 
-  const double replica = 1.0 * parallelism.tensor * parallelism.pipeline * parallelism.context;
+  const double replica = parallelism.gpus_per_replica();
   if (std::fmod(cluster.gpus(), replica) != 0) {
-    problems.push_back(
-        {"job.parallelism",
-         fmt::format("tensor x pipeline x context is {}, which does not divide the {} GPUs; change one of "
-                     "them, or cluster.nodes",
-                     replica, cluster.gpus())});
+    add_problem(problems, "job.parallelism",
+                "tensor x pipeline x context is {}, which does not divide the {} GPUs; change one of "
+                "them, or cluster.nodes",
+                replica, cluster.gpus());
     return problems;
   }
   const int replicas = cluster.gpus() / static_cast<int>(replica);

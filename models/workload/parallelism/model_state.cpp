@@ -1,10 +1,26 @@
 #include "models/workload/parallelism/model_state.hpp"
 
 #include <algorithm>
-
-#include "models/workload/parallelism/layout.hpp"
+#include <array>
 
 namespace clustersim {
+namespace {
+
+struct Share {
+  double parameters;
+  Sharing sharing;
+  Peers holders;
+  Peers shards;
+  Peers copies;
+};
+
+std::array<Share, 2> shares_of(const Layout& layout, Held held) {
+  using enum Peers;
+  return {{{held.dense, layout.dense_sharing, holders, shards, copies},
+           {held.experts, layout.expert_sharing, expert_holders, expert_shards, expert_copies}}};
+}
+
+}  // namespace
 
 Bytes checkpoint_size(const JobSpec& job) {
   if (job.model.state_size || job.model.emulated()) return job.model.state_size.value_or(Bytes{});
@@ -21,6 +37,31 @@ int gpus_holding_state(const JobSpec& job, int gpus) {
   }
   const Layout layout(job, gpus);
   return gpus / (layout.model.experts > 0 ? layout.expert_sharing : layout.dense_sharing).copies;
+}
+
+std::vector<Exchange> gradient_reduction(const Layout& layout, Held held) {
+  std::vector<Exchange> traffic;
+  for (const Share& share : shares_of(layout, held)) {
+    const auto [shards, copies] = share.sharing;
+    const Bytes size = layout.gradient_size() * share.parameters;
+    if (share.parameters == 0 || shards * copies == 1) continue;
+    if (shards == 1 || (layout.zero() == 1 && !layout.job.stack.scatters_gradients)) {
+      traffic.push_back({share.holders, CollectiveOp::all_reduce, size});
+      continue;
+    }
+    traffic.push_back({share.shards, CollectiveOp::reduce_scatter, size});
+    if (copies > 1) traffic.push_back({share.copies, CollectiveOp::all_reduce, size / shards});
+  }
+  return traffic;
+}
+
+std::vector<Exchange> weight_gathering(const Layout& layout, Held held) {
+  std::vector<Exchange> traffic;
+  for (const Share& share : shares_of(layout, held)) {
+    if (share.parameters == 0 || share.sharing.shards == 1) continue;
+    traffic.push_back({share.shards, CollectiveOp::all_gather, weight_size * share.parameters});
+  }
+  return traffic;
 }
 
 }  // namespace clustersim

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <vector>
+
 #include "models/workload/job_spec.hpp"
+#include "models/workload/layers/work.hpp"
+#include "models/workload/parallelism/layout.hpp"
 
 namespace clustersim {
 
@@ -13,5 +17,11 @@ Bytes checkpoint_size(const JobSpec& job);
 
 /// How many of the job's GPUs hold distinct parts of a checkpoint.
 int gpus_holding_state(const JobSpec& job, int gpus);
+
+/// What adds up the gradients of `held` over its holders, in order; nothing where it has one holder.
+std::vector<Exchange> gradient_reduction(const Layout& layout, Held held);
+
+/// What makes its sharded weights whole.
+std::vector<Exchange> weight_gathering(const Layout& layout, Held held);
 
 }  // namespace clustersim

@@ -6,7 +6,7 @@
 #include "sim/components/cluster/node_table.hpp"
 #include "sim/components/cluster/shared_plan.hpp"
 #include "sim/components/cluster/shared_storage.hpp"
-#include "sim/components/run/hosted_run.hpp"
+#include "sim/components/run/run.hpp"
 
 namespace clustersim {
 

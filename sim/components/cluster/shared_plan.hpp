@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "models/reliability/fault_model.hpp"
+#include "models/scheduling/shared_spec.hpp"
 #include "sim/components/cluster/placed_steps.hpp"
 #include "sim/components/run/run_plan.hpp"
 
@@ -54,5 +58,9 @@ class JobPlan {
 
 /// All that the job has to do.
 RunSpan span_of(const Submission& job);
+
+/// The listed jobs as listed, then those of the trace, then one replica's arrivals. The arrivals depend on
+/// nothing else in the scenario, so two designs meet the same jobs. The spec must outlive them.
+std::vector<Submission> submissions_of(const SharedSpec& shared, std::uint64_t seed, std::uint64_t replica);
 
 }  // namespace clustersim

@@ -4,13 +4,10 @@
 #include <numeric>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "models/units/readable.hpp"
 #include "sim/components/cluster/running_job.hpp"
-#include "sim/components/cluster/submissions.hpp"
 #include "sim/components/cluster/uplink_sharing.hpp"
-#include "sim/metrics/storage_bill.hpp"
+#include "sim/metrics/cost_result.hpp"
 
 namespace clustersim {
 namespace {
@@ -104,11 +101,11 @@ void SharedRun::give_up() const {
     return outcome_.jobs[entry.first].starts + (entry.second.running ? 0.5 : 0);
   });
   const JobTally& job = outcome_.jobs[most_tried->first];
-  throw Infeasible(fmt::format(
+  throw Infeasible(
       R"(the jobs never finish: {} are left after {}, among them "{:.80}", which was started {} times. Give long )"
       "jobs checkpoints, or the cluster more nodes or spares",
       with_commas(static_cast<double>(active_.size())), readable(engine_.now()), job.submission.name,
-      with_commas(job.starts)));
+      with_commas(job.starts));
 }
 
 void SharedRun::arrive() {
@@ -178,7 +175,7 @@ void SharedRun::start(JobId job, bool backfilled) {
     }
     throw InputError(std::move(error.problems));
   } catch (const Infeasible& error) {
-    throw Infeasible(fmt::format(R"(job "{:.80}": {})", submission.name, error.what()));
+    throw Infeasible(R"(job "{:.80}": {})", submission.name, error.what());
   }
   const JobPlan& plan = active.running->plan();
   if (tally.starts++ == 0) {
@@ -192,10 +189,9 @@ void SharedRun::start(JobId job, bool backfilled) {
     give_up();
   }
   if (checkpoints_planned_ > most_unskipped_checkpoints) {
-    throw InputError(
-        submission.request->path + ".checkpoint.every",
-        fmt::format("the jobs' checkpoints are past the limit of {} in all; write them less often",
-                    readable_count(most_unskipped_checkpoints)));
+    throw InputError(submission.request->path + ".checkpoint.every",
+                     "the jobs' checkpoints are past the limit of {} in all; write them less often",
+                     readable_count(most_unskipped_checkpoints));
   }
   if (backfilled) ++tally.backfills;
   if (plan.step()) uplinks_.join(job, active.running->places(), plan.step()->fabric);
@@ -289,8 +285,8 @@ bool SharedRun::exposed(int place, const Fault& fault) const {
 
 void SharedRun::strike(const Fault& fault) {
   if (++faults_drawn_ > 2 * most_faults) {
-    throw InputError("reliability", fmt::format("the jobs meet more faults than the limit of {}; run fewer",
-                                                readable_count(most_faults)));
+    throw InputError("reliability", "the jobs meet more faults than the limit of {}; run fewer",
+                     readable_count(most_faults));
   }
   const NodeRange reach = reach_of(fault);
   bool strikes = false;

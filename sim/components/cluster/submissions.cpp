@@ -1,11 +1,10 @@
-#include "sim/components/cluster/submissions.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <boost/random/discrete_distribution.hpp>
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
+#include "sim/components/cluster/shared_plan.hpp"
 #include "sim/engine/random_stream.hpp"
 
 namespace clustersim {
@@ -36,9 +35,7 @@ void add_arrivals(const ArrivalsSpec& arrivals, std::uint64_t seed, std::uint64_
   RandomStream gaps(seed, "arrivals/gaps", replica);
   RandomStream kinds(seed, "arrivals/kinds", replica);
   RandomStream lengths(seed, "arrivals/lengths", replica);
-  std::vector<double> weights;
-  weights.reserve(arrivals.mix.size());
-  for (const JobClass& job : arrivals.mix) weights.push_back(job.weight);
+  std::vector<double> weights = mapped(arrivals.mix, &JobClass::weight);
   const boost::random::discrete_distribution<std::size_t> kind_of(weights);
   Seconds submit;  // The clock starts with the first.
   for (int number = 1;
@@ -60,7 +57,7 @@ std::vector<Submission> submissions_of(const SharedSpec& shared, std::uint64_t s
         jobs.push_back(submission_of(job, job.count > 1 ? copy + 1 : 0, job.submit + job.every * copy));
     }
   }
-  jobs.insert(jobs.end(), shared.traced.begin(), shared.traced.end());
+  append(jobs, shared.traced);
   if (shared.arrivals) add_arrivals(*shared.arrivals, seed, replica, jobs);
   return jobs;
 }

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "models/scheduling/job_share.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 
 std::vector<int> UplinkSharing::groups_of(const std::vector<int>& places, int size) const {
-  std::vector<int> groups;
-  groups.reserve(places.size());
-  for (const int place : places) groups.push_back(fabric_place(cluster_, place) / size);
+  std::vector<int> groups =
+      mapped(places, [&](const int place) { return fabric_place(cluster_, place) / size; });
   std::ranges::sort(groups);
   groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
   return groups;

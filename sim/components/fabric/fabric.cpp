@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "models/network/bisection.hpp"
+#include "models/network/fabric_layout.hpp"
 #include "models/network/planner.hpp"
 #include "sim/components/fabric/link_classes.hpp"
 

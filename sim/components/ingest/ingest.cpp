@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/reliability/target_spec.hpp"
 #include "models/units/readable.hpp"
 
@@ -20,9 +18,8 @@ struct Stage {
 
 void reserve_raw(StorageSystem& storage, TierId tier, Bytes bytes) {
   if (storage.reserve(tier, bytes)) return;
-  throw Infeasible(
-      fmt::format("storage.{}: the raw data needs {}, and the tier has {} free; raise its capacity",
-                  storage.map().name(tier), readable(bytes), readable(storage.free_space(tier))));
+  throw Infeasible("storage.{}: the raw data needs {}, and the tier has {} free; raise its capacity",
+                   storage.map().name(tier), readable(bytes), readable(storage.free_space(tier)));
 }
 
 /// Machines read from one tier, preprocess that many samples, and write to others.
@@ -150,8 +147,8 @@ Task ingest(StorageSystem* storage, const DataSpec* data, IngestResult* result) 
   for (const Stage& stage : stages) {
     Seconds time = storage->time_alone(stage.transfer);
     if (result->time + time > longest_run) {
-      throw Infeasible(fmt::format("job.data.ingest: the {} would take {}; give it more bandwidth or nodes",
-                                   stage.name, readable(time)));
+      throw Infeasible("job.data.ingest: the {} would take {}; give it more bandwidth or nodes", stage.name,
+                       readable(time));
     }
     if (spec.ahead) {
       storage->book_beforehand(stage.transfer, time);

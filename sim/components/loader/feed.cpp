@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -24,9 +22,9 @@ Feed::Feed(StorageSystem& storage, const DataSpec& data, double samples_per_step
   for (const Backend& origin : storage.map().origins(reads_.from)) {
     const Bytes held = data.size.value_or(Bytes{}) * origin.share;
     if (storage.reserve_data_set(origin.tier, held)) continue;
-    throw Infeasible(fmt::format(
-        "storage.{}: the data set needs {}, and the tier has {} free; raise its capacity",
-        storage.map().name(origin.tier), readable(held), readable(storage.free_space(origin.tier))));
+    throw Infeasible("storage.{}: the data set needs {}, and the tier has {} free; raise its capacity",
+                     storage.map().name(origin.tier), readable(held),
+                     readable(storage.free_space(origin.tier)));
   }
   refresh();
 }

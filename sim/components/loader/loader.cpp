@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
-
-#include <fmt/format.h>
 
 #include "models/units/readable.hpp"
 #include "sim/components/ingest/ingest.hpp"
-#include "sim/components/loader/loader_result.hpp"
 
 namespace clustersim {
 namespace {
@@ -22,10 +18,9 @@ constexpr double fewest_flowing_turns = 128;
 double crumb(double size) { return 1e-9 + 1e-14 * size; }
 
 [[noreturn]] void refuse_single_steps() {
-  throw InputError(
-      "job.target",
-      fmt::format("--exact takes at most {} steps and {} epochs; shorten the run, or leave it out",
-                  with_commas(Loader::most_single_steps), with_commas(Loader::most_single_epochs)));
+  throw InputError("job.target",
+                   "--exact takes at most {} steps and {} epochs; shorten the run, or leave it out",
+                   with_commas(Loader::most_single_steps), with_commas(Loader::most_single_epochs));
 }
 
 }  // namespace

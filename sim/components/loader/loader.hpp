@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "models/workload/job_spec.hpp"
-#include "sim/components/loader/epoch_waits.hpp"
 #include "sim/components/loader/feed.hpp"
+#include "sim/components/loader/loader_result.hpp"
 #include "sim/engine/options.hpp"
 
 namespace clustersim {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "sim/components/run/hosted_run.hpp"
 #include "sim/components/run/node_pool.hpp"
+#include "sim/components/run/run.hpp"
 #include "sim/components/run/run_plan.hpp"
 #include "sim/components/run/stragglers.hpp"
 

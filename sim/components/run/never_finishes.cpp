@@ -1,10 +1,9 @@
-#include "sim/components/run/never_finishes.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
+#include "sim/components/run/run.hpp"
 
 namespace clustersim {
 namespace {
@@ -59,10 +58,9 @@ std::string reason(const RunPlan& plan, const RunTally& so_far) {
 }  // namespace
 
 Infeasible never_finishes(const RunPlan& plan, const RunTally& so_far) {
-  return Infeasible(
-      fmt::format("the job never finishes (not within {}): after {} it has kept {} of its {} steps. {}",
-                  readable(longest_run), readable(so_far.wall_time()), with_commas(so_far.steps),
-                  with_commas(plan.span.steps), reason(plan, so_far)));
+  return Infeasible("the job never finishes (not within {}): after {} it has kept {} of its {} steps. {}",
+                    readable(longest_run), readable(so_far.wall_time()), with_commas(so_far.steps),
+                    with_commas(plan.span.steps), reason(plan, so_far));
 }
 
 }  // namespace clustersim

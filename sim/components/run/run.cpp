@@ -4,13 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/units/readable.hpp"
 #include "sim/components/run/cycle_skipper.hpp"
-#include "sim/components/run/hosted_run.hpp"
 #include "sim/components/run/job_nodes.hpp"
-#include "sim/components/run/never_finishes.hpp"
 #include "sim/metrics/run_recorder.hpp"
 
 namespace clustersim {
@@ -295,8 +291,8 @@ void Run::ring() {
 
 void Run::strike(const Fault& fault) {
   if (++faults_drawn_ > 2 * most_faults) {
-    throw InputError("reliability", fmt::format("the run has more faults than the limit of {}; shorten it",
-                                                readable_count(most_faults)));
+    throw InputError("reliability", "the run has more faults than the limit of {}; shorten it",
+                     readable_count(most_faults));
   }
   if (!job_nodes_.is_there(fault)) return;
   ++tally_.faults[static_cast<std::size_t>(fault.kind)];

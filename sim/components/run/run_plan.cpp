@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/reliability/daly.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/parallelism/model_state.hpp"
@@ -24,9 +22,9 @@ CheckpointLayout layout_of(const RunPlan& plan) {
   }
   const Bytes share = layout.size / layout.writing_nodes;
   if (spec.mode == CheckpointMode::async && share > cluster.node.host.memory) {
-    throw Infeasible(fmt::format(
+    throw Infeasible(
         R"(an async checkpoint copies {} to each node's {} of host memory; set job.checkpoint.mode to "sync", or use more nodes)",
-        readable(share), readable(cluster.node.host.memory)));
+        readable(share), readable(cluster.node.host.memory));
   }
   return layout;
 }
@@ -47,9 +45,9 @@ CheckpointFigures rehearse(const RunPlan& plan, const CheckpointLayout& layout) 
   engine.run(to_ticks(longest_run));
   if (!rehearsal.done()) {
     throw Infeasible(
-        fmt::format("the job never finishes: one checkpoint of {} takes more than {}; raise the "
-                    "bandwidth of its tiers",
-                    readable(layout.size), readable(longest_run)));
+        "the job never finishes: one checkpoint of {} takes more than {}; raise the "
+        "bandwidth of its tiers",
+        readable(layout.size), readable(longest_run));
   }
   const CheckpointTally& tally = checkpointer.tally();
   return {.size = layout.size,
@@ -105,10 +103,9 @@ CheckpointPlan plan_checkpoints(const RunPlan& plan) {
     if (chosen > at_best) figures.best_interval_saves = 1 - at_best / chosen;
   }
   if (!plan.options.shortcuts.skip && steps / figures.interval_steps > most_unskipped_checkpoints) {
-    throw InputError("job.checkpoint.every",
-                     fmt::format("without skipping, {} checkpoints are past the limit of {}; shorten the run",
-                                 readable_count(steps / figures.interval_steps),
-                                 readable_count(most_unskipped_checkpoints)));
+    throw InputError(
+        "job.checkpoint.every", "without skipping, {} checkpoints are past the limit of {}; shorten the run",
+        readable_count(steps / figures.interval_steps), readable_count(most_unskipped_checkpoints));
   }
   return {layout, figures};
 }
@@ -119,17 +116,15 @@ RunPlan::RunPlan(const RunInputs& inputs, const StepTiming& healthy_step)
     : RunInputs(inputs), healthy(healthy_step), span(span_of(job)), faults(reliability, cluster) {
   const Seconds work = healthy.time * span.healthy_steps(healthy.time);
   if (work > longest_run * (1 + 1e-9)) {
-    throw InputError("job.target",
-                     fmt::format("{} steps of {} take {}, past the limit of {}; lower it, or use more GPUs",
-                                 readable_count(span.steps), readable(healthy.time), readable(work),
-                                 readable(longest_run)));
+    throw InputError("job.target", "{} steps of {} take {}, past the limit of {}; lower it, or use more GPUs",
+                     readable_count(span.steps), readable(healthy.time), readable(work),
+                     readable(longest_run));
   }
   const std::optional<Seconds> gap = faults.mean_gap([](FaultKind) { return true; });
   random = gap.has_value();
   if (gap && span.duration && work / *gap > most_faults) {
-    throw InputError("reliability",
-                     fmt::format("a fault every {} makes {} in the run, past the limit of {}; shorten it",
-                                 readable(*gap), readable_count(work / *gap), readable_count(most_faults)));
+    throw InputError("reliability", "a fault every {} makes {} in the run, past the limit of {}; shorten it",
+                     readable(*gap), readable_count(work / *gap), readable_count(most_faults));
   }
   shares_fabric = cluster.node.nics.count == 0 || (job.checkpoint && job.checkpoint->peer_copy) ||
                   std::ranges::any_of(

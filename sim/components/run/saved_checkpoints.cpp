@@ -23,12 +23,12 @@ void SavedCheckpoints::open() {
                 kept_ - 1)
           : ", since a checkpoint is pruned only once the next is complete";
   throw Infeasible(
-      fmt::format("storage.{} is full on day {:.0f} ({} into the run): it holds {} checkpoint{} of {}, and "
-                  "the next does not "
-                  "fit in the {} left. Raise its capacity{}",
-                  name_, std::floor(storage_->now() / days(1)) + 1, readable(storage_->now()),
-                  with_commas(kept_), kept_ == 1 ? "" : "s", readable(footprint_),
-                  readable(storage_->free_space(tier_)), kept_ > 0 ? fix : ""));
+      "storage.{} is full on day {:.0f} ({} into the run): it holds {} checkpoint{} of {}, and "
+      "the next does not "
+      "fit in the {} left. Raise its capacity{}",
+      name_, std::floor(storage_->now() / days(1)) + 1, readable(storage_->now()), with_commas(kept_),
+      kept_ == 1 ? "" : "s", readable(footprint_), readable(storage_->free_space(tier_)),
+      kept_ > 0 ? fix : "");
 }
 
 void SavedCheckpoints::commit(const Progress& progress) {

@@ -1,8 +1,7 @@
-#include "sim/components/run/spare_demand.hpp"
-
 #include <algorithm>
 
 #include "sim/components/run/job_nodes.hpp"
+#include "sim/components/run/run.hpp"
 
 namespace clustersim {
 

@@ -4,15 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "sim/metrics/recording.hpp"
+
 namespace clustersim {
-namespace {
-
-Cause cause_of(Peers peers) {
-  if (peers == Peers::tensor) return Cause::tensor_comm;
-  return peers == Peers::context ? Cause::context_comm : Cause::expert_comm;
-}
-
-}  // namespace
 
 void BlockWriter::run(const Kernels& kernels, Cause cause, Seconds waiting) {
   launches_ += kernels.launches;
@@ -31,13 +25,13 @@ void BlockWriter::run(const Work& work) {
     if (segment.overlapped) {
       for (const Exchange& traffic : segment.traffic) post(Stream::layer, traffic, true);
       run(segment.kernels, cause, segment.waiting);
-      wait(Stream::layer, cause_of(segment.traffic.front().peers));
+      wait(Stream::layer, cause_of_traffic(segment.traffic.front().peers));
       continue;
     }
     run(segment.kernels, cause, segment.waiting);
     for (const Exchange& traffic : segment.traffic) {
       post(Stream::layer, traffic, false);
-      wait(Stream::layer, cause_of(traffic.peers));
+      wait(Stream::layer, cause_of_traffic(traffic.peers));
     }
   }
 }
@@ -54,7 +48,7 @@ void BlockWriter::run_paired(std::span<const Segment> first, std::span<const Seg
       if (!segment.overlapped) run(segment.kernels, cause, segment.waiting);
       for (const Exchange& traffic : segment.traffic) {
         post(Stream::layer, traffic, true);
-        awaited[turn] = cause_of(traffic.peers);
+        awaited[turn] = cause_of_traffic(traffic.peers);
         ++posted;
       }
       if (segment.overlapped) run(segment.kernels, cause, segment.waiting);

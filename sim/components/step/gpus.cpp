@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/units/lists.hpp"
 #include "sim/components/step/step_recorder.hpp"
 
 namespace clustersim {
@@ -63,13 +64,10 @@ StepTiming Gpus::step(std::size_t sequence) {
 }
 
 std::vector<Seconds> Gpus::busy_times() const {
-  std::vector<Seconds> times;
-  times.reserve(gpus_.size());
-  for (const Gpu& gpu : gpus_) {
-    times.push_back(gpu.booked.total() - gpu.booked[Cause::pipeline_bubble] -
-                    gpu.booked[Cause::pipeline_comm] - gpu.booked[Cause::data_parallel_comm]);
-  }
-  return times;
+  return mapped(gpus_, [](const Gpu& gpu) {
+    return gpu.booked.total() - gpu.booked[Cause::pipeline_bubble] - gpu.booked[Cause::pipeline_comm] -
+           gpu.booked[Cause::data_parallel_comm];
+  });
 }
 
 void Gpus::advance(std::uint32_t number) {
@@ -107,7 +105,6 @@ bool Gpus::replay(int rank, const Op& op) {
       (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but))) {
     if (const Op* const first = std::exchange(gpu.measuring, nullptr); first && idle) {
       Stretch& start = gpu.stretches[first];
-
       start = {static_cast<std::size_t>(&op - first), engine_.ticks() - start.time};
     }
     return false;
@@ -120,7 +117,6 @@ bool Gpus::replay(int rank, const Op& op) {
     return false;
   }
   gpu.op += known.ops;
-
   gpu.timer = engine_.after(known.time, call<&Gpus::advance>(this, rank));
   return true;
 }
@@ -183,7 +179,6 @@ void Gpus::book(int rank, const Op& op) {
     gpu.booked[Cause::slowdown] += real;
   } else if (op.kind == Kind::receive) {
     split_at(sender_of(rank, op.stream).last_posted_at, Cause::pipeline_bubble, Cause::pipeline_comm);
-
   } else if (op.kind == Kind::barrier) {
     split_at(last_arrival_, programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance,
              Cause::data_parallel_comm);

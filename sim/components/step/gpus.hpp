@@ -67,7 +67,6 @@ class Gpus {
   const std::vector<RankClass>& classes_;
   double overlap_stretch_;
   bool replays_ = false;
-
   const std::vector<Program>& programs_;
   std::vector<Gpu> gpus_;
   Streams streams_;

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "models/workload/parallelism/model_state.hpp"
-#include "models/workload/parallelism/state_traffic.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/block_writer.hpp"
 

@@ -1,9 +1,8 @@
-#include "sim/components/step/replica_drift.hpp"
-
 #include <algorithm>
 
 #include "models/network/fabric_layout.hpp"
 #include "models/network/transport.hpp"
+#include "sim/components/step/step_simulation.hpp"
 
 namespace clustersim {
 

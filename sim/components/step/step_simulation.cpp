@@ -4,12 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/units/readable.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/gpus.hpp"
-#include "sim/components/step/replica_drift.hpp"
 #include "sim/components/step/step_recorder.hpp"
 
 namespace clustersim {
@@ -27,12 +24,10 @@ void check_size(const Layout& layout, const RankClasses& ranks, double micro_bat
                 const Shortcuts& shortcuts) {
   const double passes = static_cast<double>(ranks.classes().size()) * passes_in(layout, micro_batches);
   if (passes <= most_passes) return;
-  throw InputError(
-      "job.global_batch",
-      fmt::format("a step has {} passes to simulate, past the limit of {}; {}", with_commas(passes),
-                  with_commas(most_passes),
-                  shortcuts.fold && shortcuts.skip ? "use fewer stages or micro-batches"
-                                                   : "leave out --exact, or use a smaller batch"));
+  throw InputError("job.global_batch", "a step has {} passes to simulate, past the limit of {}; {}",
+                   with_commas(passes), with_commas(most_passes),
+                   shortcuts.fold && shortcuts.skip ? "use fewer stages or micro-batches"
+                                                    : "leave out --exact, or use a smaller batch");
 }
 
 /// The time that the busiest stage needs for a micro-batch, were it never to wait for another.
@@ -155,10 +150,9 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
 SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                             const StepCondition& condition, const Options& options, Counters counters) {
   if (!options.shortcuts.fold && layout.gpus > most_unfolded_gpus) {
-    throw InputError(
-        "cluster.nodes",
-        fmt::format("{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
-                    with_commas(layout.gpus), with_commas(most_unfolded_gpus)));
+    throw InputError("cluster.nodes",
+                     "{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
+                     with_commas(layout.gpus), with_commas(most_unfolded_gpus));
   }
   SimulatedStep step = step_in_parts(1, layout, cluster, calibration, condition, options, counters);
   if (!options.shortcuts.fold || !replicas_may_drift(layout, cluster)) return step;

@@ -4,9 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "models/catalog/coverage.hpp"
 #include "models/catalog/traits.hpp"
-#include "sim/components/step/known_steps.hpp"
 
 namespace clustersim {
 namespace {
@@ -33,6 +31,16 @@ ModelFigures figures_of(const Layout& layout, const ClusterSpec& cluster, const 
 }
 
 }  // namespace
+
+const SimulatedStep& KnownSteps::find(const StepCondition& condition,
+                                      const std::function<SimulatedStep()>& simulate) {
+  std::unique_lock all(mutex_);
+  Entry& entry = entries_[condition];
+  all.unlock();
+  const std::scoped_lock own(entry.mutex);
+  if (!entry.step) entry.step = simulate();
+  return *entry.step;
+}
 
 Steps::Steps(const ClusterSpec& cluster, const JobSpec& job, const Calibration& calibration,
              const Options& options, std::shared_ptr<KnownSteps> known)

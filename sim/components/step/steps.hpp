@@ -1,15 +1,36 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 
 #include "models/catalog/calibration.hpp"
 #include "models/network/cluster_spec.hpp"
 #include "models/workload/job_spec.hpp"
+#include "sim/components/step/step_simulation.hpp"
 #include "sim/components/step/step_source.hpp"
 #include "sim/engine/options.hpp"
 #include "sim/metrics/step_result.hpp"
 
 namespace clustersim {
+
+/// The steps of one job on one cluster, by condition. Each is simulated by the first thread that asks for it,
+/// and only those that want the same one wait.
+class KnownSteps {
+ public:
+  const SimulatedStep& find(const StepCondition& condition, const std::function<SimulatedStep()>& simulate);
+
+ private:
+  struct Entry {
+    std::mutex mutex;
+    std::optional<SimulatedStep> step;
+  };
+
+  std::mutex mutex_;
+  std::map<StepCondition, Entry> entries_;
+};
 
 class KnownSteps;
 struct SimulatedStep;

@@ -1,6 +1,5 @@
 #include "sim/components/step/streams.hpp"
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>

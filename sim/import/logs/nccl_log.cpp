@@ -22,12 +22,6 @@ std::string_view after(const LogWords& words, std::string_view label) {
   return words.end() - found > 1 ? found[1] : "";
 }
 
-/// busbw over algbw (nccl-tests, doc/PERFORMANCE.md).
-double bus_ratio(CollectiveOp op, double ranks) {
-  if (op == CollectiveOp::broadcast || op == CollectiveOp::send_recv) return 1;
-  return (op == CollectiveOp::all_reduce ? 2 : 1) * (ranks - 1) / ranks;
-}
-
 class NcclReader {
  public:
   NcclReader(const ImportOptions& options, Draft& draft) : options_(options), draft_(draft) {}
@@ -127,7 +121,7 @@ class NcclReader {
 
   [[nodiscard]] bool ratio_fits(CollectiveOp op) const {
     const double rounding = 0.004 + 0.016 / std::max(best_algbw_, 1e-3);
-    return std::abs(ratio_ - bus_ratio(op, table_.ranks)) <= rounding;
+    return std::abs(ratio_ - bus_factor(op, table_.ranks)) <= rounding;
   }
 
   /// None for one that is not modelled.
@@ -158,7 +152,7 @@ class NcclReader {
         draft_.refuse(
             fmt::format(
                 "busbw over algbw is {:.3f}, but {} on {} ranks gives {:.3f}; are `Rank` lines missing?",
-                ratio_, name_of(*op), table_.ranks, bus_ratio(*op, table_.ranks)),
+                ratio_, name_of(*op), table_.ranks, bus_factor(*op, table_.ranks)),
             header_line_);
       }
       if (op) keep_table(*op);

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "sim/import/readers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -104,7 +103,7 @@ std::vector<std::string> corrections(const std::map<std::string, double>& stated
       sets.insert(sets.end(),
                   {fmt::format("cluster.nodes={}", value / each), fmt::format("cluster.node.gpus={}", each)});
     } else {
-      sets.push_back(fmt::format("{}={}", path, value));
+      add_text(sets, "{}={}", path, value);
     }
   }
   return sets;

@@ -6,11 +6,10 @@
 #include <initializer_list>
 #include <optional>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -62,8 +61,7 @@ struct Reading {
 };
 
 void require(bool holds, std::string_view variant) {
-  if (!holds)
-    throw BadValue(fmt::format("{} is not modelled; write job.model by hand, as near as it goes", variant));
+  if (!holds) throw BadValue("{} is not modelled; write job.model by hand, as near as it goes", variant);
 }
 
 void read_basics(Reading& reading) {
@@ -342,13 +340,10 @@ const Family& family_of(const Json& config) {
   const auto name = config["model_type"].get<std::string>();
   const auto found = std::ranges::find(families, name, &Family::name);
   if (found != families.end()) return *found;
-  std::vector<std::string_view> names;
-  names.reserve(families.size());
-  for (const Family& family : families) names.push_back(family.name);
-  throw BadValue(
-      fmt::format(R"(the architecture "{:.80}" is not known, and is not guessed at; write job.model by )"
-                  "hand. Those known are {}",
-                  name, fmt::join(names, ", ")));
+  const auto names = mapped(families, &Family::name);
+  throw BadValue(R"(the architecture "{:.80}" is not known, and is not guessed at; write job.model by )"
+                 "hand. Those known are {}",
+                 name, fmt::join(names, ", "));
 }
 
 std::string in_one_line(const Problems& problems) {

@@ -1,11 +1,10 @@
-#include "sim/import/shell/arithmetic.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "sim/import/shell/expansion.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

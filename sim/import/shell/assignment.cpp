@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "sim/import/shell/unknown_values.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -62,7 +61,7 @@ void ShellAssigner::assign(const ShellWord& word) {
   if (!word.elements && !value.empty()) {
     value.front() += added.front();
   } else {
-    value.insert(value.end(), added.begin(), added.end());
+    append(value, added);
   }
 }
 

@@ -1,10 +1,9 @@
-#include "sim/import/shell/conditions.hpp"
-
 #include <algorithm>
 #include <vector>
 
 #include <fnmatch.h>
 
+#include "sim/import/shell/expansion.hpp"
 #include "sim/import/shell/unknown_values.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 

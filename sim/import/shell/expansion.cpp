@@ -4,11 +4,8 @@
 #include <cctype>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
-#include "sim/import/shell/arithmetic.hpp"
-#include "sim/import/shell/tokens.hpp"
+#include "models/units/lists.hpp"
+#include "sim/import/shell/syntax.hpp"
 #include "sim/import/shell/unknown_values.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -18,7 +15,7 @@ namespace {
 constexpr std::size_t most_work = std::size_t{16} << 20;
 constexpr int deepest_expansion = 64;
 
-std::string joined(const ShellValue& value) { return fmt::format("{}", fmt::join(value, " ")); }
+std::string joined(const ShellValue& value) { return joined_by(value, " "); }
 
 std::optional<std::int64_t> integer(std::string_view text) {
   return evaluate_arithmetic(text, [](const std::string&) { return std::nullopt; });
@@ -126,8 +123,7 @@ void ShellExpander::spend(std::size_t work) {
 }
 
 void ShellExpander::expand(std::string_view word, bool quoted, Fields& out) {
-  if (++depth_ > deepest_expansion)
-    throw BadValue(fmt::format("nested more than {} deep", deepest_expansion));
+  if (++depth_ > deepest_expansion) throw BadValue("nested more than {} deep", deepest_expansion);
   spend(word.size() + 1);
   while (!word.empty()) {
     std::size_t length = 1;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,5 +55,15 @@ class ShellExpander {
 
 /// The length of the variable's name that `text` begins with.
 std::size_t name_length(std::string_view text);
+
+using NameValue = std::function<std::optional<std::int64_t>(const std::string& name)>;
+
+/// An integer expression, as in the shell's $(( )). None if it is malformed, divides by zero, overflows,
+/// assigns, or uses a name that has no value.
+std::optional<std::int64_t> evaluate_arithmetic(std::string_view text, const NameValue& value_of);
+
+/// The verdict of `test`, `[` or `[[` on expanded operands, or none where it rests on a file or a doubt.
+/// With `patterns`, the right side of `==` is a glob.
+std::optional<bool> shell_test(std::span<const std::string> operands, bool patterns);
 
 }  // namespace clustersim

@@ -7,11 +7,8 @@
 #include <span>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/import/shell/assignment.hpp"
-#include "sim/import/shell/conditions.hpp"
 #include "sim/import/shell/expansion.hpp"
 #include "sim/import/shell/syntax.hpp"
 #include "sim/import/shell/unknown_values.hpp"
@@ -50,7 +47,7 @@ ShellValue blended(const ShellValue& first, const ShellValue& second, const std:
     for (const std::string& word : rest) words.push_back(mark + word);
   }
   if (first.size() > 1 || second.size() > 1) return words;
-  return {fmt::format("{}", fmt::join(words, " "))};
+  return {joined_by(words, " ")};
 }
 
 class Interpreter {
@@ -256,7 +253,7 @@ class Interpreter {
     for (const ShellWord& word : words) {
       const std::vector<std::string> more =
           splits ? shell_.fields(word.text) : ShellValue{shell_.text(word.text)};
-      all.insert(all.end(), more.begin(), more.end());
+      append(all, more);
     }
     return all;
   }
@@ -324,7 +321,7 @@ class Interpreter {
     const ShellValue rest(words.begin() + 1, words.end());
     if (const auto function = functions_.find(name); function != functions_.end())
       return call_function(*function->second, rest);
-    if (name == "eval") return run_text(fmt::format("{}", fmt::join(rest, " ")), line);
+    if (name == "eval") return run_text(joined_by(rest, " "), line);
     if (assigner_.run_builtin(name, rest)) return std::nullopt;
     if (contains(harmless_commands, name) || name == "false") return name != "false";
     if (name == "break" || name == "continue") {

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/import/shell/tokens.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

@@ -1,8 +1,7 @@
-#include "sim/import/shell/tokens.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "sim/import/shell/syntax.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

@@ -1,5 +1,3 @@
-#include "sim/import/topology/host_list.hpp"
-
 #include <charconv>
 #include <cstdint>
 #include <utility>
@@ -7,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "sim/import/topology/topology.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -15,7 +14,7 @@ namespace {
 constexpr std::size_t longest_name = 255;
 
 [[noreturn]] void malformed(std::string_view list) {
-  throw BadValue(fmt::format(R"("{:.80}" is no host list; write it like node[001-016,020],spare1)", list));
+  throw BadValue(R"("{:.80}" is no host list; write it like node[001-016,020],spare1)", list);
 }
 
 void check_size(double names, std::size_t most) {

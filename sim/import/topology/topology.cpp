@@ -9,9 +9,9 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/connected_components.hpp>
 #include <boost/graph/topological_sort.hpp>
-#include <fmt/format.h>
 
 #include "models/network/cluster_spec.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -102,7 +102,7 @@ void place_on_leaves(const Pods& pods, Draft& draft) {
   for (const std::vector<int>& leaves : pods) {
     per_leaf = std::max<std::size_t>(per_leaf, std::ranges::max(leaves));
     leaves_per_pod = std::max(leaves_per_pod, leaves.size());
-    shown.push_back(fmt::format("{}", fmt::join(leaves, ", ")));
+    shown.push_back(joined_by(leaves, ", "));
   }
   std::vector<std::size_t> places;
   for (std::size_t pod = 0; pod < pods.size(); ++pod) {
@@ -113,10 +113,10 @@ void place_on_leaves(const Pods& pods, Draft& draft) {
   }
   if (places.empty()) draft.refuse("names no node");
   if (places.back() >= most_gpus) draft.refuse("its leaves are too uneven to lay out");
-  draft.note(ImportNote::Kind::read,
-             fmt::format("{} nodes{}, on leaves of {:.200}", places.size(),
-                         pods.size() > 1 ? fmt::format(" in {} pods", pods.size()) : "",
-                         fmt::format("{}", fmt::join(shown, "; "))));
+  draft.note(
+      ImportNote::Kind::read,
+      fmt::format("{} nodes{}, on leaves of {:.200}", places.size(),
+                  pods.size() > 1 ? fmt::format(" in {} pods", pods.size()) : "", joined_by(shown, "; ")));
   draft.fill("cluster.nodes", places.size());
   draft.set("cluster.fabric.nodes_per_leaf", per_leaf);
   if (pods.size() > 1) draft.set("cluster.fabric.nodes_per_pod", per_leaf * leaves_per_pod);
@@ -149,7 +149,7 @@ void place_on_blocks(const SlurmTopology& topology, Draft& draft) {
   }
   draft.note(ImportNote::Kind::read,
              fmt::format("{} nodes in blocks of {:.200}; segments of {} use {} and leave {}", all,
-                         fmt::format("{}", fmt::join(sizes, ", ")), segment, usable, all - usable));
+                         joined_by(sizes, ", "), segment, usable, all - usable));
   if (!draft.gpus_per_node()) draft.assume("cluster.node.gpus", 4, "as in a tray of an NVLink rack");
   draft.assume("cluster.nvlink.domain", segment * *draft.gpus_per_node(),
                "a block is taken for an NVLink domain");

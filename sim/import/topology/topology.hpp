@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sim/import/draft.hpp"
@@ -21,5 +23,8 @@ struct SlurmTopology {
 };
 
 void place_on_topology(const SlurmTopology& topology, Draft& draft);
+
+/// Slurm's `r[1-2]n[01-04,07],login1`, in order. Throws BadValue if it is malformed or has over `most` names.
+std::vector<std::string> expand_host_list(std::string_view list, std::size_t most);
 
 }  // namespace clustersim

@@ -8,7 +8,6 @@
 
 #include "models/units/errors.hpp"
 #include "sim/import/readers.hpp"
-#include "sim/import/topology/host_list.hpp"
 #include "sim/import/topology/topology.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -48,12 +47,12 @@ class Collector {
       if (key == "include") throw BadValue("Include is not followed; join the files, and import that");
       if (key == "ringname") throw BadValue("a ring is not modelled");
       if (!contains(words_of("switchname blockname nodes switches blocksizes"), key)) {
-        throw BadValue(fmt::format(
-            R"("{:.80}" is not known; use SwitchName, Switches, Nodes, BlockName or BlockSizes)", key));
+        throw BadValue(R"("{:.80}" is not known; use SwitchName, Switches, Nodes, BlockName or BlockSizes)",
+                       key);
       }
     }
     for (const std::string_view size : words_of(entry["blocksizes"], ", ")) {
-      if (!(plain_number(size) >= 1)) throw BadValue(fmt::format(R"("{:.80}" is no block size)", size));
+      if (!(plain_number(size) >= 1)) throw BadValue(R"("{:.80}" is no block size)", size);
       topology_.block_sizes.push_back(*plain_number(size));
     }
     const bool block = entry.contains("blockname");

@@ -2,8 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "sim/import/readers.hpp"
 #include "sim/import/shell/script.hpp"
 #include "sim/import/shell/unknown_values.hpp"
@@ -290,9 +289,8 @@ void read_launch_script(std::string_view text, const ImportOptions& options, Dra
           fmt::format("--env {:.80} has no effect: the script sets it itself, or never reads it", name));
   }
   if (!reading.unset_names.empty()) {
-    draft.note(ImportNote::Kind::assumed,
-               fmt::format("unset, as no --env gives them: ${:.1000}",
-                           fmt::format("{}", fmt::join(reading.unset_names, ", $"))));
+    draft.note(ImportNote::Kind::assumed, fmt::format("unset, as no --env gives them: ${:.1000}",
+                                                      joined_by(reading.unset_names, ", $")));
   }
   Settings flags = flags_in(arguments, lines, draft);
   if (!launches_megatron(command)) return keep_toml_overrides(flags, draft);

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "sim/import/readers.hpp"
-#include "sim/import/trainers/megatron_patterns.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 // Defaults are those of Megatron-LM core v0.12.

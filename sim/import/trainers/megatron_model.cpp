@@ -1,11 +1,9 @@
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "models/units/readable.hpp"
 #include "sim/import/readers.hpp"
-#include "sim/import/trainers/megatron_patterns.hpp"
 
 // Defaults are those of Megatron-LM core v0.12.
 

@@ -1,8 +1,7 @@
-#include "sim/import/trainers/megatron_patterns.hpp"
-
 #include <charconv>
 #include <vector>
 
+#include "sim/import/readers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

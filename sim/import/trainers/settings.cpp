@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/import/shell/unknown_values.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -73,7 +71,7 @@ std::string Settings::choice(Names names, Names choices) {
 
 std::optional<std::string> Settings::words(Names names) {
   if (!has(names) || find(names)->second.values.empty() || !text(names)) return std::nullopt;
-  return std::string(trimmed(without_marks(fmt::format("{}", fmt::join(find(names)->second.values, " ")))));
+  return std::string(trimmed(without_marks(joined_by(find(names)->second.values, " "))));
 }
 
 std::optional<double> Settings::number(Names names) {

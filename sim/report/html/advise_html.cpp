@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include "models/units/readable.hpp"
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/html/study_panels.hpp"
+#include "sim/report/html/panels.hpp"
 #include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {

@@ -1,5 +1,5 @@
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/html/study_panels.hpp"
+#include "sim/report/html/panels.hpp"
 #include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/html/page_assets.hpp"
 #include "sim/report/json.hpp"
@@ -57,9 +57,9 @@ Html bars_table(const BarChart& chart) {
     if (!row.detail.empty()) parts.push_back(row.detail);
     for (const ChartBar& bar : row.bars) {
       if (row.bars.size() > 1 && !bar.name.empty() && bar.to != bar.from)
-        parts.push_back(fmt::format("{} {}", bar.name, in_unit(chart.axis.unit, bar.to - bar.from)));
+        add_text(parts, "{} {}", bar.name, in_unit(chart.axis.unit, bar.to - bar.from));
     }
-    table.push_back({row.label, row.note, fmt::format("{}", fmt::join(parts, "; "))});
+    table.push_back({row.label, row.note, joined_by(parts, "; ")});
   }
   return as_a_table(table, "lrl");
 }
@@ -183,8 +183,7 @@ Html chart_html(const PartsChart& chart) {
                              {"full", or_null(part.full)},
                              {"load", part.load},
                              {"hops", part.hops}});
-    table.push_back({part.name, part.about,
-                     part.hops.empty() ? part.load : fmt::format("{}", fmt::join(part.hops, "; "))});
+    table.push_back({part.name, part.about, part.hops.empty() ? part.load : joined_by(part.hops, "; ")});
   }
   return joined({figure_of(spec, "The parts of the cluster"), as_a_table(table, "lll")});
 }

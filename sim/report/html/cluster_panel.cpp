@@ -1,17 +1,14 @@
-#include "sim/report/html/cluster_panel.hpp"
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
 #include "models/storage/storage_map.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/report/fabric_report.hpp"
 #include "sim/report/html/charts.hpp"
-#include "sim/report/storage_report.hpp"
+#include "sim/report/html/panels.hpp"
+#include "sim/report/result_parts.hpp"
 
 namespace clustersim {
 namespace {
@@ -127,7 +124,7 @@ class ClusterDrawing {
                               "node", {frontend_in, frontend_out}));
     const int fabric = add_if_used(
         over_hops({"Fabric NICs", "Storage traffic alone", host}, "node", {fabric_in, fabric_out}));
-    std::set<std::string> behind_a_cache;
+    std::map<std::string, double> behind_a_cache;
     for (const auto& [name, tier] : scenario_.storage) behind_a_cache.merge(backends_of(tier));
     for (const auto& [name, tier] : scenario_.storage) {
       if (behind_a_cache.contains(name)) continue;
@@ -136,14 +133,6 @@ class ClusterDrawing {
                      : tier.kind == TierKind::page_cache ? host
                                                          : network);
     }
-  }
-
-  static std::set<std::string> backends_of(const TierSpec& tier) {
-    std::set<std::string> names;
-    if (tier.backend) names.insert(*tier.backend);
-    if (!tier.backends) return names;
-    for (const auto& [name, share] : *tier.backends) names.insert(name);
-    return names;
   }
 
   void add_tier(const std::string& name, int parent) {
@@ -165,7 +154,7 @@ class ClusterDrawing {
         part.about = fmt::format("{}, {} hits", name_of(tier.kind), percent(*counters->hit_rate));
     }
     const int added = add(std::move(part));
-    for (const std::string& backend : backends_of(tier)) add_tier(backend, added);
+    for (const auto& [backend, share] : backends_of(tier)) add_tier(backend, added);
   }
 
   const Scenario& scenario_;
@@ -178,7 +167,7 @@ class ClusterDrawing {
 
 Html cluster_panel(const Scenario& scenario, const Result& result) {
   std::vector<Fact> facts = result.step.model ? fabric_facts(result.step.fabric) : std::vector<Fact>{};
-  for (Fact& fact : storage_facts(result.storage)) facts.push_back(std::move(fact));
+  append(facts, storage_facts(result.storage));
   return panel(
       "The cluster",
       "Each hop is coloured by how full it is on average: the fabric over a healthy step, and storage over "
@@ -222,9 +211,8 @@ Html memory_panel(const StepResult& step) {
     }
     chart.rows.push_back(std::move(row));
   }
-  std::vector<std::string> ways;
-  ways.reserve(step.ways_to_fit.size());
-  for (const std::string& way : step.ways_to_fit) ways.push_back("It would fit with " + way);
+  std::vector<std::string> ways =
+      mapped(step.ways_to_fit, [&](const std::string& way) { return "It would fit with " + way; });
   return panel("Memory",
                fmt::format("The fullest GPU needs {} of the {} that are usable.",
                            readable_memory(memory.peak()), readable_memory(memory.usable)),

@@ -1,5 +1,3 @@
-#include "sim/report/html/history_panels.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +7,8 @@
 #include "models/fields/codec.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/html/charts.hpp"
-#include "sim/report/trace/time_series.hpp"
+#include "sim/report/html/panels.hpp"
+#include "sim/report/trace/trace_report.hpp"
 
 namespace clustersim {
 namespace {

@@ -1,14 +1,11 @@
-#include "sim/report/html/jobs_panel.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
-#include "models/units/readable.hpp"
-#include "sim/report/html/study_panels.hpp"
-#include "sim/report/shared_report.hpp"
-#include "sim/report/trace/events.hpp"
+#include "sim/report/html/panels.hpp"
+#include "sim/report/result_parts.hpp"
+#include "sim/report/trace/trace_report.hpp"
 #include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {

@@ -1,8 +1,7 @@
-#include <fmt/format.h>
 
-#include "models/units/readable.hpp"
+#include "models/units/lists.hpp"
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/html/study_panels.hpp"
+#include "sim/report/html/panels.hpp"
 #include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
@@ -18,7 +17,7 @@ std::string label_of(const Contender& contender) {
     if (last_dot != set.npos && last_dot > 0) set.erase(0, set.rfind('.', last_dot - 1) + 1);
   }
   if (!contender.layout.empty()) parts.push_back(contender.layout);
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return joined_by(parts, ", ");
 }
 
 Html front_panel(const Optimum& optimum) {

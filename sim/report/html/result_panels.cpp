@@ -1,13 +1,11 @@
-#include "sim/report/html/result_panels.hpp"
-
 #include <algorithm>
-
-#include <fmt/format.h>
 
 #include "models/cost/bill.hpp"
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/report/html/panels.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -221,8 +219,7 @@ Html waterfall_panel(const Headline& result) {
 Html bill_panel(const Headline& result, const std::vector<Fact>& facts) {
   BarChart chart{{"Cost", ChartUnit::dollars}};
   if (const auto total = si_of(result.money.total)) {
-    for (std::size_t index = 0; index < bill_items; ++index) {
-      const auto item = static_cast<BillItem>(index);
+    for (const BillItem item : each<BillItem>()) {
       const double dollars = result.money.bill[item].si;
       if (dollars == 0) continue;
       chart.rows.push_back({key_label(name_of(item)),

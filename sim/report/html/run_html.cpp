@@ -1,11 +1,7 @@
-#include "sim/report/html/cluster_panel.hpp"
-#include "sim/report/html/history_panels.hpp"
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/html/jobs_panel.hpp"
-#include "sim/report/html/result_panels.hpp"
+#include "sim/report/html/panels.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
-#include "sim/report/run_report.hpp"
-#include "sim/report/shared_report.hpp"
 
 namespace clustersim {
 namespace {

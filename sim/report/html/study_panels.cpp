@@ -1,8 +1,6 @@
-#include "sim/report/html/study_panels.hpp"
-
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/html/panels.hpp"
 #include "sim/scenario/expectation.hpp"
 
 namespace clustersim {
@@ -33,8 +31,7 @@ ChartAxis axis_of(const Measure& measure) {
 
 BarRow breakdown_row(const std::string& label, const Headline& headline) {
   BarRow row{label, readable(headline.wall_time)};
-  for (std::size_t index = 0; index < run_causes; ++index) {
-    const auto cause = static_cast<Cause>(index);
+  for (const Cause cause : each<Cause>()) {
     if (headline.breakdown[cause] > headline.wall_time * 0.0005)
       row.stack(headline.breakdown[cause].si, cause_colour(cause), cause_label(cause));
   }
@@ -51,7 +48,7 @@ Html section_panels(const Page& page, std::size_t first) {
 Featured featured(const Trial& trial, const std::string& prefix, const std::string& which) {
   std::vector<std::string> caveats = trial.headline.warnings;
   if (!trial.headline.unpriced.empty())
-    caveats.push_back(fmt::format("Not priced: {}.", fmt::join(trial.headline.unpriced, ", ")));
+    add_text(caveats, "Not priced: {}.", fmt::join(trial.headline.unpriced, ", "));
   return {joined({tag("h3", which), headline_tiles(*trial.scenario, trial.headline, prefix)}),
           joined({panel("Warnings", {}, html_list(caveats)), assumptions_panel(trial.headline)})};
 }

@@ -3,10 +3,9 @@
 #include <map>
 #include <numeric>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "sim/report/html/html_report.hpp"
-#include "sim/report/html/study_panels.hpp"
+#include "sim/report/html/panels.hpp"
 #include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
@@ -77,9 +76,7 @@ std::optional<double> value_at(const Measure& measure, const SweepPoint& point) 
   return point.trial.works() ? measure.of(point.trial) : std::nullopt;
 }
 
-std::string settings_of(const SweepPoint& point) {
-  return fmt::format("{}", fmt::join(point.trial.sets, ", "));
-}
+std::string settings_of(const SweepPoint& point) { return joined_by(point.trial.sets, ", "); }
 
 /// A curve along the first dimension for each setting of the others.
 Html curves_chart(const Sweep& sweep, const std::vector<SweepDimension>& dimensions, const Measure& measure) {
@@ -98,7 +95,7 @@ Html curves_chart(const Sweep& sweep, const std::vector<SweepDimension>& dimensi
     std::vector<std::string> others;
     for (std::size_t other = 1; other < dimensions.size(); ++other)
       others.push_back(point.trial.sets[dimensions[other].axes.front()]);
-    const std::string name = fmt::format("{}", fmt::join(others, ", "));
+    const std::string name = joined_by(others, ", ");
     auto curve = std::ranges::find(chart.curves, name, &PlotCurve::name);
     if (curve == chart.curves.end())
       curve = chart.curves.insert(curve, {name, series_colour(chart.curves.size()), CurveStyle::dotted_line});
@@ -148,12 +145,9 @@ Html breakdown_panel(const Sweep& sweep) {
   BarChart chart{{"Wall time", ChartUnit::seconds}};
   for (const SweepPoint& point : sweep.points) {
     if (point.trial.works())
-      chart.rows.push_back(
-          breakdown_row(fmt::format("{}", fmt::join(point.values, ", ")), point.trial.headline));
+      chart.rows.push_back(breakdown_row(joined_by(point.values, ", "), point.trial.headline));
   }
-  std::vector<std::string> paths;
-  paths.reserve(sweep.axes.size());
-  for (const Axis& axis : sweep.axes) paths.push_back(axis.path);
+  std::vector<std::string> paths = mapped(sweep.axes, &Axis::path);
   return panel("Where the time goes", fmt::format("By {}.", fmt::join(paths, ", ")), chart_html(chart));
 }
 

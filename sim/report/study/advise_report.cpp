@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
@@ -33,7 +32,7 @@ std::optional<Dollars> break_even(const Suggestion& change) {
 std::string remarks(const Suggestion& change, bool is_cut) {
   std::vector<std::string> all;
   if (const auto price = is_cut ? std::nullopt : break_even(change)) {
-    all.push_back(fmt::format("unpriced: pays below {} more a GPU-hour", readable(*price)));
+    add_text(all, "unpriced: pays below {} more a GPU-hour", readable(*price));
   } else if (change.unpriced) {
     all.emplace_back(is_cut ? "before the lower price" : "unpriced");
   }
@@ -42,7 +41,7 @@ std::string remarks(const Suggestion& change, bool is_cut) {
   } else if (change.close_to_next) {
     all.emplace_back("too close to call against the next");
   }
-  return fmt::format("{}", fmt::join(all, "; "));
+  return joined_by(all, "; ");
 }
 
 Section suggestions(const std::string& heading, const std::vector<Suggestion>& changes, bool is_cut) {
@@ -81,8 +80,7 @@ Section sensitivities(const Advice& advice) {
     section.table.push_back(std::move(row));
   }
   if (section.table.size() == 1) section.table.clear();
-  if (!moot.empty())
-    section.notes.push_back(fmt::format("Under {}: {}.", percent(least_swing), fmt::join(moot, ", ")));
+  if (!moot.empty()) add_text(section.notes, "Under {}: {}.", percent(least_swing), fmt::join(moot, ", "));
   return section;
 }
 
@@ -115,14 +113,13 @@ Page advise_page(const Advice& advice) {
   if (!advice.changes.empty())
     context.notes.emplace_back("Each change was simulated alone, so the savings do not add up.");
   if (headline.chance > 0) {
-    context.notes.push_back(fmt::format("A saving under {} is too close to call, given {}.",
-                                        percent(std::hypot(headline.chance, headline.chance)),
-                                        doubt_in_words(0, headline.chance)));
+    add_text(context.notes, "A saving under {} is too close to call, given {}.",
+             percent(std::hypot(headline.chance, headline.chance)), doubt_in_words(0, headline.chance));
   }
   if (headline.error_band > 0) {
-    context.notes.push_back(fmt::format(
-        "A change to the step, or to a wait for data, must also clear the model's error band of {}.",
-        percent(headline.error_band)));
+    add_text(context.notes,
+             "A change to the step, or to a wait for data, must also clear the model's error band of {}.",
+             percent(headline.error_band));
   }
   return {advise_verdict(advice),
           {context, suggestions("Changes, best first", advice.changes, false),
@@ -158,8 +155,7 @@ std::string advise_csv(const Advice& advice) {
   for (const bool is_cut : {false, true}) {
     for (const Suggestion& change : is_cut ? advice.overbuilt : advice.changes) {
       const Saving& saving = change.saving;
-      csv.texts({is_cut ? "overbuilt" : "change", change.summary,
-                 fmt::format("{}", fmt::join(change.trial.sets, " "))});
+      csv.texts({is_cut ? "overbuilt" : "change", change.summary, joined_by(change.trial.sets, " ")});
       csv.number(saving.dollars ? std::optional(saving.dollars->si) : std::nullopt).number(saving.time.si);
       csv.number(change.unpriced).number(saving.too_close_to_call).end_row();
     }

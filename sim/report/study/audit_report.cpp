@@ -1,9 +1,7 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
-#include "models/units/readable.hpp"
+#include "models/units/lists.hpp"
 #include "sim/report/junit.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
@@ -54,10 +52,10 @@ Page audit_page(const Audit& audit) {
     if (finding.status == RuleStatus::unknown && finding.note == "give audit.declared." + id) {
       undeclared.push_back(name_of(finding.rule));
     } else if (finding.status == RuleStatus::unknown) {
-      open.notes.push_back(fmt::format("{}: {}", id, finding.note));
+      add_text(open.notes, "{}: {}", id, finding.note);
     } else if (!failed && !finding.note.empty()) {
-      rules.notes.push_back(fmt::format(
-          "{}{}: {}", id, finding.status == RuleStatus::waived ? " is waived" : "", finding.note));
+      add_text(rules.notes, "{}{}: {}", id, finding.status == RuleStatus::waived ? " is waived" : "",
+               finding.note);
     }
     rules.table.push_back({failed ? "FAIL" : std::string(name_of(finding.status)), id, finding.found.text,
                            finding.threshold.text, price(finding)});
@@ -67,8 +65,7 @@ Page audit_page(const Audit& audit) {
                                         finding.remedy ? " To meet it:" : ""),
                             finding.remedy ? set_flags(finding.remedy->sets) : ""});
   }
-  if (!undeclared.empty())
-    open.notes.push_back(fmt::format("Not in audit.declared: {}", fmt::join(undeclared, ", ")));
+  if (!undeclared.empty()) add_text(open.notes, "Not in audit.declared: {}", fmt::join(undeclared, ", "));
   return {audit_verdict(audit), {rules, broken, open}};
 }
 

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/junit.hpp"
 #include "sim/report/study/common.hpp"
@@ -40,8 +39,8 @@ std::string check_verdict(const CheckReport& report) {
   if (report.status == CheckStatus::pass)
     return fmt::format("Passed: {} in {}.{}", counted(bounds, "bound"), scenarios, stored);
   std::vector<std::string> parts;
-  if (broken > 0) parts.push_back(fmt::format("{} of {} did not hold", broken, counted(bounds, "bound")));
-  if (stopped > 0) parts.push_back(fmt::format("{} of {} could not be checked", stopped, scenarios));
+  if (broken > 0) add_text(parts, "{} of {} did not hold", broken, counted(bounds, "bound"));
+  if (stopped > 0) add_text(parts, "{} of {} could not be checked", stopped, scenarios);
   return fmt::format("Failed: {}.{}", fmt::join(parts, ", and "), stored);
 }
 
@@ -49,8 +48,8 @@ std::vector<std::string> drift_in_words(const Drift& drift) {
   std::vector<std::string> lines;
   for (const Movement& movement : drift.movements) {
     const auto shown = [&](double value) { return readable_figure(movement.path, value); };
-    lines.push_back(fmt::format("{} went from {} to {} ({}).", movement.path, shown(movement.before),
-                                shown(movement.now), relative_change(movement.before, movement.now)));
+    add_text(lines, "{} went from {} to {} ({}).", movement.path, shown(movement.before), shown(movement.now),
+             relative_change(movement.before, movement.now));
     if (drift.upgrade_moved && movement.rerun)
       lines.back() += fmt::format(" With the baseline's inputs it is now {}.", shown(*movement.rerun));
   }
@@ -63,17 +62,17 @@ std::vector<std::string> drift_in_words(const Drift& drift) {
       grown.push_back(
           fmt::format("{} from {} to {}", name_of(stall.cause), readable(stall.before), readable(stall.now)));
   }
-  if (!grown.empty()) lines.push_back(fmt::format("What grew most: {}.", fmt::join(grown, "; ")));
+  if (!grown.empty()) add_text(lines, "What grew most: {}.", fmt::join(grown, "; "));
   const std::string versions = drift.version_before == drift.version_now
                                    ? "another build of " + drift.version_now
                                    : fmt::format("{} to {}", drift.version_before, drift.version_now);
   if (!drift.rerun_error.empty()) {
-    lines.push_back(fmt::format(
-        "An upgrade of clustersim ({}) may have moved it: the stored scenario no longer runs ({}).", versions,
-        drift.rerun_error));
+    add_text(lines,
+             "An upgrade of clustersim ({}) may have moved it: the stored scenario no longer runs ({}).",
+             versions, drift.rerun_error);
   } else if (drift.upgrade_moved) {
-    lines.push_back(fmt::format(
-        "An upgrade of clustersim ({}) moved the result. If it stands, run with --update.", versions));
+    add_text(lines, "An upgrade of clustersim ({}) moved the result. If it stands, run with --update.",
+             versions);
   } else {
     lines.emplace_back(
         "clustersim itself moved nothing: the baseline's inputs still give the baseline's result.");
@@ -105,7 +104,7 @@ Section scenario_section(const CheckReport& report, const CheckedScenario& check
     section.table.push_back(row);
     if (!holds) section.notes.push_back(verdict.message);
   }
-  if (checked.drift) std::ranges::move(drift_in_words(*checked.drift), std::back_inserter(section.notes));
+  if (checked.drift) append(section.notes, drift_in_words(*checked.drift));
   return section;
 }
 
@@ -178,8 +177,7 @@ std::string check_junit(const CheckReport& report) {
   std::vector<JunitSuite> suites;
   for (const CheckedScenario& checked : report.scenarios) {
     JunitSuite& suite = suites.emplace_back(JunitSuite{label(report, checked)});
-    const std::string details =
-        checked.drift ? fmt::format("{}", fmt::join(drift_in_words(*checked.drift), "\n")) : "";
+    const std::string details = checked.drift ? joined_by(drift_in_words(*checked.drift), "\n") : "";
     if (!checked.problem.empty())
       suite.cases.push_back({"can be checked", junit_outcome(checked.status), checked.problem, details});
     for (const Verdict& verdict : checked.verdicts)

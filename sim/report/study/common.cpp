@@ -1,7 +1,6 @@
 #include "sim/report/study/common.hpp"
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -45,8 +44,7 @@ const std::vector<std::string>& csv_paths() {
                                  "cost.per_billion_tokens",
                                  "cost.per_million_samples",
                                  "bottleneck.cause"};
-    for (const std::string_view cause : names_of(Cause{}))
-      all.push_back(fmt::format("run.breakdown_s.{}", cause));
+    for (const std::string_view cause : names_of(Cause{})) add_text(all, "run.breakdown_s.{}", cause);
     return all;
   }();
   return paths;
@@ -76,12 +74,12 @@ std::string changes_in_words(const std::vector<InputChange>& changes, std::size_
   std::vector<std::string> parts;
   for (const InputChange& change : changes) {
     if (parts.size() == most) {
-      parts.push_back(fmt::format("and {} more", changes.size() - most));
+      add_text(parts, "and {} more", changes.size() - most);
       break;
     }
-    parts.push_back(fmt::format("{} {} -> {}", change.path, change.before, change.after));
+    add_text(parts, "{} {} -> {}", change.path, change.before, change.after);
   }
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return joined_by(parts, "; ");
 }
 
 std::string saving_in_words(const Saving& saving, double sign) {

@@ -8,7 +8,6 @@
 #include "sim/report/json.hpp"
 #include "sim/report/page.hpp"
 #include "sim/study/runner/measure.hpp"
-#include "sim/study/runner/saving.hpp"
 
 // What the reports of the studies share. For the .cpp files of this folder alone.
 

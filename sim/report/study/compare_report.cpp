@@ -1,5 +1,5 @@
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
@@ -43,14 +43,14 @@ Section ranking_table(const Comparison& comparison) {
     if (own_column) row.push_back(has_value ? measure.readable(*design.value) : "-");
     if (!design.disqualified.empty()) {
       row.emplace_back("ruled out");
-      section.notes.push_back(fmt::format("{} comes last: {}", design.name, design.disqualified));
+      add_text(section.notes, "{} comes last: {}", design.name, design.disqualified);
     } else {
       row.push_back(index == comparison.ranking[0] ? "" : relative_change(*best, *design.value));
     }
     add_headline(design.trial, row);
     section.table.push_back(row);
   }
-  section.notes.push_back(fmt::format("Ranked by {}: {}.", measure.label(), comparison.why_this_measure));
+  add_text(section.notes, "Ranked by {}: {}.", measure.label(), comparison.why_this_measure);
   for (const CloseCall& call : comparison.close_calls) {
     const ComparedDesign& better = comparison.designs[call.better];
     const ComparedDesign& worse = comparison.designs[call.worse];
@@ -60,7 +60,7 @@ Section ranking_table(const Comparison& comparison) {
             : fmt::format("differ by {}, within the {} of {}", percent(call.gap), percent(call.resolution),
                           doubt_in_words(band_between(better.trial.headline, worse.trial.headline),
                                          better.trial.headline.chance + worse.trial.headline.chance));
-    section.notes.push_back(fmt::format("Too close to call: {} and {} {}.", better.name, worse.name, why));
+    add_text(section.notes, "Too close to call: {} and {} {}.", better.name, worse.name, why);
   }
   for (const std::string& reason : comparison.incomparable)
     section.notes.push_back("Not like for like: " + reason);
@@ -76,10 +76,9 @@ Page compare_page(const Comparison& comparison) {
   for (const std::size_t index : comparison.ranking) {
     const ComparedDesign& design = comparison.designs[index];
     const Headline& headline = design.trial.headline;
-    if (design.trial.works())
-      bottlenecks.notes.push_back(fmt::format("{}: {}", design.name, headline.bottleneck_summary));
+    if (design.trial.works()) add_text(bottlenecks.notes, "{}: {}", design.name, headline.bottleneck_summary);
     if (!design.changes.empty())
-      inputs.notes.push_back(fmt::format("{}: {}", design.name, changes_in_words(design.changes, 6)));
+      add_text(inputs.notes, "{}: {}", design.name, changes_in_words(design.changes, 6));
   }
   return {compare_verdict(comparison), {ranking_table(comparison), bottlenecks, inputs}};
 }

@@ -1,24 +1,21 @@
-#include "sim/report/study/megatron_flags.hpp"
-
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/catalog/traits.hpp"
+#include "models/units/lists.hpp"
 #include "models/workload/parallelism/layout.hpp"
 #include "sim/report/page.hpp"
+#include "sim/report/study/study_reports.hpp"
 
 namespace clustersim {
 namespace {
 
 /// `E` is the embedding, `t` a layer, `L` the loss, and `|` ends a chunk.
 std::string pipeline_layout(const Layout& layout) {
-  std::vector<std::string> chunks;
-  chunks.reserve(layout.chunks.size());
-  for (const Chunk& chunk : layout.chunks)
-    chunks.push_back(fmt::format("{}{}{}", chunk.embedding ? "E" : "", std::string(chunk.layers, 't'),
-                                 chunk.head ? "L" : ""));
+  std::vector<std::string> chunks = mapped(layout.chunks, [&](const Chunk& chunk) {
+    return fmt::format("{}{}{}", chunk.embedding ? "E" : "", std::string(chunk.layers, 't'),
+                       chunk.head ? "L" : "");
+  });
   std::string text;
   for (auto chunk = chunks.begin(); chunk + 1 != chunks.end();) {
     const auto other =
@@ -37,7 +34,7 @@ void add_pipeline(const Layout& layout, MegatronFlags& out) {
     out.flags.push_back("--pipeline-model-parallel-layout " + shell_word(pipeline_layout(layout)));
     out.caveats.emplace_back("Uneven stages need a release newer than Megatron-Core 0.12.");
   } else if (layout.virtual_stages() > 1) {
-    out.flags.push_back(fmt::format("--num-layers-per-virtual-pipeline-stage {}", layers));
+    add_text(out.flags, "--num-layers-per-virtual-pipeline-stage {}", layers);
   }
   if (layout.virtual_stages() > 1 && layout.micro_batches % layout.pipeline != 0)
     out.caveats.emplace_back(
@@ -57,13 +54,13 @@ void add_sharding(const Layout& layout, MegatronFlags& out) {
   if (layout.zero() >= 1) out.flags.emplace_back("--use-distributed-optimizer");
   if (layout.zero() >= 2) {
     out.flags.emplace_back("--use-megatron-fsdp");
-    out.flags.push_back(
-        fmt::format("--data-parallel-sharding-strategy optim_grads{}", layout.zero() == 3 ? "_params" : ""));
+    add_text(out.flags, "--data-parallel-sharding-strategy optim_grads{}",
+             layout.zero() == 3 ? "_params" : "");
     if (layout.pipeline > 1)
       out.caveats.emplace_back("Megatron-LM's FSDP may not run with a pipeline; --megatron avoids it.");
   }
   if (layout.zero() >= 1 && layout.dense_sharing.copies > 1)
-    out.flags.push_back(fmt::format("--num-distributed-optimizer-instances {}", layout.dense_sharing.copies));
+    add_text(out.flags, "--num-distributed-optimizer-instances {}", layout.dense_sharing.copies);
   if (job.stack.overlap_gradients) out.flags.emplace_back("--overlap-grad-reduce");
   if (job.stack.overlap_gradients && job.stack.overlap_weights && layout.zero() >= 1)
     out.flags.emplace_back("--overlap-param-gather");

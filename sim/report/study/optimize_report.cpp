@@ -1,20 +1,16 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
-#include "sim/report/study/megatron_flags.hpp"
 #include "sim/report/study/study_reports.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
 
-std::string cluster_in_words(const Contender& contender) {
-  return fmt::format("{}", fmt::join(contender.choice, ", "));
-}
+std::string cluster_in_words(const Contender& contender) { return joined_by(contender.choice, ", "); }
 
 std::string limits_in_words(const Optimum& optimum) {
   std::vector<std::string> limits;
@@ -74,39 +70,38 @@ std::string marks(const Optimum& optimum, std::size_t index) {
   if (optimum.goal == Goal::layout && contender.ruled_out.empty() && optimum.best != index)
     all.push_back(why_it_lost(contender.trial.headline, optimum.contenders[*optimum.best].trial.headline));
   if (contender.close_to_best) all.emplace_back("too close to call");
-  return fmt::format("{}", fmt::join(all, ", "));
+  return joined_by(all, ", ");
 }
 
 std::vector<std::string> notes(const Optimum& optimum) {
   std::vector<std::string> lines;
   if (optimum.simulated > 0) {
-    lines.push_back(
-        fmt::format("Simulated {}. {}", counted(optimum.simulated, "layout"),
-                    optimum.open_gap == 0
-                        ? "Every other is out of memory, or provably no faster than the best."
-                        : fmt::format("Another could be at most {} faster; a larger --effort narrows that.",
-                                      percent(optimum.open_gap))));
+    add_text(lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
+             optimum.open_gap == 0
+                 ? "Every other is out of memory, or provably no faster than the best."
+                 : fmt::format("Another could be at most {} faster; a larger --effort narrows that.",
+                               percent(optimum.open_gap)));
   }
   if (!optimum.best) return lines;
   const Headline& best = optimum.contenders[*optimum.best].trial.headline;
   if (const auto& present = optimum.present) {
-    lines.push_back(fmt::format("As it stands, the scenario has a step of {}, and takes {}{}.",
-                                readable(present->headline.step_time), readable(present->headline.wall_time),
-                                present->headline.cost ? " for " + readable(*present->headline.cost) : ""));
+    add_text(lines, "As it stands, the scenario has a step of {}, and takes {}{}.",
+             readable(present->headline.step_time), readable(present->headline.wall_time),
+             present->headline.cost ? " for " + readable(*present->headline.cost) : "");
   }
   if (optimum.goal == Goal::layout) {
     if (best.misses_deadline)
       lines.emplace_back("Even so it misses job.deadline; --deadline also searches the number of nodes.");
     return lines;
   }
-  lines.push_back(fmt::format(
-      "On the front, nothing else is as good in both {} and {}. A choice that has no price looks free.",
-      optimum.time_measure.label(), optimum.cost_measure.label()));
+  add_text(lines,
+           "On the front, nothing else is as good in both {} and {}. A choice that has no price looks free.",
+           optimum.time_measure.label(), optimum.cost_measure.label());
   if (optimum.deadline &&
       relative_gap(best.wall_time.si, optimum.deadline->si) < best.error_band + best.chance) {
-    lines.push_back(fmt::format("The deadline is too close to call: the margin of {} is within {}.",
-                                percent(relative_gap(best.wall_time.si, optimum.deadline->si)),
-                                doubt_in_words(best.error_band, best.chance)));
+    add_text(lines, "The deadline is too close to call: the margin of {} is within {}.",
+             percent(relative_gap(best.wall_time.si, optimum.deadline->si)),
+             doubt_in_words(best.error_band, best.chance));
   }
   return lines;
 }
@@ -161,7 +156,7 @@ OutputJson contender_json(const Contender& contender) {
   json["ruled_out"] = contender.ruled_out.empty() ? OutputJson() : OutputJson(contender.ruled_out);
   json["too_close_to_call"] = contender.close_to_best;
   if (!trial.scenario->job->model.emulated())
-    json["megatron_flags"] = fmt::format("{}", fmt::join(megatron_flags(*trial.scenario).flags, " "));
+    json["megatron_flags"] = joined_by(megatron_flags(*trial.scenario).flags, " ");
   return json;
 }
 
@@ -176,7 +171,7 @@ Page optimize_page(const Optimum& optimum) {
     const MegatronFlags megatron = megatron_flags(*best.scenario);
     page.sections.push_back({.heading = "As flags for Megatron-LM",
                              .notes = megatron.caveats,
-                             .code = fmt::format("{}", fmt::join(megatron.flags, " \\\n"))});
+                             .code = joined_by(megatron.flags, " \\\n")});
   }
   page.sections.push_back({.heading = "As a scenario", .code = optimum.written, .folded = true});
   return page;
@@ -214,7 +209,7 @@ std::string optimize_csv(const Optimum& optimum) {
       .end_row();
   for (std::size_t index = 0; index < optimum.contenders.size(); ++index) {
     const Contender& contender = optimum.contenders[index];
-    csv.text(fmt::format("{}", fmt::join(contender.trial.sets, " "))).text(contender.layout);
+    csv.text(joined_by(contender.trial.sets, " ")).text(contender.layout);
     add_figures(contender.trial, csv);
     csv.number(optimum.best == index)
         .number(contender.on_front)

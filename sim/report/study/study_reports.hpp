@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sim/report/page.hpp"
+#include "sim/scenario/scenario.hpp"
 #include "sim/study/advise/advise.hpp"
 #include "sim/study/audit/audit.hpp"
 #include "sim/study/check/check.hpp"
@@ -38,5 +40,13 @@ std::string advise_csv(const Advice& advice);
 Page optimize_page(const Optimum& optimum);
 std::string optimize_json(const Optimum& optimum);
 std::string optimize_csv(const Optimum& optimum);
+
+struct MegatronFlags {
+  std::vector<std::string> flags;    // Each with its value, as a shell reads them.
+  std::vector<std::string> caveats;  // Where Megatron-LM cannot run the layout just as it was simulated.
+};
+
+/// The layout, batch and precision of a transformer's job. The model's own flags stay the user's.
+MegatronFlags megatron_flags(const Scenario& scenario);
 
 }  // namespace clustersim

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
@@ -10,7 +10,7 @@
 namespace clustersim {
 namespace {
 
-std::string where(const SweepPoint& point) { return fmt::format("{}", fmt::join(point.trial.sets, ", ")); }
+std::string where(const SweepPoint& point) { return joined_by(point.trial.sets, ", "); }
 
 std::string knee_in_words(const Sweep& sweep, const SweepPoint& point) {
   const std::string measure = sweep.knee_measure.label();
@@ -55,7 +55,7 @@ std::string point_marks(const Sweep& sweep, std::size_t index) {
   if (sweep.best == index) all.emplace_back("best");
   if (point.close_to_best) all.emplace_back("too close to call");
   if (point.trial.headline.misses_deadline) all.emplace_back("misses the deadline");
-  return fmt::format("{}", fmt::join(all, ", "));
+  return joined_by(all, ", ");
 }
 
 OutputJson point_json(const SweepPoint& point) {

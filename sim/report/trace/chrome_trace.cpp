@@ -1,12 +1,9 @@
 #include <cmath>
 #include <map>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/json.hpp"
-#include "sim/report/trace/events.hpp"
-#include "sim/report/trace/time_series.hpp"
 #include "sim/report/trace/trace_report.hpp"
 #include "sim/simulation/shared_result.hpp"
 
@@ -118,20 +115,19 @@ std::string chrome_trace(const Traced& traced) {
   }
   return writer.finished({{"name", traced.result.name},
                           {"seed", traced.result.seed},
-                          {"left_out", fmt::format("{}", fmt::join(trace_caveats(traced), " "))}});
+                          {"left_out", joined_by(trace_caveats(traced), " ")}});
 }
 
 std::vector<std::string> trace_caveats(const Traced& traced) {
   std::vector<std::string> caveats;
   if (traced.step && !step_caveat(*traced.step).empty()) caveats.push_back(step_caveat(*traced.step));
   if (traced.run && traced.run->cut_short) {
-    caveats.push_back(
-        fmt::format("Only the first {} events of the run are recorded; its series cover all of it.",
-                    with_commas(RunRecording::most_events)));
+    add_text(caveats, "Only the first {} events of the run are recorded; its series cover all of it.",
+             with_commas(RunRecording::most_events));
   }
   if (traced.result.shared && traced.result.shared->jobs.size() > most_jobs_traced)
-    caveats.push_back(fmt::format("Only the first {} jobs have events; the series cover them all.",
-                                  with_commas(most_jobs_traced)));
+    add_text(caveats, "Only the first {} jobs have events; the series cover them all.",
+             with_commas(most_jobs_traced));
   return caveats;
 }
 

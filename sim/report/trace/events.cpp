@@ -1,11 +1,9 @@
-#include "sim/report/trace/events.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
-#include "sim/report/trace/time_series.hpp"
+#include "sim/report/trace/trace_report.hpp"
 #include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {

@@ -1,14 +1,12 @@
-#include "sim/report/trace/time_series.hpp"
-
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/metrics/sliced_totals.hpp"
+#include "sim/report/trace/trace_report.hpp"
 #include "sim/simulation/shared_result.hpp"
 
 namespace clustersim {
@@ -20,11 +18,8 @@ using Value = std::optional<double>;
 constexpr double least_share = 1e-9;
 
 std::vector<SeriesValue> empty_slices(const StepRecording& step) {
-  std::vector<SeriesValue> slices;
-  slices.reserve(step.slice_ends.size());
-  for (const Seconds end : step.slice_ends)
-    slices.push_back({slices.empty() ? Seconds{} : slices.back().end, end, 0});
-  return slices;
+  Seconds last;
+  return mapped(step.slice_ends, [&](Seconds end) { return SeriesValue{std::exchange(last, end), end, 0}; });
 }
 
 /// As in a result: the share of the time in compute kernels, undisturbed.
@@ -162,32 +157,21 @@ std::string name_of_track(const RankTrack& track) {
   return fmt::format("stage {} class {}", track.stage, track.number);
 }
 
-Cause cause_of_traffic(Peers peers) {
-  switch (peers) {
-    case Peers::tensor: return Cause::tensor_comm;
-    case Peers::context: return Cause::context_comm;
-    case Peers::expert: return Cause::expert_comm;
-    case Peers::next_stage:
-    case Peers::previous_stage: return Cause::pipeline_comm;
-    default: return Cause::data_parallel_comm;
-  }
-}
-
 std::string step_caveat(const StepRecording& step) {
   std::vector<std::string> caveats;
   if (step.micro_batches < step.all_micro_batches) {
-    caveats.push_back(fmt::format(
-        "The step is too long to record whole: this is its schedule with {} of the {} micro-batches.",
-        with_commas(step.micro_batches), with_commas(step.all_micro_batches)));
+    add_text(caveats,
+             "The step is too long to record whole: this is its schedule with {} of the {} micro-batches.",
+             with_commas(step.micro_batches), with_commas(step.all_micro_batches));
   }
   if (step.cut_short)
-    caveats.push_back(fmt::format("Only the first {} operations of the step are recorded.",
-                                  with_commas(StepRecording::most_operations)));
+    add_text(caveats, "Only the first {} operations of the step are recorded.",
+             with_commas(StepRecording::most_operations));
   if (step.ranks.size() < step.rank_classes) {
-    caveats.push_back(fmt::format("Only {} of the {} classes of ranks are recorded.", step.ranks.size(),
-                                  with_commas(static_cast<double>(step.rank_classes))));
+    add_text(caveats, "Only {} of the {} classes of ranks are recorded.", step.ranks.size(),
+             with_commas(static_cast<double>(step.rank_classes)));
   }
-  return fmt::format("{}", fmt::join(caveats, " "));
+  return joined_by(caveats, " ");
 }
 
 }  // namespace clustersim

@@ -2,8 +2,6 @@
 
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
-#include "sim/report/trace/events.hpp"
-#include "sim/report/trace/time_series.hpp"
 #include "sim/report/trace/trace_report.hpp"
 
 namespace clustersim {

@@ -186,18 +186,18 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
   const std::vector<std::string_view> lines = lines_of(text, file);
   const auto header = find_header(lines, known);
   if (!header) {
-    refuse_file(file, fmt::format("has no header row; it needs columns such as {}", fmt::join(known, ", ")));
+    refuse_file(file, "has no header row; it needs columns such as {}", fmt::join(known, ", "));
   }
   CsvTable table{.file = file, .columns = header->names};
   while (table.columns.back().empty()) table.columns.pop_back();
   const std::string header_place = at_line(file, static_cast<int>(header->line + 1));
   if (table.columns.size() > most_columns) {
-    refuse_file(header_place, fmt::format("has more than the limit of {} columns", most_columns));
+    refuse_file(header_place, "has more than the limit of {} columns", most_columns);
   }
   std::set<std::string> seen;
   for (const std::string& name : table.columns) {
     if (!name.empty() && !seen.insert(name).second) {
-      refuse_file(header_place, fmt::format(R"(the column "{:.80}" is given twice; keep one)", name));
+      refuse_file(header_place, R"(the column "{:.80}" is given twice; keep one)", name);
     }
   }
   Problems problems;

@@ -5,7 +5,6 @@
 #include <set>
 #include <vector>
 
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {

@@ -11,6 +11,12 @@ namespace clustersim {
 
 using Json = nlohmann::json;
 
+/// On one line, with a mark for each byte that is not UTF-8.
+template <class AnyJson>
+std::string dumped(const AnyJson& json) {
+  return json.dump(-1, ' ', false, AnyJson::error_handler_t::replace);
+}
+
 /// Allows comments (`//`, `/* */` and `#`) and trailing commas. Refuses duplicate keys and deep nesting.
 /// Throws InputError, naming `file` and the line.
 Json parse_json(std::string_view text, const std::string& file);

@@ -1,5 +1,3 @@
-#include "sim/scenario/text/text_file.hpp"
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -14,10 +12,6 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{64} << 20;
-
-[[noreturn]] void refuse(const std::string& path, std::string message) {
-  refuse_file(shown_path(path), std::move(message));
-}
 
 /// `high` is which byte of a pair is the high one.
 std::string from_utf16(std::string_view bytes, int high) {
@@ -47,18 +41,19 @@ std::string read_text_file(const std::string& path) {
   };
   const std::unique_ptr<std::FILE, decltype(close)> file(path == "-" ? stdin
                                                                      : std::fopen(path.c_str(), "rb"));
-  if (!file) refuse(path, "cannot be opened: " + std::generic_category().message(errno));
+  if (!file) refuse_file(shown_path(path), "cannot be opened: " + std::generic_category().message(errno));
   std::string bytes;
   std::array<char, 1 << 16> block{};
   while (bytes.size() <= largest_file && !std::feof(file.get()) && !std::ferror(file.get())) {
     bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
   }
-  if (std::ferror(file.get())) refuse(path, "cannot be read: " + std::generic_category().message(errno));
+  if (std::ferror(file.get()))
+    refuse_file(shown_path(path), "cannot be read: " + std::generic_category().message(errno));
   return decoded_text(bytes, path);
 }
 
 std::string decoded_text(std::string_view bytes, const std::string& path) {
-  if (bytes.size() > largest_file) refuse(path, "is larger than the limit of 64 MiB");
+  if (bytes.size() > largest_file) refuse_file(shown_path(path), "is larger than the limit of 64 MiB");
   constexpr std::string_view mark = "\uFEFF";
   // Without a mark, UTF-16 shows by the zero byte of its first letter.
   const bool little = bytes.starts_with("\xFF\xFE") || bytes.substr(0, 2).find('\0') == 1;
@@ -68,7 +63,7 @@ std::string decoded_text(std::string_view bytes, const std::string& path) {
   if (text.starts_with(mark)) text.erase(0, mark.size());
   if (text.ends_with('\x1A')) text.pop_back();  // DOS's end of file.
   remove_fences(text);
-  if (text.find('\0') != text.npos) refuse(path, "is not text; save it as UTF-8");
+  if (text.find('\0') != text.npos) refuse_file(shown_path(path), "is not text; save it as UTF-8");
   return text;
 }
 

@@ -9,8 +9,6 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
-#include "models/units/errors.hpp"
-
 namespace clustersim {
 namespace {
 
@@ -22,10 +20,6 @@ constexpr auto spaces = std::to_array<std::string_view>({" ", "\t", "\r", "\n", 
 
 std::string at_line(const std::string& file, int line) {
   return line > 0 ? fmt::format("{}:{}", file, line) : file;
-}
-
-void refuse_file(const std::string& place, std::string message) {
-  throw InputError({{.message = std::move(message), .file = place}});
 }
 
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& file) {

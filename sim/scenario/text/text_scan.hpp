@@ -12,10 +12,17 @@
 
 namespace clustersim {
 
+/// A whole file, or stdin for "-", as UTF-8 without a byte-order mark. Throws InputError.
+std::string read_text_file(const std::string& path);
+
+/// The same for the bytes of `path`: UTF-8, UTF-16 or Latin-1.
+std::string decoded_text(std::string_view bytes, const std::string& path);
+
+/// How messages name a path: "stdin" for "-".
+std::string shown_path(const std::string& path);
+
 /// "file:12", the form that editors jump to. Just the file for line 0.
 std::string at_line(const std::string& file, int line);
-/// Throws InputError about a file, or a place from at_line().
-[[noreturn]] void refuse_file(const std::string& place, std::string message);
 
 /// Without their endings, which may be LF, CRLF or CR. Throws InputError past four million lines.
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& file);

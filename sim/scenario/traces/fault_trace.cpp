@@ -1,13 +1,10 @@
-#include "sim/scenario/traces/fault_trace.hpp"
-
-#include <algorithm>
 #include <map>
-
-#include <fmt/format.h>
 
 #include "models/fields/fields.hpp"
 #include "models/reliability/fault_model.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/text/csv_table.hpp"
+#include "sim/scenario/traces/traces.hpp"
 
 namespace clustersim {
 namespace {
@@ -40,14 +37,13 @@ Scalar cell_value(const CsvTable& table, const CsvRow& row, const std::string& n
 Problems event_problems(const FaultEvent& event, int nodes) {
   Problems problems;
   if (event.node >= nodes) {
-    problems.push_back(
-        {"node", fmt::format("got {}, expected 0 to {}, a place in the job", event.node, nodes - 1)});
+    add_problem(problems, "node", "got {}, expected 0 to {}, a place in the job", event.node, nodes - 1);
   }
   if (event.slowdown && !is_slow(event.kind)) {
-    problems.push_back(
-        {"slowdown", fmt::format("a {} fault stops the job; remove it, or set kind to slow-gpu, "
-                                 "slow-node or slow-link",
-                                 name_of(event.kind))});
+    add_problem(problems, "slowdown",
+                "a {} fault stops the job; remove it, or set kind to slow-gpu, "
+                "slow-node or slow-link",
+                name_of(event.kind));
   }
   return problems;
 }
@@ -56,9 +52,7 @@ std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::st
   FaultEvent event;
   const std::vector<Member> members = slot_of(event)->members();
   const std::map<std::string, Column> columns = known_columns(members);
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const auto& [name, column] : columns) names.push_back(name);
+  const auto names = mapped(columns, [](const auto& column) { return column.first; });
   const CsvTable table = parse_csv(text, file, names);
   for (const std::string& name : table.columns) {
     if (name.empty() || name == "note" || columns.contains(name)) continue;

@@ -1,14 +1,11 @@
-#include "sim/scenario/traces/job_trace.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/scenario/text/text_file.hpp"
 #include "sim/scenario/text/text_scan.hpp"
+#include "sim/scenario/traces/traces.hpp"
 
 namespace clustersim {
 namespace {
@@ -38,7 +35,7 @@ void fit_to_cluster(std::vector<LoggedJob>& jobs, const ClusterSpec& cluster,
                     std::vector<std::string>& warnings) {
   if (std::ranges::any_of(jobs, [](const LoggedJob& job) { return job.gpus.has_value(); })) {
     const std::size_t without = std::erase_if(jobs, [](const LoggedJob& job) { return !(job.gpus > 0.0); });
-    if (without > 0) warnings.push_back(fmt::format("trace: jobs with no GPUs are left out: {}.", without));
+    if (without > 0) add_text(warnings, "trace: jobs with no GPUs are left out: {}.", without);
   }
   double used = 0;  // All three in GPU-seconds.
   double held = 0;
@@ -51,15 +48,15 @@ void fit_to_cluster(std::vector<LoggedJob>& jobs, const ClusterSpec& cluster,
     if (*job.nodes > cluster.nodes) too_large += gpus * job.duration.si;
   }
   if (held > used * (1 + 1e-9)) {
-    warnings.push_back(fmt::format("trace: a job takes whole nodes, which adds {} to the log's GPU time.",
-                                   percent(held / used - 1)));
+    add_text(warnings, "trace: a job takes whole nodes, which adds {} to the log's GPU time.",
+             percent(held / used - 1));
   }
   const std::size_t dropped =
       std::erase_if(jobs, [&](const LoggedJob& job) { return *job.nodes > cluster.nodes; });
   if (dropped == 0) return;
-  warnings.push_back(
-      fmt::format("trace: jobs that need more than the {} nodes are left out: {}, with {} of the GPU time.",
-                  cluster.nodes, dropped, percent(too_large / held)));
+  add_text(warnings,
+           "trace: jobs that need more than the {} nodes are left out: {}, with {} of the GPU time.",
+           cluster.nodes, dropped, percent(too_large / held));
 }
 
 }  // namespace
@@ -70,8 +67,7 @@ void read_job_trace(Scenario& scenario, const InputFiles& files) {
   JobLog log = read_log(*shared.trace, file, files);
   if (log.jobs.empty()) refuse_file(file, "holds no job that ran; export a window in which some did");
   if (log.never_ran > 0) {
-    scenario.assumptions.push_back(
-        fmt::format("trace: jobs that never ran are left out: {}.", log.never_ran));
+    add_text(scenario.assumptions, "trace: jobs that never ran are left out: {}.", log.never_ran);
   }
   fit_to_cluster(log.jobs, scenario.cluster, scenario.warnings);
   if (log.jobs.empty()) refuse_file(file, "holds no job that has GPUs and fits; raise cluster.nodes");
@@ -82,8 +78,8 @@ void read_job_trace(Scenario& scenario, const InputFiles& files) {
   for (LoggedJob& job : log.jobs) {
     const Seconds submit = (job.submit - log.jobs.front().submit) / shared.trace->load;
     if (submit + job.duration > longest_run) {
-      refuse_file(file, fmt::format("job {:.80} ends {} after the first is submitted, past the limit of {}",
-                                    job.name, readable(submit + job.duration), readable(longest_run)));
+      refuse_file(file, "job {:.80} ends {} after the first is submitted, past the limit of {}", job.name,
+                  readable(submit + job.duration), readable(longest_run));
     }
     // A job that hit its limit took a little longer to be killed.
     if (job.time_limit) job.time_limit = std::min(std::max(*job.time_limit, job.duration), longest_run);

@@ -14,7 +14,7 @@
 
 #include "models/units/errors.hpp"
 #include "sim/scenario/text/text_scan.hpp"
-#include "sim/scenario/traces/job_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 
 namespace clustersim {
 namespace {
@@ -151,7 +151,7 @@ class SacctTable {
  private:
   [[nodiscard]] bool has(std::string_view column) const { return columns_.contains(column); }
   void require(bool found, std::string_view column) const {
-    if (!found) refuse_file(file_, fmt::format("has no column {}; {}", column, sacct_command));
+    if (!found) refuse_file(file_, "has no column {}; {}", column, sacct_command);
   }
 
   void split(std::string_view line) {
@@ -161,8 +161,8 @@ class SacctTable {
       cells_.erase(rest, rest + static_cast<std::ptrdiff_t>(cells_.size() - width_));
     }
     if (cells_.size() == width_) return;
-    refuse_file(at_line(file_, line_),
-                fmt::format("has {} fields, and the header {}; {}", cells_.size(), width_, sacct_command));
+    refuse_file(at_line(file_, line_), "has {} fields, and the header {}; {}", cells_.size(), width_,
+                sacct_command);
   }
 
   [[nodiscard]] std::string_view text(std::string_view column) const {
@@ -180,8 +180,8 @@ class SacctTable {
         throw BadValue("a whole number, with nothing between its thousands");
       return parse(text(column));
     } catch (const BadValue& expected) {
-      refuse_file(at_line(file_, line_),
-                  fmt::format(R"({}: got "{:.60}", expected {})", column, text(column), expected.what()));
+      refuse_file(at_line(file_, line_), R"({}: got "{:.60}", expected {})", column, text(column),
+                  expected.what());
     }
   }
 
@@ -199,8 +199,7 @@ class SacctTable {
     job.nodes = read(has("nnodes") ? "nnodes" : "allocnodes", count_in);
     if (!job.nodes) job.nodes = read(list, [](std::string_view cell) { return resource_in(cell, "node"); });
     if (job.gpus || job.nodes >= 1.0) return;
-    refuse_file(at_line(file_, line_),
-                fmt::format("the job ran, but on no nodes or GPUs; {}", sacct_command));
+    refuse_file(at_line(file_, line_), "the job ran, but on no nodes or GPUs; {}", sacct_command);
   }
 
   std::string file_;
@@ -228,7 +227,7 @@ JobLog parse_sacct(std::string_view text, const std::string& file) {
   const std::vector<std::string_view> lines = lines_of(text, file);
   const auto header = std::ranges::find_if(lines, is_header);
   if (header == lines.end()) {
-    refuse_file(file, fmt::format("has no header like JobID|Submit|Start; {}, without -n", sacct_command));
+    refuse_file(file, "has no header like JobID|Submit|Start; {}, without -n", sacct_command);
   }
   SacctTable table(trimmed(*header), file);
   JobLog log;

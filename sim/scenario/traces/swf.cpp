@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "sim/scenario/text/text_scan.hpp"
-#include "sim/scenario/traces/job_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 
 namespace clustersim {
 namespace {
@@ -24,14 +24,14 @@ SwfRow swf_row(std::string_view line, const std::string& file, int number) {
       words_of(line, line.find_first_of(" \t") == line.npos ? "," : " \t");
   if (words.size() < swf_fields) {
     refuse_file(at_line(file, number),
-                fmt::format("has {} fields, where a job of an SWF log has {}; is the file cut short?",
-                            words.size(), swf_fields));
+                "has {} fields, where a job of an SWF log has {}; is the file cut short?", words.size(),
+                swf_fields);
   }
   const auto field = [&](std::size_t place) {
     const std::optional<double> value = plain_number(words[place - 1]);
     if (value && *value < 1e15) return *value;
-    refuse_file(at_line(file, number), fmt::format(R"(field {} is "{:.40}"; give a number, or -1 if unknown)",
-                                                   place, words[place - 1]));
+    refuse_file(at_line(file, number), R"(field {} is "{:.40}"; give a number, or -1 if unknown)", place,
+                words[place - 1]);
   };
   const SwfRow row{field(1), field(2), field(3), field(4), field(5), field(8), field(9), field(11)};
   if (row.submit < 0 && !row.partial())

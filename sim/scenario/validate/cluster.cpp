@@ -3,11 +3,10 @@
 #include <set>
 #include <tuple>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
 #include "models/network/fabric_layout.hpp"
 #include "models/network/transport.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
@@ -19,15 +18,15 @@ constexpr double most_nics = 4.0 * most_gpus;
 void validate_size(const ClusterSpec& cluster, Problems& problems) {
   const double gpus = static_cast<double>(cluster.nodes) * cluster.node.gpus;
   if (gpus > most_gpus) {
-    problems.push_back({"cluster.nodes", fmt::format("{} GPUs are past the limit of {}; use fewer nodes",
-                                                     with_commas(gpus), with_commas(most_gpus))});
+    add_problem(problems, "cluster.nodes", "{} GPUs are past the limit of {}; use fewer nodes",
+                with_commas(gpus), with_commas(most_gpus));
     return;
   }
   const double domain_spares = static_cast<double>(cluster.nvlink.spares_per_domain) * cluster.domains();
   if (domain_spares > most_gpus) {
-    problems.push_back({"cluster.nvlink.spares_per_domain",
-                        fmt::format("{} spares in all are past the limit of {}; use fewer",
-                                    with_commas(domain_spares), with_commas(most_gpus))});
+    add_problem(problems, "cluster.nvlink.spares_per_domain",
+                "{} spares in all are past the limit of {}; use fewer", with_commas(domain_spares),
+                with_commas(most_gpus));
     return;
   }
   double places = cluster.nodes + cluster.spares + domain_spares;
@@ -37,9 +36,8 @@ void validate_size(const ClusterSpec& cluster, Problems& problems) {
   }
   const double nics = places * std::max(1, cluster.node.nics.count);
   if (nics > most_nics) {
-    problems.push_back(
-        {"cluster", fmt::format("a fabric of {} NICs is past the limit of {}; use fewer nodes or NICs",
-                                with_commas(nics), with_commas(most_nics))});
+    add_problem(problems, "cluster", "a fabric of {} NICs is past the limit of {}; use fewer nodes or NICs",
+                with_commas(nics), with_commas(most_nics));
   }
 }
 
@@ -47,76 +45,72 @@ void validate_node_links(const ClusterSpec& cluster, Problems& problems) {
   const NodeSpec& node = cluster.node;
   const int domain = cluster.gpus_per_domain();
   if (domain % node.gpus != 0 && node.gpus % domain != 0) {
-    problems.push_back({"cluster.nvlink.domain",
-                        fmt::format("{} GPUs are neither whole nodes of {} nor an even part of one; try {}",
-                                    domain, node.gpus, cluster.nodes_per_domain() * node.gpus)});
+    add_problem(problems, "cluster.nvlink.domain",
+                "{} GPUs are neither whole nodes of {} nor an even part of one; try {}", domain, node.gpus,
+                cluster.nodes_per_domain() * node.gpus);
   } else if (domain > node.gpus && (node.gpu.nvlink.bandwidth.si == 0 || !node.gpu.nvlink.switched)) {
-    problems.push_back(
-        {"cluster.nvlink.domain",
-         "a domain of several nodes needs switched NVLink, which this GPU lacks; leave it out"});
+    add_problem(problems, "cluster.nvlink.domain",
+                "a domain of several nodes needs switched NVLink, which this GPU lacks; leave it out");
   }
   if (cluster.nvlink.nvls.value_or(false) && !has_nvls_hardware(cluster)) {
-    problems.push_back({"cluster.nvlink.nvls",
-                        "NVLS needs the NVLink switches of Hopper or later, over whole nodes; leave it out"});
+    add_problem(problems, "cluster.nvlink.nvls",
+                "NVLS needs the NVLink switches of Hopper or later, over whole nodes; leave it out");
   }
   if (node.gpu.nvlink.bandwidth.si > 0 && node.gpu.nvlink.bandwidth.si < 1) {
-    problems.push_back({"cluster.node.gpu.nvlink.bandwidth", "is under 1 B/s; give 0 for no NVLink"});
+    add_problem(problems, "cluster.node.gpu.nvlink.bandwidth", "is under 1 B/s; give 0 for no NVLink");
   }
   if (cluster.nodes > 1 && node.nics.count > 0 && node.nics.bandwidth.si == 0) {
-    problems.push_back({"cluster.node.nics.bandwidth", R"(is missing; give one NIC's, such as "400 Gb/s")"});
+    add_problem(problems, "cluster.node.nics.bandwidth", R"(is missing; give one NIC's, such as "400 Gb/s")");
   }
   if (cluster.nodes > 1 && node.nics.count == 0 && node.frontend_bandwidth.si == 0) {
-    problems.push_back({"cluster.node.nics", "nothing joins the nodes; give NICs or a frontend_bandwidth"});
+    add_problem(problems, "cluster.node.nics", "nothing joins the nodes; give NICs or a frontend_bandwidth");
   }
   if (cluster.gpus() > 1 && node.host.pcie_bandwidth.si == 0) {
-    problems.push_back(
-        {"cluster.node.host.pcie_bandwidth", R"(is missing; give one GPU's, such as "64 GB/s")"});
+    add_problem(problems, "cluster.node.host.pcie_bandwidth",
+                R"(is missing; give one GPU's, such as "64 GB/s")");
   }
 }
 
 void validate_transport(const ClusterSpec& cluster, const FabricSpec& fabric, Problems& problems) {
   const bool names_rdma = fabric.kind == FabricKind::infiniband || fabric.kind == FabricKind::efa;
   if (cluster.node.nics.count == 0 && names_rdma) {
-    problems.push_back(
-        {"cluster.fabric.kind",
-         fmt::format(R"({} needs cluster.node.nics; give some, or use "ethernet")", name_of(fabric.kind))});
+    add_problem(problems, "cluster.fabric.kind",
+                R"({} needs cluster.node.nics; give some, or use "ethernet")", name_of(fabric.kind));
   }
   if (fabric.sharp && fabric.kind != FabricKind::infiniband) {
-    problems.push_back({"cluster.fabric.sharp",
-                        R"(only InfiniBand switches reduce; use kind "infiniband", or leave it out)"});
+    add_problem(problems, "cluster.fabric.sharp",
+                R"(only InfiniBand switches reduce; use kind "infiniband", or leave it out)");
   }
 }
 
 void validate_places(const ClusterSpec& cluster, const FabricSpec& fabric, Problems& problems) {
   if (fabric.total_nodes && *fabric.total_nodes < cluster.nodes) {
-    problems.push_back({"cluster.fabric.total_nodes",
-                        fmt::format("{} cannot hold the {} of cluster.nodes; raise it or leave it out",
-                                    *fabric.total_nodes, cluster.nodes)});
+    add_problem(problems, "cluster.fabric.total_nodes",
+                "{} cannot hold the {} of cluster.nodes; raise it or leave it out", *fabric.total_nodes,
+                cluster.nodes);
   }
   const int per_leaf = layout_of(cluster).nodes_per_leaf;
   if (fabric.nodes_per_pod && *fabric.nodes_per_pod < layout_of(cluster).nodes &&
       *fabric.nodes_per_pod % per_leaf != 0) {
-    problems.push_back({"cluster.fabric.nodes_per_pod",
-                        fmt::format("{} are not whole leaves; give a multiple of nodes_per_leaf, {}",
-                                    *fabric.nodes_per_pod, per_leaf)});
+    add_problem(problems, "cluster.fabric.nodes_per_pod",
+                "{} are not whole leaves; give a multiple of nodes_per_leaf, {}", *fabric.nodes_per_pod,
+                per_leaf);
   }
   if (fabric.node_list.empty()) return;
-  const auto refuse = [&](std::string message) {
-    problems.push_back({"cluster.fabric.node_list", std::move(message)});
-  };
+  const FieldProblems refuse{problems, "cluster.fabric."};
   std::vector<int> places = fabric.node_list;
   std::ranges::sort(places);
   if (fabric.placement != NodePlacement::packed)
-    refuse("a list leaves nothing to `placement`; give only one");
+    refuse("node_list", "a list leaves nothing to `placement`; give only one");
   if (std::ssize(places) != cluster.nodes) {
-    refuse(fmt::format("has {} places; give one for each of the {} nodes", places.size(), cluster.nodes));
+    refuse("node_list", "has {} places; give one for each of the {} nodes", places.size(), cluster.nodes);
   }
   if (const auto twice = std::ranges::adjacent_find(places); twice != places.end()) {
-    refuse(fmt::format("has place {} twice; give each node its own", *twice));
+    refuse("node_list", "has place {} twice; give each node its own", *twice);
   }
   if (places.back() >= fabric.total_nodes.value_or(most_gpus)) {
-    refuse(fmt::format("has place {}; places run from 0 to {}", places.back(),
-                       fabric.total_nodes.value_or(most_gpus) - 1));
+    refuse("node_list", "has place {}; places run from 0 to {}", places.back(),
+           fabric.total_nodes.value_or(most_gpus) - 1);
   }
 }
 
@@ -127,28 +121,23 @@ void validate_faults(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
   std::map<std::pair<LinkKind, int>, int> dead;
   for (std::size_t index = 0; index < fabric.faults.size(); ++index) {
     const LinkFault& fault = fabric.faults[index];
-    const auto refuse = [&](std::string_view field, std::string message) {
-      problems.push_back({fmt::format("cluster.fabric.faults.{}.{}", index, field), std::move(message)});
-    };
+    const FieldProblems refuse{problems, fmt::format("cluster.fabric.faults.{}.", index)};
     const LinkCount count = count_links(fault.link, cluster, layout);
     const std::string_view link = name_of(fault.link);
     if (count.places == 0) {
-      refuse("link", fmt::format("this cluster has no {} links; remove the fault", link));
+      refuse("link", "this cluster has no {} links; remove the fault", link);
     } else if (fault.at >= count.places) {
-      refuse("at", fmt::format("found {}; {} links are at 0 to {}", fault.at, link, count.places - 1));
+      refuse("at", "found {}; {} links are at 0 to {}", fault.at, link, count.places - 1);
     } else if (fault.index >= count.each) {
-      refuse("index",
-             fmt::format("found {}; the {} links there are 0 to {}", fault.index, link, count.each - 1));
+      refuse("index", "found {}; the {} links there are 0 to {}", fault.index, link, count.each - 1);
     } else if (!named.emplace(fault.link, fault.at, fault.index).second) {
       refuse("link", "an earlier fault names the same link; keep one");
     } else if (fault.capacity > 0 && fault.capacity < least_capacity) {
       refuse("capacity", "is under a millionth; give 0 for a dead link");
     } else if (fault.capacity == 0 && fault.link < LinkKind::nic) {
-      refuse("capacity",
-             fmt::format("a dead {} link fails its node; give a share above 0, or use `reliability`", link));
+      refuse("capacity", "a dead {} link fails its node; give a share above 0, or use `reliability`", link);
     } else if (fault.capacity == 0 && ++dead[{fault.link, fault.at}] == count.each) {
-      refuse("capacity",
-             fmt::format("every {} at {} is dead, which cuts the fabric; leave one alive", link, fault.at));
+      refuse("capacity", "every {} at {} is dead, which cuts the fabric; leave one alive", link, fault.at);
     }
   }
 }
@@ -187,10 +176,10 @@ void note_assumptions(Scenario& scenario) {
         "cluster.fabric.queue_pairs changes nothing: only ECMP routing hashes flows.");
   }
   if (fabric.oversubscription > 1 && layout.blocks == 1) {
-    scenario.warnings.push_back(
-        fmt::format("All {} nodes share their leaves, so cluster.fabric.oversubscription barely matters; see "
-                    "nodes_per_leaf.",
-                    layout.nodes));
+    add_text(scenario.warnings,
+             "All {} nodes share their leaves, so cluster.fabric.oversubscription barely matters; see "
+             "nodes_per_leaf.",
+             layout.nodes);
   }
   if (fabric.core_oversubscription > 1 && layout.pods == 1) {
     scenario.warnings.emplace_back(

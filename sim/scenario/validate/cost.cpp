@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/cost/bill.hpp"
 #include "models/cost/power.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
@@ -18,7 +17,7 @@ constexpr double lowest_trusted_cap = 0.6;
 void validate_purchase(const PricesSpec& prices, Problems& problems) {
   const auto refuse = [&](bool given, const char* key) {
     if (given) {
-      problems.push_back({fmt::format("prices.{}", key), "is for a rental; remove it, or prices.purchase"});
+      add_problem(problems, fmt::format("prices.{}", key), "is for a rental; remove it, or prices.purchase");
     }
   };
   refuse(prices.gpu_hour.has_value(), "gpu_hour");
@@ -31,18 +30,17 @@ void validate_purchase(const PricesSpec& prices, Problems& problems) {
 
 void validate_rental(const PricesSpec& prices, const ClusterSpec& cluster, Problems& problems) {
   if (prices.uncommitted_nodes() > cluster.nodes) {
-    problems.push_back(
-        {prices.preemptible ? "prices.preemptible.nodes" : "prices.on_demand.nodes",
-         fmt::format("{} nodes are on demand or preemptible, but cluster.nodes is {}; lower it",
-                     prices.uncommitted_nodes(), cluster.nodes)});
+    add_problem(problems, prices.preemptible ? "prices.preemptible.nodes" : "prices.on_demand.nodes",
+                "{} nodes are on demand or preemptible, but cluster.nodes is {}; lower it",
+                prices.uncommitted_nodes(), cluster.nodes);
   } else if (!prices.gpu_hour && (prices.prices_gpus() || prices.extension_gpu_hour) &&
              committed_gpus(cluster, prices) > 0) {
-    problems.push_back(
-        {"prices.gpu_hour", "is missing; give the price of the committed nodes and the spares"});
+    add_problem(problems, "prices.gpu_hour",
+                "is missing; give the price of the committed nodes and the spares");
   }
   if (prices.preemptible && prices.preemptible->nodes % prices.preemptible->together != 0) {
-    problems.push_back({"prices.preemptible.together",
-                        fmt::format("must divide the {} preemptible nodes", prices.preemptible->nodes)});
+    add_problem(problems, "prices.preemptible.together", "must divide the {} preemptible nodes",
+                prices.preemptible->nodes);
   }
 }
 
@@ -63,7 +61,7 @@ void validate_prices(Scenario& scenario, Problems& problems) {
     assumed.emplace_back("No prices.extension_gpu_hour: the term can be extended at its own price.");
   }
   if (prices.per_kwh && !scenario.power) {
-    assumed.push_back(fmt::format("No power: typical draws, a PUE of {} and no limits.", PowerSpec{}.pue));
+    add_text(assumed, "No power: typical draws, a PUE of {} and no limits.", PowerSpec{}.pue);
   }
 }
 
@@ -74,17 +72,16 @@ void cap_gpus(Scenario& scenario, Problems& problems) {
   if (!limit) return;
   const Watts lowest = std::max(gpu.power * lowest_cap, power.idle_gpu());
   if (limit->gpu_cap < lowest) {
-    problems.push_back(
-        {std::string(limit->field),
-         fmt::format("{} leaves a GPU less than the {} that it takes to run, where full load needs "
-                     "{}; raise it, or use fewer nodes",
-                     readable(limit->allowed), readable(lowest), readable(limit->needed))});
+    add_problem(problems, std::string(limit->field),
+                "{} leaves a GPU less than the {} that it takes to run, where full load needs "
+                "{}; raise it, or use fewer nodes",
+                readable(limit->allowed), readable(lowest), readable(limit->needed));
     return;
   }
   gpu.site_cap = limit->gpu_cap;
-  scenario.warnings.push_back(fmt::format(
-      "{}: {} is less than the {} of full load, so each GPU is capped at {} of its {}", limit->field,
-      readable(limit->allowed), readable(limit->needed), readable(limit->gpu_cap), readable(gpu.power)));
+  add_text(scenario.warnings,
+           "{}: {} is less than the {} of full load, so each GPU is capped at {} of its {}", limit->field,
+           readable(limit->allowed), readable(limit->needed), readable(limit->gpu_cap), readable(gpu.power));
 }
 
 void validate_power(Scenario& scenario, Problems& problems) {
@@ -92,8 +89,8 @@ void validate_power(Scenario& scenario, Problems& problems) {
   if (rack && scenario.reliability) {
     const int nodes = scenario.reliability->nodes_per_rack.value_or(rack->nodes);
     if (nodes != rack->nodes) {
-      problems.push_back({"reliability.nodes_per_rack",
-                          fmt::format("is {}, but power.rack.nodes is {}; remove it", nodes, rack->nodes)});
+      add_problem(problems, "reliability.nodes_per_rack", "is {}, but power.rack.nodes is {}; remove it",
+                  nodes, rack->nodes);
     }
     scenario.reliability->nodes_in_powered_rack = rack->nodes;
   }
@@ -107,9 +104,9 @@ void validate_cost(Scenario& scenario, Problems& problems) {
   if (scenario.power && problems.empty()) validate_power(scenario, problems);
   const GpuSpec& gpu = scenario.cluster.node.gpu;
   if (gpu.power_limit() < gpu.power * lowest_trusted_cap) {
-    scenario.warnings.push_back(fmt::format(
-        "under a cap of less than {} of their rated power, real GPUs slow down more than these do",
-        percent(lowest_trusted_cap)));
+    add_text(scenario.warnings,
+             "under a cap of less than {} of their rated power, real GPUs slow down more than these do",
+             percent(lowest_trusted_cap));
   }
 }
 

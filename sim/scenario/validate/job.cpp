@@ -1,8 +1,7 @@
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/catalog/traits.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/parallelism/layout.hpp"
 #include "sim/scenario/validate/validate.hpp"
@@ -11,10 +10,9 @@ namespace clustersim {
 namespace {
 
 void check_shape(const ModelSpec& model, Problems& problems) {
-  const auto refuse = [&](std::string_view key, std::string message) {
-    problems.push_back({fmt::format("job.model.{}", key), std::move(message)});
-  };
-  const char* const missing = "is missing; give it, or name a preset, or emulate the model with step_time";
+  const FieldProblems refuse{problems, "job.model."};
+  constexpr const char* missing =
+      "is missing; give it, or name a preset, or emulate the model with step_time";
   if (!model.layers) refuse("layers", missing);
   if (!model.hidden) refuse("hidden", missing);
   if (!model.heads) refuse("heads", missing);
@@ -22,31 +20,29 @@ void check_shape(const ModelSpec& model, Problems& problems) {
   if (!problems.empty()) return;
 
   if (!model.head_dim && *model.hidden % *model.heads != 0) {
-    refuse("heads", fmt::format("{} does not divide hidden, {}; change it, or give head_dim", *model.heads,
-                                *model.hidden));
+    refuse("heads", "{} does not divide hidden, {}; change it, or give head_dim", *model.heads,
+           *model.hidden);
   }
   if (model.kv_heads && *model.heads % *model.kv_heads != 0) {
-    refuse("kv_heads",
-           fmt::format("{} does not divide the {} heads; use a divisor", *model.kv_heads, *model.heads));
+    refuse("kv_heads", "{} does not divide the {} heads; use a divisor", *model.kv_heads, *model.heads);
   }
   const int experts = model.experts.value_or(0);
   if (experts > 0 && model.top_k.value_or(experts + 1) > experts) {
-    refuse("top_k", fmt::format("give a number from 1 to the {} experts", experts));
+    refuse("top_k", "give a number from 1 to the {} experts", experts);
   }
   if (experts == 0 && model.shared_experts.value_or(0) > 0) {
     refuse("shared_experts", "the model has no routed experts; give experts, or widen ffn");
   }
   if (model.dense_layers.value_or(0) > *model.layers) {
-    refuse("dense_layers", fmt::format("is more than the {} layers; lower it", *model.layers));
+    refuse("dense_layers", "is more than the {} layers; lower it", *model.layers);
   }
   if (!model.vision) return;
   if (model.vocab || model.tied_embeddings.value_or(false) || model.learned_positions) {
     refuse("vision", "an image encoder has no vocab, tied_embeddings or learned_positions; remove them");
   }
   if (model.vision->image_size % model.vision->patch_size != 0 || model.vision->tokens() > 1 << 26) {
-    refuse("vision.patch_size",
-           fmt::format("must divide the image_size of {} into at most 8,191 patches a side",
-                       model.vision->image_size));
+    refuse("vision.patch_size", "must divide the image_size of {} into at most 8,191 patches a side",
+           model.vision->image_size);
   }
 }
 
@@ -54,43 +50,37 @@ void settle_sequence_length(JobSpec& job, Problems& problems) {
   if (job.model.vision) {
     const int tokens = job.model.vision->tokens();
     if (job.sequence_length.value_or(tokens) != tokens) {
-      problems.push_back(
-          {"job.sequence_length", fmt::format("an image makes {} tokens; leave it out", tokens)});
+      add_problem(problems, "job.sequence_length", "an image makes {} tokens; leave it out", tokens);
     }
     job.sequence_length = tokens;
   } else if (!job.sequence_length) {
-    problems.push_back({"job.sequence_length", "is missing; give the tokens a sample, such as 8192"});
+    add_problem(problems, "job.sequence_length", "is missing; give the tokens a sample, such as 8192");
   }
-}
-
-double gpus_per_replica(const ParallelismSpec& parallelism) {
-  return 1.0 * parallelism.tensor * parallelism.pipeline * parallelism.context;
 }
 
 void settle_global_batch(Scenario& scenario, Problems& problems) {
   JobSpec& job = *scenario.job;
   if (job.global_batch) return;
   const double batch =
-      std::ceil(scenario.cluster.gpus() / gpus_per_replica(job.parallelism)) * job.micro_batch;
+      std::ceil(scenario.cluster.gpus() / job.parallelism.gpus_per_replica()) * job.micro_batch;
   if (batch > 2e9) {
-    problems.push_back({"job.micro_batch", "makes a global batch past the limit of 2 billion; lower it"});
+    add_problem(problems, "job.micro_batch", "makes a global batch past the limit of 2 billion; lower it");
     return;
   }
   job.global_batch = static_cast<int>(batch);
-  scenario.assumptions.push_back(
-      fmt::format("No job.global_batch: one micro-batch a replica, {} samples a step.", batch));
+  add_text(scenario.assumptions, "No job.global_batch: one micro-batch a replica, {} samples a step.", batch);
 }
 
 void check_emulated(const Scenario& scenario, Problems& problems) {
   const JobSpec& job = *scenario.job;
   if (job.model.layers || job.model.hidden || job.model.heads || job.model.vocab || job.model.vision) {
-    problems.push_back({"job.model.step_time",
-                        "emulates the model, so its shape would have no effect; give one or the other"});
+    add_problem(problems, "job.model.step_time",
+                "emulates the model, so its shape would have no effect; give one or the other");
   }
-  if (std::fmod(scenario.cluster.gpus(), gpus_per_replica(job.parallelism)) != 0) {
-    problems.push_back({"job.parallelism",
-                        fmt::format("tensor x pipeline x context must divide the {} GPUs; change one of them",
-                                    scenario.cluster.gpus())});
+  if (std::fmod(scenario.cluster.gpus(), job.parallelism.gpus_per_replica()) != 0) {
+    add_problem(problems, "job.parallelism",
+                "tensor x pipeline x context must divide the {} GPUs; change one of them",
+                scenario.cluster.gpus());
   }
 }
 
@@ -100,9 +90,8 @@ void validate_job(Scenario& scenario, Problems& problems) {
   JobSpec& job = *scenario.job;
   settle_global_batch(scenario, problems);
   if (constexpr double unheard_of = 1e9; problems.empty() && job.tokens_per_step() > unheard_of) {
-    scenario.warnings.push_back(
-        fmt::format("job.global_batch counts samples and not tokens, so a step is {} tokens.",
-                    readable_count(*job.tokens_per_step())));
+    add_text(scenario.warnings, "job.global_batch counts samples and not tokens, so a step is {} tokens.",
+             readable_count(*job.tokens_per_step()));
   }
   if (job.model.emulated()) return check_emulated(scenario, problems);
 

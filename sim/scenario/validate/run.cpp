@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/reliability/fault_model.hpp"
 #include "models/reliability/run_span.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/scenario/traces/fault_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -14,15 +13,16 @@ namespace {
 void validate_amount(const TargetSpec& amount, const std::string& path, const JobSpec& job,
                      Problems& problems) {
   if (amount.measures_given() > 1) {
-    problems.push_back(
-        {path, "has several measures; keep one of tokens, samples, steps, epochs and duration"});
+    add_problem(problems, path,
+                "has several measures; keep one of tokens, samples, steps, epochs and duration");
   }
   if (amount.tokens && !job.tokens_per_step()) {
-    problems.push_back({path + ".tokens", "needs job.sequence_length; give that, or count steps or samples"});
+    add_problem(problems, path + ".tokens",
+                "needs job.sequence_length; give that, or count steps or samples");
   }
   if (amount.epochs && !(job.data && job.data->size)) {
-    problems.push_back(
-        {path + ".epochs", "needs job.data.size; give that, or count steps, samples or tokens"});
+    add_problem(problems, path + ".epochs",
+                "needs job.data.size; give that, or count steps, samples or tokens");
   }
 }
 
@@ -32,8 +32,8 @@ void validate_target(Scenario& scenario, Problems& problems) {
   validate_amount(job.target, "job.target", job, problems);
   if (job.completed) validate_amount(*job.completed, "job.completed", job, problems);
   if (job.completed && job.completed->duration && !job.target.duration) {
-    problems.push_back(
-        {"job.completed.duration", "says nothing of the steps done; give steps, samples, tokens or epochs"});
+    add_problem(problems, "job.completed.duration",
+                "says nothing of the steps done; give steps, samples, tokens or epochs");
   }
   if (problems.size() > problems_before) return;
   const RunSpan span = span_of(job);
@@ -43,55 +43,42 @@ void validate_target(Scenario& scenario, Problems& problems) {
             ? Problem{"job.completed", "is not less than job.target, so nothing is left to run; lower it"}
             : Problem{"job.target", "is zero, so there is nothing to run; raise it"});
   } else if (span.first_step > 1e12) {
-    problems.push_back({"job.completed", "is past the limit of 1e12 steps; take it off the target instead"});
+    add_problem(problems, "job.completed", "is past the limit of 1e12 steps; take it off the target instead");
   }
   if (job.target.measures_given() == 0) {
-    scenario.assumptions.push_back(fmt::format("No job.target: the run is {} steps.", default_target_steps));
+    add_text(scenario.assumptions, "No job.target: the run is {} steps.", default_target_steps);
   }
-}
-
-/// Null, with a problem, if there is none of that name.
-const TierSpec* checkpoint_tier(const Scenario& scenario, const std::string& name, const std::string& path,
-                                Problems& problems) {
-  if (scenario.storage.contains(name)) return &scenario.storage.at(name);
-  std::vector<std::string_view> names;
-  names.reserve(scenario.storage.size());
-  for (const auto& [known, tier] : scenario.storage) names.push_back(known);
-  problems.push_back({path, fmt::format(R"(there is no tier "{}"; {})", name,
-                                        names.empty() ? "add it under storage" : suggestion(name, names))});
-  return nullptr;
 }
 
 void validate_checkpoint(Scenario& scenario, Problems& problems) {
   const JobSpec& job = *scenario.job;
   const CheckpointSpec& checkpoint = *job.checkpoint;
-  const TierSpec* first = checkpoint_tier(scenario, checkpoint.to, "job.checkpoint.to", problems);
+  const TierSpec* first = named_tier(scenario.storage, checkpoint.to, "job.checkpoint.to", problems);
   if (checkpoint.drain_to) {
     const TierSpec* second =
-        checkpoint_tier(scenario, *checkpoint.drain_to, "job.checkpoint.drain_to", problems);
+        named_tier(scenario.storage, *checkpoint.drain_to, "job.checkpoint.drain_to", problems);
     if (second && (second == first || second->on_nodes())) {
-      problems.push_back({"job.checkpoint.drain_to",
-                          "must be another tier, and one that outlives a GPU node; name one, or remove it"});
+      add_problem(problems, "job.checkpoint.drain_to",
+                  "must be another tier, and one that outlives a GPU node; name one, or remove it");
     }
   }
   if (job.model.emulated() && !job.model.state_size) {
-    problems.push_back(
-        {"job.model.state_size", R"(is missing, so a checkpoint has no size; give one, like "1 TB")"});
+    add_problem(problems, "job.model.state_size",
+                R"(is missing, so a checkpoint has no size; give one, like "1 TB")");
   }
   if (!first || !first->on_nodes()) return;
   if (checkpoint.peer_copy && scenario.cluster.nodes < 2) {
-    problems.push_back({"job.checkpoint.peer_copy", "needs a second node; remove it, or set drain_to"});
+    add_problem(problems, "job.checkpoint.peer_copy", "needs a second node; remove it, or set drain_to");
   }
   if (!checkpoint.parallel_save) {
-    problems.push_back(
-        {"job.checkpoint.parallel_save",
-         "false is not modelled for a tier on the nodes; remove it, or write to a shared tier"});
+    add_problem(problems, "job.checkpoint.parallel_save",
+                "false is not modelled for a tier on the nodes; remove it, or write to a shared tier");
   }
   if (scenario.reliability && !checkpoint.peer_copy && !checkpoint.drain_to) {
-    scenario.warnings.push_back(
-        fmt::format("job.checkpoint: storage.{} is on the nodes, so one lost node takes every checkpoint; "
-                    "set drain_to or peer_copy",
-                    checkpoint.to));
+    add_text(scenario.warnings,
+             "job.checkpoint: storage.{} is on the nodes, so one lost node takes every checkpoint; "
+             "set drain_to or peer_copy",
+             checkpoint.to);
   }
 }
 
@@ -106,9 +93,9 @@ void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems, co
     try {
       const std::string& path = reliability.trace->path;
       const std::vector<FaultEvent> rows = parse_fault_trace(files.read(path), path, nodes);
-      reliability.script.insert(reliability.script.end(), rows.begin(), rows.end());
+      append(reliability.script, rows);
     } catch (const InputError& error) {
-      problems.insert(problems.end(), error.problems.begin(), error.problems.end());
+      append(problems, error.problems);
     }
   }
   std::ranges::stable_sort(reliability.script, {}, &FaultEvent::at);
@@ -126,10 +113,10 @@ void validate_reliability(Scenario& scenario, Problems& problems, const InputFil
   if (std::ranges::any_of(reliability.script, [&](const FaultEvent& event) {
         return event.kind == FaultKind::preemption && event.node >= preemptible;
       })) {
-    problems.push_back({"prices.preemptible.nodes",
-                        fmt::format("is {}, so a scripted preemption strikes a node that "
-                                    "is not preemptible; raise it, as they are the job's first places",
-                                    preemptible)});
+    add_problem(problems, "prices.preemptible.nodes",
+                "is {}, so a scripted preemption strikes a node that "
+                "is not preemptible; raise it, as they are the job's first places",
+                preemptible);
   }
   if (!scenario.job && !scenario.shared.any()) return;
   std::vector<std::string>& assumed = scenario.assumptions;

@@ -2,12 +2,11 @@
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "models/scheduling/job_share.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/text/text_scan.hpp"
-#include "sim/scenario/traces/job_trace.hpp"
+#include "sim/scenario/traces/traces.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -30,7 +29,7 @@ class JobNotes {
       const std::string more =
           jobs.size() > most_named ? fmt::format(" and {} more", jobs.size() - most_named) : "";
       jobs.resize(std::min(jobs.size(), most_named));
-      notes.push_back(fmt::format("{}{}: {}", fmt::join(jobs, ", "), more, note));
+      add_text(notes, "{}{}: {}", fmt::join(jobs, ", "), more, note);
     }
   }
 
@@ -151,15 +150,14 @@ double validate_arrivals(const ArrivalsSpec& arrivals, Problems& problems) {
         {"arrivals.mix", R"(has no job with any weight; give one, like {"nodes": 4, "duration": "2 h"})"});
   }
   if (!arrivals.count && !arrivals.until) {
-    problems.push_back({"arrivals.until", R"(is missing; give a time like "30 d", or a count)"});
+    add_problem(problems, "arrivals.until", R"(is missing; give a time like "30 d", or a count)");
     return 0;
   }
   const double jobs = std::min(arrivals.count ? *arrivals.count : unlimited,
                                arrivals.until ? *arrivals.until / arrivals.mean_interval : unlimited);
   if (arrivals.mean_interval * jobs > longest_run * (1 + 1e-9)) {
-    problems.push_back(
-        {"arrivals.count", fmt::format("takes {} to arrive, past the limit of {}; lower it",
-                                       readable(arrivals.mean_interval * jobs), readable(longest_run))});
+    add_problem(problems, "arrivals.count", "takes {} to arrive, past the limit of {}; lower it",
+                readable(arrivals.mean_interval * jobs), readable(longest_run));
   }
   return jobs;
 }
@@ -173,24 +171,25 @@ void validate_setting(const Scenario& scenario, Problems& problems) {
   const ClusterSpec& cluster = scenario.cluster;
   const SchedulerSpec scheduler = scenario.shared.scheduler.value_or(SchedulerSpec{});
   if (scenario.job) {
-    problems.push_back(
-        {"job", "is given beside jobs, arrivals or a trace; move it into jobs, or set it to null"});
+    add_problem(problems, "job",
+                "is given beside jobs, arrivals or a trace; move it into jobs, or set it to null");
   }
   if (scheduler.preemption && scheduler.order == QueueOrder::fifo) {
-    problems.push_back(
-        {"scheduler.preemption", R"(goes by priority; set order to "priority", or turn it off)"});
+    add_problem(problems, "scheduler.preemption",
+                R"(goes by priority; set order to "priority", or turn it off)");
   }
   if (cluster.fabric && cluster.fabric->placement != NodePlacement::packed) {
-    problems.push_back({"cluster.fabric.placement", "is for one job; with several, set scheduler.placement"});
+    add_problem(problems, "cluster.fabric.placement",
+                "is for one job; with several, set scheduler.placement");
   }
   if (scenario.prices && scenario.prices->preemptible) {
-    problems.push_back(
-        {"prices.preemptible", "is not modelled for several jobs; remove it, and see scheduler.preemption"});
+    add_problem(problems, "prices.preemptible",
+                "is not modelled for several jobs; remove it, and see scheduler.preemption");
   }
   if (scenario.reliability && cluster.spares > 0 && cluster.nodes_per_domain() > 1) {
-    problems.push_back({"cluster.spares",
-                        "a spare from outside a job's NVLink domain is not modelled for several jobs; give "
-                        "cluster.nvlink.spares_per_domain"});
+    add_problem(problems, "cluster.spares",
+                "a spare from outside a job's NVLink domain is not modelled for several jobs; give "
+                "cluster.nvlink.spares_per_domain");
   }
 }
 
@@ -232,13 +231,13 @@ void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& f
   try {
     if (shared.trace) read_job_trace(scenario, files);
   } catch (const InputError& error) {
-    problems.insert(problems.end(), error.problems.begin(), error.problems.end());
+    append(problems, error.problems);
   }
   jobs += static_cast<double>(shared.traced.size());
-  if (jobs == 0 && problems.empty()) problems.push_back({"jobs", "is empty; give at least one job"});
+  if (jobs == 0 && problems.empty()) add_problem(problems, "jobs", "is empty; give at least one job");
   if (jobs > most_jobs) {
-    problems.push_back({jobs_section(shared), fmt::format("{} jobs are past the limit of {}; use fewer",
-                                                          with_commas(jobs), with_commas(most_jobs))});
+    add_problem(problems, jobs_section(shared), "{} jobs are past the limit of {}; use fewer",
+                with_commas(jobs), with_commas(most_jobs));
   }
   if (!shared.scheduler) {
     scenario.assumptions.emplace_back(

@@ -1,33 +1,15 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/scenario/validate/tier.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
 namespace {
 
 constexpr std::size_t most_tiers = 64;
-
-/// The tier that the field at `path` names, or none after reporting it.
-const TierSpec* named_tier(const TierSpecs& tiers, const std::string& name, const std::string& path,
-                           Problems& problems) {
-  if (const auto found = tiers.find(name); found != tiers.end()) return &found->second;
-  std::vector<std::string_view> names;
-  for (const auto& [known, tier] : tiers) names.push_back(known);
-  problems.push_back({path, fmt::format(R"(no tier is called "{:.80}"; {})", name,
-                                        names.empty() ? "add it under storage" : suggestion(name, names))});
-  return nullptr;
-}
-
-std::map<std::string, double> backends_of(const TierSpec& tier) {
-  if (tier.backend) return {{*tier.backend, 1}};
-  return tier.backends.value_or(std::map<std::string, double>{});
-}
 
 /// The caches from `name` on. False where one comes up twice, in a cycle or by two routes.
 bool collect_caches(const TierSpecs& tiers, const std::string& name, std::set<std::string>& caches) {
@@ -54,20 +36,20 @@ void validate_backends(const TierSpecs& tiers, Problems& problems) {
       total += share;
       const TierSpec* behind = named_tier(tiers, backend, path, problems);
       if (behind && behind->kind == TierKind::page_cache) {
-        problems.push_back({path, "names a page cache, which only its own node can read; put that in front"});
+        add_problem(problems, path,
+                    "names a page cache, which only its own node can read; put that in front");
       } else if (behind && behind->kind == TierKind::local_nvme && tier.dedicated()) {
-        problems.push_back({path, "names the GPU nodes' drives, which a dedicated cache cannot read"});
+        add_problem(problems, path, "names the GPU nodes' drives, which a dedicated cache cannot read");
       }
     }
     if (std::abs(total - 1) > 1e-6)
-      problems.push_back({path, fmt::format("has shares that sum to {}; make that 1", total)});
+      add_problem(problems, path, "has shares that sum to {}; make that 1", total);
   }
   for (const auto& [name, tier] : tiers) {
     std::set<std::string> caches;
     if (problems.size() > before || collect_caches(tiers, name, caches)) continue;
-    problems.push_back(
-        {backend_path(name, tier),
-         "leads to one cache twice, as in a cycle; end each chain at a tier that is no cache"});
+    add_problem(problems, backend_path(name, tier),
+                "leads to one cache twice, as in a cycle; end each chain at a tier that is no cache");
   }
 }
 
@@ -77,9 +59,8 @@ void validate_shared_cores(const Scenario& scenario, Problems& problems) {
     if (!tier.on_nodes() || !tier.worker_cores) continue;
     taken += *tier.worker_cores;
     if (taken < scenario.cluster.node.host.cores) continue;
-    problems.push_back(
-        {fmt::format("storage.{}.worker_cores", name),
-         fmt::format("leaves none of a node's {} cores; lower it", scenario.cluster.node.host.cores)});
+    add_problem(problems, fmt::format("storage.{}.worker_cores", name),
+                "leaves none of a node's {} cores; lower it", scenario.cluster.node.host.cores);
   }
 }
 
@@ -87,16 +68,15 @@ void validate_shared_cores(const Scenario& scenario, Problems& problems) {
 void validate_source(Scenario& scenario, const std::string& path, const std::string& from,
                      const std::optional<Bytes>& size, Bytes item, Problems& problems) {
   if (size && *size < item) {
-    problems.push_back(
-        {path + ".size", fmt::format("got {}, which is less than one of its {} items; raise it",
-                                     readable(*size), readable(item))});
+    add_problem(problems, path + ".size", "got {}, which is less than one of its {} items; raise it",
+                readable(*size), readable(item));
   }
   if (!named_tier(scenario.storage, from, path + ".from", problems) || size) return;
   std::set<std::string> caches;
   collect_caches(scenario.storage, from, caches);
   if (!caches.empty()) {
-    problems.push_back(
-        {path + ".size", "is missing; a cache's hit rate depends on it, so give it, such as \"4 TB\""});
+    add_problem(problems, path + ".size",
+                "is missing; a cache's hit rate depends on it, so give it, such as \"4 TB\"");
   } else {
     scenario.assumptions.push_back(path + " has no size, so it takes no room and is never read twice.");
   }
@@ -104,10 +84,8 @@ void validate_source(Scenario& scenario, const std::string& path, const std::str
 
 void validate_ingest(const Scenario& scenario, const DataSpec& data, Problems& problems) {
   const IngestSpec& ingest = *data.ingest;
-  const auto refuse = [&](const char* field, std::string message) {
-    problems.push_back({std::string("job.data.ingest") + field, std::move(message)});
-  };
-  if (!data.size) problems.push_back({"job.data.size", "is missing; the ingest needs it"});
+  const FieldProblems refuse{problems, "job.data.ingest"};
+  if (!data.size) add_problem(problems, "job.data.size", "is missing; the ingest needs it");
   const auto check_tier = [&](const std::string& name, const char* field) {
     const TierSpec* tier =
         named_tier(scenario.storage, name, std::string("job.data.ingest") + field, problems);
@@ -138,16 +116,25 @@ void validate_ingest(const Scenario& scenario, const DataSpec& data, Problems& p
     const bool staged = name == data.from && tier.kind == TierKind::cache && !tier.warm.value_or(false) &&
                         !tier.preload.value_or(false);
     if (tier.kind != TierKind::local_nvme && !(staged && tier.on_nodes())) continue;
-    refuse(".ahead", fmt::format(R"(cannot fill "{}", which is on the GPU nodes; turn it off)", name));
+    refuse(".ahead", R"(cannot fill "{}", which is on the GPU nodes; turn it off)", name);
   }
 }
 
 }  // namespace
 
+const TierSpec* named_tier(const TierSpecs& tiers, const std::string& name, const std::string& path,
+                           Problems& problems) {
+  if (const auto found = tiers.find(name); found != tiers.end()) return &found->second;
+  const auto names = mapped(tiers, [](const auto& tier) { return std::string_view(tier.first); });
+  add_problem(problems, path, R"(no tier is called "{:.80}"; {})", name,
+              names.empty() ? "add it under storage" : suggestion(name, names));
+  return nullptr;
+}
+
 void validate_storage(Scenario& scenario, Problems& problems) {
   if (scenario.storage.size() > most_tiers) {
-    problems.push_back(
-        {"storage", fmt::format("has {} tiers, past the limit of {}", scenario.storage.size(), most_tiers)});
+    add_problem(problems, "storage", "has {} tiers, past the limit of {}", scenario.storage.size(),
+                most_tiers);
     return;
   }
   const std::size_t before = problems.size();

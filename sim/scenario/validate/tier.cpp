@@ -1,10 +1,9 @@
-#include "sim/scenario/validate/tier.hpp"
-
-#include <fmt/format.h>
 
 #include "models/fields/codec.hpp"
 #include "models/storage/latency_tail.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
 namespace {
@@ -16,7 +15,7 @@ class TierRules {
         cluster_(scenario.cluster),
         tier_(scenario.storage.at(name)),
         path_("storage." + name),
-        problems_(problems) {}
+        refuse{problems, path_ + "."} {}
 
   void check() {
     refuse_foreign_fields();
@@ -31,18 +30,15 @@ class TierRules {
   }
 
  private:
-  void refuse(std::string_view field, std::string message) {
-    problems_.push_back({fmt::format("{}.{}", path_, field), std::move(message)});
-  }
-  void assume(std::string_view what) { scenario_.assumptions.push_back(fmt::format("{} {}.", path_, what)); }
+  void assume(std::string_view what) { add_text(scenario_.assumptions, "{} {}.", path_, what); }
 
   void refuse_foreign_fields() {
     const auto only = [&](bool applies, std::string_view kinds,
                           std::initializer_list<std::pair<std::string_view, bool>> fields) {
       for (const auto& [field, given] : fields) {
         if (applies || !given) continue;
-        refuse(field,
-               fmt::format("is for {}, and this tier's kind is {}; remove it", kinds, name_of(tier_.kind)));
+        refuse(std::string(field), "is for {}, and this tier's kind is {}; remove it", kinds,
+               name_of(tier_.kind));
       }
     };
     only(tier_.is_cache(), "a cache",
@@ -86,9 +82,8 @@ class TierRules {
     }
     const Seconds most = *tier_.latency * heaviest_tail;
     if (tier_.latency_p99 && (*tier_.latency_p99 < *tier_.latency || *tier_.latency_p99 > most)) {
-      refuse("latency_p99",
-             fmt::format("got {}; with a mean latency of {}, a lognormal tail allows from that to {}",
-                         readable(*tier_.latency_p99), readable(*tier_.latency), readable(most)));
+      refuse("latency_p99", "got {}; with a mean latency of {}, a lognormal tail allows from that to {}",
+             readable(*tier_.latency_p99), readable(*tier_.latency), readable(most));
     }
   }
 
@@ -130,13 +125,13 @@ class TierRules {
     if (!tier_.workers) tier_.workers = cluster_.nodes;
     const HostSpec& host = cluster_.node.host;
     if (*tier_.workers > cluster_.nodes) {
-      refuse("workers", fmt::format("got {}, but a co-located cache has at most one on each of the {} nodes",
-                                    *tier_.workers, cluster_.nodes));
+      refuse("workers", "got {}, but a co-located cache has at most one on each of the {} nodes",
+             *tier_.workers, cluster_.nodes);
     }
     if (tier_.wan) refuse("wan", "cannot lie before a co-located cache; put it on the backend");
     if (tier_.worker_memory && *tier_.worker_memory > host.memory) {
-      refuse("worker_memory",
-             fmt::format("got {}, but a node has {}", readable(*tier_.worker_memory), readable(host.memory)));
+      refuse("worker_memory", "got {}, but a node has {}", readable(*tier_.worker_memory),
+             readable(host.memory));
     }
   }
 
@@ -144,8 +139,9 @@ class TierRules {
     const bool page_cache = tier_.kind == TierKind::page_cache;
     if (!tier_.eviction) tier_.eviction = page_cache ? Eviction::random : Eviction::lru;
     if (tier_.backend.has_value() == tier_.backends.has_value()) {
-      refuse("backend", tier_.backend ? "is given beside backends; keep one"
-                                      : "is missing; name the tier that misses go to");
+      refuse("backend", "{}",
+             tier_.backend ? "is given beside backends; keep one"
+                           : "is missing; name the tier that misses go to");
     }
     if (tier_.dedicated() && !tier_.workers) return;
     const Bytes capacity = capacity_of(tier_, cluster_);
@@ -159,9 +155,9 @@ class TierRules {
     const Bytes there = on_one * tier_.workers.value_or(cluster_.nodes);
     if (capacity > there * (1 + 1e-9)) {
       refuse(tier_.capacity ? "capacity" : "worker_capacity",
-             fmt::format("comes to {}, but the {} that it runs on hold {}; lower it{}", readable(capacity),
-                         page_cache ? "nodes' memories" : "nodes", readable(there),
-                         page_cache ? "" : ", or raise cluster.node.nvme.capacity"));
+             "comes to {}, but the {} that it runs on hold {}; lower it{}", readable(capacity),
+             page_cache ? "nodes' memories" : "nodes", readable(there),
+             page_cache ? "" : ", or raise cluster.node.nvme.capacity");
     }
   }
 
@@ -169,8 +165,8 @@ class TierRules {
     for (std::size_t index = 0; index < tier_.worker_losses->size(); ++index) {
       const int lost = (*tier_.worker_losses)[index].workers;
       if (lost <= *tier_.workers) continue;
-      refuse(fmt::format("worker_losses.{}.workers", index),
-             fmt::format("got {}, but the cache has {}; lower it", lost, *tier_.workers));
+      refuse(fmt::format("worker_losses.{}.workers", index), "got {}, but the cache has {}; lower it", lost,
+             *tier_.workers);
     }
   }
 
@@ -192,7 +188,7 @@ class TierRules {
   const ClusterSpec& cluster_;
   TierSpec& tier_;
   std::string path_;
-  Problems& problems_;
+  FieldProblems refuse;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "models/units/errors.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/scenario/text/input_files.hpp"
@@ -16,7 +18,13 @@ void validate_run(Scenario& scenario, Problems& problems, const InputFiles& file
 /// Last, since each job is held to the rules above.
 void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& files = {});
 
+/// The tier that the field at `path` names, or none after reporting it.
+const TierSpec* named_tier(const TierSpecs& tiers, const std::string& name, const std::string& path,
+                           Problems& problems);
 /// Throws InputError if the scenario has several, which `what` cannot take.
 void refuse_several_jobs(const Scenario& scenario, const std::string& what);
+
+/// The rules of one tier, apart from the tiers that it names. Fills in the defaults of its kind.
+void validate_tier(Scenario& scenario, const std::string& name, Problems& problems);
 
 }  // namespace clustersim

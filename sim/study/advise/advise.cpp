@@ -6,13 +6,10 @@
 #include <span>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/validate/validate.hpp"
 #include "sim/study/advise/levers.hpp"
 #include "sim/study/optimize/layout_search.hpp"
-#include "sim/study/runner/measure.hpp"
 
 namespace clustersim {
 namespace {
@@ -31,7 +28,7 @@ std::pair<double, double> merit(const Suggestion& suggestion) {
 std::vector<Lever> levers_for(const Trial& design, const Options& options) {
   std::vector<Lever> levers = network_levers(design);
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
-    levers.insert(levers.end(), more.begin(), more.end());
+    append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;
   if (const auto layout = best_layout(*design.scenario, options))
     levers.push_back(
@@ -179,8 +176,8 @@ Advice advise(const ScenarioSource& source, const StudyRunner& runner) {
   Advice advice{runner.run(source)};
   const Trial& design = advice.design;
   if (design.trouble == Trouble::out_of_memory)
-    throw Infeasible(fmt::format("{}: {}; `optimize` searches for a layout that fits", design.scenario->file,
-                                 design.error));
+    throw Infeasible("{}: {}; `optimize` searches for a layout that fits", design.scenario->file,
+                     design.error);
   design.require_working();
   const Adviser adviser{source, runner, advice};
   adviser.find_changes();

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/runner/saving.hpp"
+#include "sim/study/runner/measure.hpp"
 #include "sim/study/runner/study_runner.hpp"
 
 namespace clustersim {

@@ -4,10 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
 #include "models/network/fabric_layout.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -186,8 +185,7 @@ std::vector<Lever> network_levers(const Trial& design) {
     if (everything.steps.empty()) everything.steps.push_back({"A better fabric"});
     for (Change& step : everything.steps) {
       step.summary += ", with the fabric's other limits lifted";
-      for (const Lever& lever : levers)
-        std::ranges::copy(lever.steps.front().sets, std::back_inserter(step.sets));
+      for (const Lever& lever : levers) append(step.sets, lever.steps.front().sets);
     }
   }
   levers.push_back(more_nics(cluster.node));
@@ -216,7 +214,7 @@ std::vector<Lever> data_levers(const Trial& design) {
   for (const std::string& name : data_tiers(scenario)) {
     const TierSpec& tier = scenario.storage.at(name);
     const std::vector<NumericInput> limits = tier_limits(scenario, name, false);
-    std::ranges::copy(limits, std::back_inserter(whole_path));
+    append(whole_path, limits);
     levers.push_back(scaling(Kind::purchase, "Faster storage", limits, doublings()));
     if (tier.wan)
       levers.push_back(single(Kind::purchase, fmt::format("Move {} into the cluster's region", name),

@@ -1,11 +1,47 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "sim/study/advise/numeric_inputs.hpp"
+#include "models/units/quantity_text.hpp"
+#include "sim/study/runner/trial.hpp"
 
 namespace clustersim {
+
+/// A numeric input that a study turns up or down.
+struct NumericInput {
+  std::string tier;                      // Empty outside `storage`.
+  std::string field;                     // Inside the tier, or else a whole path.
+  double value = 0;                      // In base units.
+  const Dimension* dimension = nullptr;  // Null for a plain number.
+  bool whole = false;
+
+  template <class Tag>
+  static NumericInput of(const std::string& tier, const std::string& field, Quantity<Tag> value) {
+    return {tier, field, value.si, &dimension_of(value)};
+  }
+
+  [[nodiscard]] std::string path() const;
+  /// As a scenario would hold `factor` times the value.
+  [[nodiscard]] std::string text(double factor = 1) const;
+  [[nodiscard]] std::string set(double factor) const;
+};
+
+/// The `--set` of a field of a tier, whatever the tier's name holds. `value` is as `--set` takes it.
+std::string tier_set(const std::string& tier, const std::string& field, const std::string& value);
+/// As a JSON string.
+std::string json_string(const std::string& text);
+
+/// The tiers that samples come through: the loader's, and those behind its caches.
+std::vector<std::string> data_tiers(const Scenario& scenario);
+/// The one that takes checkpoints, and the one that they drain to.
+std::vector<std::string> checkpoint_tiers(const Scenario& scenario);
+
+/// The limits that a tier states on its reads, or on its writes.
+std::vector<NumericInput> tier_limits(const Scenario& scenario, const std::string& tier, bool writes);
+/// Every input that is a measurement, a quote or a guess, and not a choice.
+std::vector<NumericInput> uncertain_inputs(const Scenario& scenario);
 
 struct Change {
   std::string summary;

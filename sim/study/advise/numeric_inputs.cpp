@@ -1,12 +1,12 @@
-#include "sim/study/advise/numeric_inputs.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/catalog/traits.hpp"
+#include "models/units/lists.hpp"
+#include "sim/scenario/text/json_text.hpp"
+#include "sim/study/advise/levers.hpp"
 
 namespace clustersim {
 namespace {
@@ -55,9 +55,7 @@ std::string NumericInput::set(double factor) const {
   return tier.empty() ? fmt::format("{}={}", field, text(factor)) : tier_set(tier, field, text(factor));
 }
 
-std::string json_string(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string json_string(const std::string& text) { return dumped(Json(text)); }
 
 std::string tier_set(const std::string& tier, const std::string& field, const std::string& value) {
   if (tier.find_first_of(".=") == tier.npos && !tier.empty())
@@ -73,14 +71,11 @@ std::string tier_set(const std::string& tier, const std::string& field, const st
 std::vector<std::string> data_tiers(const Scenario& scenario) {
   if (!scenario.job || !scenario.job->data) return {};
   std::vector<std::string> names{scenario.job->data->from};
-  const auto reach = [&](const std::string& name) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
-  };
+
   for (std::size_t at = 0; at < names.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows.
-    const TierSpec& tier = scenario.storage.at(names[at]);
-    if (tier.backend) reach(*tier.backend);
-    if (!tier.backends) continue;
-    for (const auto& [name, share] : *tier.backends) reach(name);
+    for (const auto& [name, share] : backends_of(scenario.storage.at(names[at]))) {
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
   }
   return names;
 }
@@ -124,7 +119,7 @@ std::vector<NumericInput> uncertain_inputs(const Scenario& scenario) {
     add(inputs, "job.data.cpu_per_sample", job.data->cpu_per_sample);
   }
   for (const std::string& tier : data_tiers(scenario)) {
-    std::ranges::move(tier_limits(scenario, tier, false), std::back_inserter(inputs));
+    append(inputs, tier_limits(scenario, tier, false));
     add(inputs, tier, "latency", scenario.storage.at(tier).latency);
   }
   for (const std::string& tier : checkpoint_tiers(scenario)) {

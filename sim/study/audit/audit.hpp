@@ -6,7 +6,7 @@
 
 #include "sim/scenario/audit_spec.hpp"
 #include "sim/study/advise/levers.hpp"
-#include "sim/study/runner/saving.hpp"
+#include "sim/study/runner/measure.hpp"
 #include "sim/study/runner/study_runner.hpp"
 
 namespace clustersim {

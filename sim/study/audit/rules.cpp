@@ -2,11 +2,10 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/format.h>
-
 #include "models/cost/power.hpp"
 #include "models/fields/codec.hpp"
 #include "models/storage/storage_map.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/study/audit/audit.hpp"
 #include "sim/study/optimize/layout_search.hpp"
@@ -270,8 +269,7 @@ class Examiner {
     double tightest = unlimited;
     const auto consider = [&](std::string_view place, std::optional<Watts> allowed, Watts needed) {
       if (!allowed) return;
-      if (*allowed < needed)
-        remedy.sets.push_back(fmt::format("power.{}.{}={:.0f} W", place, key, std::ceil(needed.si)));
+      if (*allowed < needed) add_text(remedy.sets, "power.{}.{}={:.0f} W", place, key, std::ceil(needed.si));
       if (*allowed / needed >= tightest) return;
       tightest = *allowed / needed;
       finding = at_least(kilowatts(*allowed), kilowatts(needed));

@@ -3,25 +3,11 @@
 #include <numeric>
 
 #include "models/fields/codec.hpp"
-#include "models/network/bisection.hpp"
+#include "models/network/fabric_layout.hpp"
 #include "models/network/planner.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
-namespace {
-
-/// As in nccl-tests' doc/PERFORMANCE.md.
-double bus_factor(CollectiveOp op, double ranks) {
-  switch (op) {
-    case CollectiveOp::all_reduce: return 2 * (ranks - 1) / ranks;
-    case CollectiveOp::all_gather:
-    case CollectiveOp::reduce_scatter:
-    case CollectiveOp::all_to_all: return (ranks - 1) / ranks;
-    default: return 1;
-  }
-}
-
-}  // namespace
 
 std::vector<CollectivePoint> time_collective(const ClusterSpec& cluster, const NetworkConstants& constants,
                                              CollectiveOp op, int gpus, const std::vector<Bytes>& sizes,

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "models/catalog/coverage.hpp"
+#include "models/catalog/calibration.hpp"
 #include "models/fields/fields.hpp"
 #include "sim/study/calibrate/least_squares.hpp"
 

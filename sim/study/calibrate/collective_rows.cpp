@@ -1,14 +1,11 @@
-#include "sim/study/calibrate/collective_rows.hpp"
-
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+#include "sim/study/calibrate/rows.hpp"
 
 namespace clustersim {
 namespace {
@@ -22,18 +19,16 @@ std::string cell(const Row& row, const std::string& column) {
 
 double positive(const Row& row, const std::string& column, double most) {
   const std::string text = cell(row, column);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || !(value > 0 && value <= most)) {
-    throw InputError(column, fmt::format("found \"{}\"; give a number above 0 and up to {}", text, most));
+  const double value = plain_number(text).value_or(0);
+  if (!(value > 0 && value <= most)) {
+    throw InputError(column, "found \"{}\"; give a number above 0 and up to {}", text, most);
   }
   return value;
 }
 
 int count(const Row& row, const std::string& column) {
   const double value = positive(row, column, most_gpus);
-  if (value != std::floor(value))
-    throw InputError(column, fmt::format("found {}; give a whole number", value));
+  if (value != std::floor(value)) throw InputError(column, "found {}; give a whole number", value);
   return static_cast<int>(value);
 }
 
@@ -41,17 +36,17 @@ ClusterSpec cluster_of(const Row& row, const InputFiles& files) {
   const int gpus = count(row, "gpus");
   const int per_node = std::min(gpus, count(row, "gpus_per_node"));
   if (gpus % per_node != 0) {
-    throw InputError("gpus", fmt::format("found {}; give a multiple of gpus_per_node, {}", gpus, per_node));
+    throw InputError("gpus", "found {}; give a multiple of gpus_per_node, {}", gpus, per_node);
   }
   std::vector<std::string> sets{fmt::format("cluster.nodes={}", gpus / per_node),
                                 "cluster.node.gpu=" + cell(row, "gpu"),
                                 fmt::format("cluster.node.gpus={}", per_node)};
   const auto set_flag = [&](std::string_view path, const std::string& column) {
-    if (!cell(row, column).empty()) sets.push_back(fmt::format("{}={}", path, cell(row, column) == "1"));
+    if (!cell(row, column).empty()) add_text(sets, "{}={}", path, cell(row, column) == "1");
   };
   if (gpus > per_node && cell(row, "network_kind") != "none") {
-    sets.push_back(fmt::format("cluster.node.nics.count={}", count(row, "nics_per_node")));
-    sets.push_back(fmt::format("cluster.node.nics.bandwidth={} Gb/s", positive(row, "nic_gbps", 1e6)));
+    add_text(sets, "cluster.node.nics.count={}", count(row, "nics_per_node"));
+    add_text(sets, "cluster.node.nics.bandwidth={} Gb/s", positive(row, "nic_gbps", 1e6));
     sets.push_back("cluster.fabric.kind=" + cell(row, "network_kind"));
     set_flag("cluster.fabric.sharp", "sharp");
   }

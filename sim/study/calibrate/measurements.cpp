@@ -11,9 +11,8 @@
 #include "models/fields/codec.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/text/text_file.hpp"
-#include "sim/study/calibrate/collective_rows.hpp"
-#include "sim/study/calibrate/step_rows.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+#include "sim/study/calibrate/rows.hpp"
 
 namespace clustersim {
 namespace {
@@ -63,7 +62,7 @@ Precision precision_of(const CsvTable& table, const CsvRow& row) {
   if (names("fp8") || names("float8") || names("e4m3") || names("e5m2")) return Precision::fp8;
   if (!row.has("dtype") || names("f16") || names("fp16") || names("float16") || names("half"))
     return Precision::bf16;
-  throw InputError("dtype", fmt::format(R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype")));
+  throw InputError("dtype", R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype"));
 }
 
 Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles& files) {
@@ -86,8 +85,8 @@ Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles
   } else {
     const Matmul shape{.rows = size("m"), .columns = size("n"), .depth = size("k")};
     if (!why_unsupported(precision, gpu).empty())
-      throw InputError("dtype", fmt::format("this GPU has no {}; use bf16 or fp16",
-                                            format.fp8_units && !gpu.fp8_flops ? "FP8" : name_of(precision)));
+      throw InputError("dtype", "this GPU has no {}; use bf16 or fp16",
+                       format.fp8_units && !gpu.fp8_flops ? "FP8" : name_of(precision));
     kernel = [=](const KernelModel& model) { return model.matmul(shape, format); };
   }
   const auto predict = [=](const Calibration& calibration) {
@@ -125,8 +124,7 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
         {{"step_time_s", "there is no such column, nor time_us; add the measured times", table.file}});
   }
   if (table.rows.size() > most_rows) {
-    throw InputError(
-        {{"", fmt::format("has more than the limit of {} rows; thin it", most_rows), table.file}});
+    refuse_file(table.file, "has more than the limit of {} rows; thin it", most_rows);
   }
   if (steps) {
     check_step_columns(table);
@@ -155,7 +153,7 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
     }
   }
   problems.refuse_if_any();
-  if (measurements.empty()) throw InputError({{"", "has no row with a time; add some", table.file}});
+  if (measurements.empty()) refuse_file(table.file, "has no row with a time; add some");
   return measurements;
 }
 

@@ -1,15 +1,13 @@
-#include "sim/study/calibrate/step_rows.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <filesystem>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/study/calibrate/rows.hpp"
 
 namespace clustersim {
 namespace {
@@ -76,16 +74,16 @@ void add_cluster(const CsvTable& table, const CsvRow& row, double gpus_per_node,
   if (per_node < 1 || (gpus && std::fmod(*gpus, per_node) != 0)) {
     throw InputError("gpus", "must be a whole number of nodes; check gpus_per_node");
   }
-  sets.push_back(fmt::format("cluster.node.gpus={}", per_node));
-  if (gpus) sets.push_back(fmt::format("cluster.nodes={}", *gpus / per_node));
+  add_text(sets, "cluster.node.gpus={}", per_node);
+  if (gpus) add_text(sets, "cluster.nodes={}", *gpus / per_node);
   if (const auto domain = table.number(row, "nvlink_domain"); domain > per_node)
-    sets.push_back(fmt::format("cluster.nvlink.domain={}", *domain));
+    add_text(sets, "cluster.nvlink.domain={}", *domain);
   if (gpus == per_node || row.text("network_kind") == "none") return;
   if (row.has("network_kind")) sets.push_back("cluster.fabric.kind=" + row.text("network_kind"));
   if (const auto count = table.number(row, "nics_per_node"))
-    sets.push_back(fmt::format("cluster.node.nics.count={}", *count));
+    add_text(sets, "cluster.node.nics.count={}", *count);
   if (const auto rate = table.number(row, "nic_gbps"))
-    sets.push_back(fmt::format("cluster.node.nics.bandwidth={} Gb/s", *rate));
+    add_text(sets, "cluster.node.nics.bandwidth={} Gb/s", *rate);
 }
 
 bool is_path(std::string_view column) { return column.starts_with("job.") || column.starts_with("cluster."); }
@@ -103,13 +101,13 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   if (row.has("model") && !row.has("layers") && (!file || is_preset))
     sets.push_back("job.model=" + row.text("model"));
   for (const Column& column : columns) {
-    if (row.has(column.name)) sets.push_back(fmt::format("{}={}", column.path, value_of(table, row, column)));
+    if (row.has(column.name)) add_text(sets, "{}={}", column.path, value_of(table, row, column));
   }
   add_cluster(table, row, file ? load_scenario(*file, base.sets, base.files).cluster.node.gpus : 8, sets);
   for (const auto& [column, cell] : row.cells) {
-    if (is_path(column)) sets.push_back(fmt::format("{}={}", column, cell));
+    if (is_path(column)) add_text(sets, "{}={}", column, cell);
   }
-  sets.insert(sets.end(), base.sets.begin(), base.sets.end());
+  append(sets, base.sets);
   Scenario scenario =
       file ? load_scenario(*file, sets, base.files) : parse_scenario("{}", sets, "scenario.json", base.files);
   if (!scenario.job || scenario.job->model.emulated())

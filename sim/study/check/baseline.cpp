@@ -5,11 +5,9 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/units/errors.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -52,9 +50,6 @@ Ordered entry_json(const BaselineEntry& entry) {
 }  // namespace
 
 Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(path)) {
-  const auto refuse = [&](const std::string& message) {
-    return InputError({{.message = message, .file = path_}});
-  };
   if (path_.empty() || path_ == "-") throw InputError("--baseline", "expected the path of a file");
   if (!files.find(path_)) return;
   const std::string text = files.read(path_);
@@ -63,11 +58,10 @@ Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(
   const Json checked = parse_json(text, path_);
   if (!checked.is_object() || checked.value("format", Json()) != format_name ||
       !checked.value("version", Json()).is_number())
-    throw refuse("is not a baseline; `check --update` writes one, under a name that is free");
+    refuse_file(path_, "is not a baseline; `check --update` writes one, under a name that is free");
   if (checked["version"] > format_version) {
-    throw refuse(
-        fmt::format("is a baseline of format {}, and this release reads up to {}; upgrade clustersim",
-                    checked["version"].dump(), format_version));
+    refuse_file(path_, "is a baseline of format {}, and this release reads up to {}; upgrade clustersim",
+                checked["version"].dump(), format_version);
   }
   try {
     // Entries that are not updated are written back with their keys in the same order.
@@ -75,8 +69,7 @@ Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(
         Ordered::accept(text, true) ? Ordered::parse(text, nullptr, true, true) : Ordered(checked);
     for (const Ordered& entry : json.at("scenarios")) entries_.push_back(read_entry(entry));
   } catch (const Ordered::exception& error) {
-    throw refuse(
-        fmt::format("is damaged ({}); restore it, or delete it and run with --update", error.what()));
+    refuse_file(path_, "is damaged ({}); restore it, or delete it and run with --update", error.what());
   }
 }
 
@@ -110,7 +103,7 @@ void Baseline::store(const ScenarioSource& source, const Trial& trial, const Opt
                       .resolved = scenario_text(*trial.scenario),
                       .result = trial.result};
   const Json written = Document(source.text, source.path, source.sets, source.files).merged();
-  if (!names_a_file(written)) entry.written = written.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (!names_a_file(written)) entry.written = dumped(written);
   const auto key = [](const BaselineEntry& stored) { return std::tie(stored.file, stored.name); };
   std::erase_if(entries_, [&](const BaselineEntry& stored) { return key(stored) == key(entry); });
   entries_.push_back(std::move(entry));

@@ -6,11 +6,9 @@
 #include <functional>
 #include <set>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
-#include "sim/scenario/spec_writer.hpp"
-#include "sim/scenario/text/text_file.hpp"
+#include "models/units/lists.hpp"
+#include "sim/scenario/spec_json.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {
@@ -22,11 +20,10 @@ bool moved(double before, double now) { return std::abs(now - before) > 1e-9 * s
 
 std::vector<StallGrowth> grown_stalls(const Figures& before, const Headline& now) {
   std::vector<StallGrowth> grown;
-  for (std::size_t cause = 0; cause < run_causes; ++cause) {
-    const Seconds then{
-        before.number(fmt::format("run.breakdown_s.{}", names_of(Cause{})[cause])).value_or(0)};
-    if (now.breakdown.amounts[cause] - then > now.wall_time * 1e-4)
-      grown.push_back({static_cast<Cause>(cause), then, now.breakdown.amounts[cause]});
+  for (const Cause cause : each<Cause>()) {
+    const Seconds then{before.number(fmt::format("run.breakdown_s.{}", name_of(cause))).value_or(0)};
+    if (now.breakdown[cause] - then > now.wall_time * 1e-4)
+      grown.push_back({cause, then, now.breakdown[cause]});
   }
   std::ranges::stable_sort(grown, std::greater{},
                            [](const StallGrowth& stall) { return stall.now - stall.before; });
@@ -109,7 +106,7 @@ void judge(CheckedScenario& checked, const CheckPlan& plan, const Baseline* base
   checked.verdicts = judge_bounds(expect, now, before);
   const auto drifts = plan.update ? judge_drift(expectations(trial, plan, &now), now, &now, "")
                                   : judge_drift(expect, now, before, why_no_baseline(baseline));
-  checked.verdicts.insert(checked.verdicts.end(), drifts.begin(), drifts.end());
+  append(checked.verdicts, drifts);
   if (!plan.update && baseline && !entry)
     stop(CheckStatus::bad_input, "has no baseline: " + why_no_baseline(baseline));
   if (!plan.update && expect.empty()) {

@@ -1,13 +1,9 @@
-#include "sim/study/check/verdict.hpp"
-
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/cost/bill.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
+#include "sim/study/check/check.hpp"
 
 namespace clustersim {
 namespace {
@@ -101,8 +97,7 @@ std::vector<Verdict> judge_drift(const std::map<std::string, Expectation>& expec
 void warn_of_breaches(const Scenario& scenario, Result& result, std::string (*result_json)(const Result&)) {
   if (scenario.expect.empty()) return;
   for (const Verdict& verdict : judge_bounds(scenario.expect, Figures(result_json(result)))) {
-    if (verdict.status != CheckStatus::pass)
-      result.warnings.push_back(fmt::format("expect: {}.", verdict.message));
+    if (verdict.status != CheckStatus::pass) add_text(result.warnings, "expect: {}.", verdict.message);
   }
 }
 

@@ -5,11 +5,10 @@
 #include <set>
 #include <tuple>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -74,10 +73,10 @@ std::vector<std::string> differences_in_work(const Measure& measure, const Compa
   std::vector<std::string> reasons;
   if (is_another_model(other)) reasons.emplace_back("model");
   if (a.global_batch != b.global_batch)
-    reasons.push_back(fmt::format("global batch ({} against {})", *a.global_batch, *b.global_batch));
+    add_text(reasons, "global batch ({} against {})", *a.global_batch, *b.global_batch);
   if (a.sequence_length != b.sequence_length) reasons.emplace_back("sequence length");
   if (a.precision != b.precision)
-    reasons.push_back(fmt::format("precision ({} against {})", name_of(a.precision), name_of(b.precision)));
+    add_text(reasons, "precision ({} against {})", name_of(a.precision), name_of(b.precision));
   return reasons;
 }
 
@@ -88,11 +87,11 @@ void note_incomparable(Comparison& comparison, const ComparedDesign& winner, con
   if (winner.trial.works() && other.trial.works() && (first.cost || second.cost)) {
     const auto items = priced_differently(first, second);
     if (!items.empty() || !first.cost || !second.cost)
-      reasons.push_back(fmt::format("what is priced (unpriced in only one: {})", fmt::join(items, ", ")));
+      add_text(reasons, "what is priced (unpriced in only one: {})", fmt::join(items, ", "));
   }
   if (reasons.empty()) return;
-  comparison.incomparable.push_back(
-      fmt::format("{} and {} differ in {}.", winner.name, other.name, fmt::join(reasons, ", ")));
+  add_text(comparison.incomparable, "{} and {} differ in {}.", winner.name, other.name,
+           fmt::join(reasons, ", "));
 }
 
 void rank(Comparison& comparison) {

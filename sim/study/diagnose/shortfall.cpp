@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/units/lists.hpp"
 #include "models/units/quantity_text.hpp"
 #include "models/units/readable.hpp"
 #include "sim/import/usual_parts.hpp"
@@ -32,13 +32,13 @@ Scenario part_under_test(const NcclTable& table, const Json& scenario, const Inp
   const Scenario whole = parse_scenario(part.dump(), sets, table.file, files);
   const NodeSpec& node = whole.cluster.node;
   const int on_host = table.ranks / table.hosts;
-  sets.push_back(fmt::format("cluster.node.gpus={}", on_host));
+  add_text(sets, "cluster.node.gpus={}", on_host);
   if (whole.cluster.gpus_per_domain() <= node.gpus || on_host != node.gpus)
     sets.emplace_back("cluster.nvlink.domain=null");
   if (table.groups > 1 && on_host < node.gpus && node.nics.count > 0) {
     const double share = 1.0 * node.nics.count * on_host / node.gpus;
     const int count = std::max(1, static_cast<int>(share));
-    sets.push_back(fmt::format("cluster.node.nics.count={}", count));
+    add_text(sets, "cluster.node.nics.count={}", count);
     sets.push_back("cluster.node.nics.bandwidth=" + exact_text(node.nics.bandwidth * (share / count)));
   }
   return parse_scenario(part.dump(), sets, table.file, files);
@@ -82,9 +82,7 @@ NcclShortfall shortfall_of(const NcclTable& table, Json scenario, const InputFil
                        preset_at(scenario, "cluster.node", "node").empty();
   const Scenario part = part_under_test(table, scenario, files);
   found.cluster = part.cluster;
-  std::vector<Bytes> sizes;
-  sizes.reserve(table.rows.size());
-  for (const NcclTable::Row& row : table.rows) sizes.push_back(row.size);
+  std::vector<Bytes> sizes = mapped(table.rows, &NcclTable::Row::size);
   found.expected = time_collective(part.cluster, part.calibration.network, table.op, table.ranks, sizes);
   found.verdict = verdict_on(found);
   if (table.gpu && !found.gpu.empty() && found.gpu != table.gpu) {
@@ -98,10 +96,10 @@ StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario, const
   std::vector<std::string> sets{R"(job.target={"steps": 1})"};
   for (const char* beyond_a_step :
        {"job.data", "job.checkpoint", "job.completed", "job.deadline", "reliability", "expect"}) {
-    sets.push_back(fmt::format("{}=null", beyond_a_step));
+    add_text(sets, "{}=null", beyond_a_step);
   }
-  sets.insert(sets.end(), steps.sets.begin(), steps.sets.end());
-  if (steps.global_batch) sets.push_back(fmt::format("job.global_batch={}", *steps.global_batch));
+  append(sets, steps.sets);
+  if (steps.global_batch) add_text(sets, "job.global_batch={}", *steps.global_batch);
   try {
     found.written = Document(scenario.dump(), steps.file, sets, files).merged().dump();
     found.scenario = parse_scenario(found.written, {}, steps.file, files);

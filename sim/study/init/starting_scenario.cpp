@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/layers/transformer.hpp"
 #include "models/workload/parallelism/model_state.hpp"
@@ -13,7 +12,7 @@
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/study/optimize/layout_search.hpp"
 
 namespace clustersim {
@@ -26,12 +25,12 @@ constexpr Bytes token_size{4};
 void require_essentials(bool has_gpus, const Draft& draft) {
   Problems problems;
   if (!draft.find("job.model"))
-    problems.push_back(
-        {"--model", "is missing; give a config.json, or a preset from `clustersim catalog model`"});
+    add_problem(problems, "--model",
+                "is missing; give a config.json, or a preset from `clustersim catalog model`");
   if (!draft.find("cluster.node.gpu") && !draft.find("cluster.node.preset"))
-    problems.push_back({"--gpu", "is missing; give a preset from `clustersim catalog gpu`"});
+    add_problem(problems, "--gpu", "is missing; give a preset from `clustersim catalog gpu`");
   if (!has_gpus && !draft.find("cluster.nodes"))
-    problems.push_back({"--gpus", "is missing; give how many train"});
+    add_problem(problems, "--gpus", "is missing; give how many train");
   if (!problems.empty()) throw InputError(std::move(problems));
 }
 
@@ -118,7 +117,7 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
     if (!batch_given) scenario.job->global_batch = usual_batch(gpus, *scenario.job->sequence_length);
     if (checkpoint_size(*scenario.job) > scenario.cluster.node.gpu.memory * gpus) continue;
     if (!search_layouts(scenario, {}, space, {.most_simulations = 1}).best.empty())
-      throw Infeasible(fmt::format("{}; one does with --gpus {}", text, gpus));
+      throw Infeasible("{}; one does with --gpus {}", text, gpus);
   }
   throw Infeasible(text + "; shorten the sequence, or give a batch that the replicas can share");
 }
@@ -132,8 +131,7 @@ void choose_layout(Draft& draft) {
   JobSpec& job = *scenario.job;
   if (job.model.emulated()) return;
   LayoutSpace space;
-  for (std::size_t index = 0; index < names_of(LayoutField{}).size(); ++index) {
-    const auto field = static_cast<LayoutField>(index);
+  for (const LayoutField field : each<LayoutField>()) {
     if (draft.find(path_of(field))) space.kept.insert(field);
   }
   if (draft.find("job.global_batch") && !(given >= 1 && given <= 2e9 && given == std::floor(*given)))
@@ -146,9 +144,8 @@ void choose_layout(Draft& draft) {
     search = search_usual_layouts(scenario, space);
   }
   if (search.valid_splits == 0) {
-    throw InputError("job.global_batch",
-                     fmt::format("no layout shares {} samples among {} GPUs; use a multiple of {}",
-                                 *job.global_batch, gpus, gpus * micro_batch));
+    throw InputError("job.global_batch", "no layout shares {} samples among {} GPUs; use a multiple of {}",
+                     *job.global_batch, gpus, gpus * micro_batch);
   }
   if (search.best.empty()) nothing_fits(scenario, space, given.has_value());
 

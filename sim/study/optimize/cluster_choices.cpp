@@ -1,17 +1,15 @@
-#include "sim/study/optimize/cluster_choices.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include <fmt/format.h>
-
 #include "models/catalog/traits.hpp"
 #include "models/fields/fields.hpp"
+#include "models/units/lists.hpp"
 #include "models/workload/layers/transformer.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/spec_reader.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/validate/validate.hpp"
+#include "sim/study/optimize/optimize.hpp"
 
 namespace clustersim {
 namespace {
@@ -83,7 +81,7 @@ Sets fixed_by(const OptimizePlan& plan, const ScenarioSource& source) {
   const Scenario scenario = read_with_any_layout(source);
   Sets sets;
   if (!unvalidated(source)->job->global_batch)
-    sets.push_back(fmt::format("job.global_batch={}", *scenario.job->global_batch));
+    add_text(sets, "job.global_batch={}", *scenario.job->global_batch);
   if (plan.deadline) sets.push_back("job.deadline=" + exact_text(*plan.deadline));
   return sets;
 }

@@ -1,12 +1,10 @@
-#include "sim/study/optimize/layout_choice.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/workload/parallelism/layout.hpp"
+#include "sim/study/optimize/layout_search.hpp"
 
 namespace clustersim {
 namespace {
@@ -80,7 +78,7 @@ Sets LayoutChoice::sets_over(const Scenario& scenario) const {
   Sets sets;
   const auto set = [&](const char* key, auto ParallelismSpec::* member) {
     if (parallelism.*member != before.*member)
-      sets.push_back(fmt::format("job.parallelism.{}={}", key, parallelism.*member));
+      add_text(sets, "job.parallelism.{}={}", key, parallelism.*member);
   };
   set("tensor", &ParallelismSpec::tensor);
   set("pipeline", &ParallelismSpec::pipeline);
@@ -95,14 +93,12 @@ Sets LayoutChoice::sets_over(const Scenario& scenario) const {
                    (parallelism.shard_group ? std::to_string(*parallelism.shard_group) : "null"));
   if (before.chunk_layers && !parallelism.chunk_layers)
     sets.emplace_back("job.parallelism.chunk_layers=null");
-  if (micro_batch != job.micro_batch) sets.push_back(fmt::format("job.micro_batch={}", micro_batch));
-  if (recompute != job.recompute) sets.push_back(fmt::format("job.recompute={}", name_of(recompute)));
+  if (micro_batch != job.micro_batch) add_text(sets, "job.micro_batch={}", micro_batch);
+  if (recompute != job.recompute) add_text(sets, "job.recompute={}", name_of(recompute));
   // A batch that was left out would follow the layout.
-  const double by_default =
-      std::ceil(1.0 * scenario.cluster.gpus() / before.tensor / before.pipeline / before.context) *
-      job.micro_batch;
+  const double by_default = std::ceil(scenario.cluster.gpus() / before.gpus_per_replica()) * job.micro_batch;
   if (!sets.empty() && by_default == *job.global_batch)
-    sets.push_back(fmt::format("job.global_batch={}", *job.global_batch));
+    add_text(sets, "job.global_batch={}", *job.global_batch);
   return sets;
 }
 

@@ -1,9 +1,7 @@
 #include "sim/study/optimize/layout_search.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <queue>
-#include <set>
 #include <tuple>
 
 #include "models/workload/parallelism/memory.hpp"

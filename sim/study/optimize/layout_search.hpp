@@ -1,13 +1,66 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "sim/engine/options.hpp"
-#include "sim/study/optimize/layout_choice.hpp"
+#include "sim/study/runner/trial.hpp"
 
 namespace clustersim {
+
+/// The fields that change how fast a job runs, and not what it learns.
+struct LayoutChoice {
+  ParallelismSpec parallelism;
+  int micro_batch = 1;
+  Recompute recompute = Recompute::none;
+
+  static LayoutChoice of(const JobSpec& job) { return {job.parallelism, job.micro_batch, job.recompute}; }
+  [[nodiscard]] JobSpec applied_to(JobSpec job) const;
+  /// What turns the scenario's layout into this one, and holds its batch.
+  [[nodiscard]] Sets sets_over(const Scenario& scenario) const;
+  /// False for ZeRO 2 or 3 under a pipeline, and for interleaved micro-batches that do not divide by the
+  /// stages.
+  [[nodiscard]] bool megatron_launches(int global_batch, int gpus) const;
+  /// "tensor 8, pipeline 16 x 3, micro-batch 1, ZeRO 1".
+  [[nodiscard]] std::string summary() const;
+};
+
+enum class LayoutField {
+  tensor,
+  pipeline,
+  context,
+  expert,
+  virtual_stages,
+  zero,
+  shard_group,
+  sequence_parallel,
+  tensor_overlap,
+  micro_batch,
+  recompute
+};
+constexpr std::array<std::string_view, 11> names_of(LayoutField) {
+  return {"tensor",      "pipeline",          "context",        "expert",      "virtual_stages", "zero",
+          "shard_group", "sequence_parallel", "tensor_overlap", "micro_batch", "recompute"};
+}
+
+/// Every value of every LayoutField that the job allows. The schedule, the rank order and the stack stay.
+struct LayoutSpace {
+  std::set<LayoutField> kept;  // These stay as the scenario has them.
+  bool megatron_only = false;
+  std::function<bool(const LayoutChoice&)> allowed;
+
+  /// The choices that settle what a layer costs, and the number of stages. Some may be invalid as they stand.
+  [[nodiscard]] std::vector<LayoutChoice> families(const JobSpec& job, const ClusterSpec& cluster) const;
+  /// A family's valid layouts: every interleaving and sharding.
+  [[nodiscard]] std::vector<LayoutChoice> members(const JobSpec& job, const LayoutChoice& family,
+                                                  const ClusterSpec& cluster) const;
+};
 
 struct RankedLayout {
   LayoutChoice choice;

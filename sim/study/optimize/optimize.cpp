@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/scenario/spec_writer.hpp"
-#include "sim/study/optimize/cluster_choices.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
@@ -53,7 +51,7 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
   } catch (const InputError& error) {
     json["error"] = fmt::format("{}: {}", error.problems.front().path, error.problems.front().message);
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return dumped(json);
 }
 
 Tasks tasks_for(const ScenarioSource& source, const std::vector<Sets>& choices, const OptimizePlan& plan,
@@ -106,9 +104,7 @@ std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
 }
 
 void measure(Optimum& optimum) {
-  std::vector<Trial> trials;
-  trials.reserve(optimum.contenders.size());
-  for (const Contender& contender : optimum.contenders) trials.push_back(contender.trial);
+  std::vector<Trial> trials = mapped(optimum.contenders, &Contender::trial);
   optimum.time_measure = time_measure(trials);
   optimum.cost_measure = cost_measure(trials);
   for (Contender& contender : optimum.contenders) {

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "models/catalog/traits.hpp"
+#include "models/units/lists.hpp"
 #include "models/workload/layers/part.hpp"
-#include "models/workload/parallelism/state_traffic.hpp"
+#include "models/workload/parallelism/model_state.hpp"
 #include "sim/components/fabric/fabric.hpp"
+#include "sim/components/step/gpus.hpp"
 #include "sim/components/step/rank_classes.hpp"
-#include "sim/components/step/replica_drift.hpp"
-#include "sim/study/optimize/rehearsal.hpp"
+#include "sim/components/step/step_simulation.hpp"
 
 namespace clustersim {
 namespace {
@@ -44,6 +45,21 @@ ClusterSpec undamaged(ClusterSpec cluster) {
 
 }  // namespace
 
+Seconds rehearse(const std::vector<Program>& programs, const CallTime& call_time,
+                 const ComputeConstants& constants) {
+  const int stages = static_cast<int>(programs.size());
+  std::vector<RankClass> ranks(stages);
+  for (int stage = 0; stage < stages; ++stage)
+    ranks[stage] = {
+        .stage = stage, .size = 1, .next = (stage + 1) % stages, .previous = (stage + stages - 1) % stages};
+  Engine engine;
+  try {
+    return Gpus(engine, call_time, ranks, programs, constants).step(0).time;
+  } catch (const Infeasible&) {
+    return engine.now();  // The step goes on past the longest that is simulated.
+  }
+}
+
 void StepBound::Passes::add(const Passes& other) {
   *this = {forward + other.forward, backward + other.backward, weights + other.weights,
            traffic + other.traffic};
@@ -74,15 +90,11 @@ StepBound::Callers StepBound::callers_of(const Layout& layout, Peers peers) cons
 std::vector<Seconds> StepBound::time_alone(const Callers& callers, const Exchange& call) const {
   Engine engine;
   Fabric fabric(engine, cluster_, scenario_.calibration.network, {.seed = seed_, .excerpt = callers.excerpt});
-  std::vector<TransferId> transfers(callers.groups.size());
-  std::ranges::transform(callers.groups, transfers.begin(), [&](const Groups& groups) {
+  const auto transfers = mapped(callers.groups, [&](const Groups& groups) {
     return fabric.add_transfer(fabric.add_channel(groups), call.op, call.size);
   });
   fabric.seal();
-  std::vector<Seconds> times(transfers.size());
-  std::ranges::transform(transfers, times.begin(),
-                         [&](TransferId transfer) { return fabric.isolated_time(transfer); });
-  return times;
+  return mapped(transfers, [&](TransferId transfer) { return fabric.isolated_time(transfer); });
 }
 
 Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) {

@@ -7,8 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "models/compute/compute_constants.hpp"
 #include "models/network/excerpt.hpp"
 #include "models/workload/layers/model_work.hpp"
+#include "sim/components/step/streams.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace clustersim {
@@ -78,5 +80,10 @@ class StepBound {
   std::map<std::pair<Placement, Peers>, Callers> callers_;
   std::mutex mutex_;  // Of the last two.
 };
+
+/// The step that one rank of each stage would make of its program's first sequence, if no two calls ever met
+/// on a link. A slower call never makes an op end sooner, so the simulated step takes at least as long.
+Seconds rehearse(const std::vector<Program>& programs, const CallTime& call_time,
+                 const ComputeConstants& constants);
 
 }  // namespace clustersim

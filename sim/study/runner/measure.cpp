@@ -4,8 +4,6 @@
 #include <cmath>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include "models/units/errors.hpp"
 #include "models/units/readable.hpp"
 
@@ -133,7 +131,7 @@ Measure path_measure(std::span<const Trial> trials, const std::string& path, con
       problem = error.what();
     }
   }
-  if (!problem.empty()) throw InputError(flag, fmt::format(R"("{}" {})", path, problem));
+  if (!problem.empty()) throw InputError(flag, R"("{}" {})", path, problem);
   return {path};
 }
 
@@ -151,6 +149,27 @@ double resolution(const Headline& a, const Headline& b) {
 
 double relative_gap(double a, double b) {
   return a == b ? 0 : std::abs(a - b) / std::min(std::abs(a), std::abs(b));
+}
+
+Saving saving_of(const Trial& original, const Trial& changed) {
+  const Headline& before = original.headline;
+  const Headline& after = changed.headline;
+  const bool fixed_time = original.scenario->job->target.duration && before.steps > 0 && after.steps > 0;
+  const double work = fixed_time ? after.steps / before.steps : 1;
+  const auto paid = [](const Trial& trial) {
+    const ClusterSpec& cluster = trial.scenario->cluster;
+    return trial.headline.wall_time.si * (cluster.nodes + cluster.spares) * cluster.node.gpus;
+  };
+  const auto share_saved = [&](double was, double is) { return was > 0 ? 1 - is / (was * work) : 0; };
+  Saving saving{.time = before.wall_time * work - after.wall_time,
+                .time_share = share_saved(before.wall_time.si, after.wall_time.si),
+                .share = share_saved(paid(original), paid(changed))};
+  if (before.cost && after.cost) saving.dollars = *before.cost * work - *after.cost;
+  if (saving.dollars && before.cost->si > 0) saving.share = share_saved(before.cost->si, after.cost->si);
+  const double doubt = resolution(before, after);
+  saving.too_close_to_call =
+      std::max(relative_gap(1, 1 - saving.share), relative_gap(1, 1 - saving.time_share)) < doubt;
+  return saving;
 }
 
 }  // namespace clustersim

@@ -1,7 +1,6 @@
 #include "sim/study/runner/result_paths.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 #include <string_view>
@@ -91,8 +90,7 @@ std::optional<double> Figures::named_number(const std::string& path) const {
     known.push_back(key);
     if (key.starts_with(path + '.')) inside.push_back(key);
   }
-  if (!inside.empty())
-    throw BadValue(fmt::format("holds several figures; name one, like {}", inside.front()));
+  if (!inside.empty()) throw BadValue("holds several figures; name one, like {}", inside.front());
   const std::string hint = suggestion(path, known);
   throw BadValue("is not in the result; " +
                  (hint.ends_with('?') ? hint : "`clustersim run --format json` shows what is"));

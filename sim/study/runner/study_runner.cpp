@@ -4,20 +4,16 @@
 #include <charconv>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/engine/parallel.hpp"
-#include "sim/scenario/spec_writer.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
 namespace {
 
 /// fmt writes the shortest digits that read back as the same number.
-std::string numbers_as_line(const std::vector<double>& numbers) {
-  return fmt::format("{}", fmt::join(numbers, " "));
-}
+std::string numbers_as_line(const std::vector<double>& numbers) { return joined_by(numbers, " "); }
 
 std::vector<double> numbers_of_line(const std::string& line) {
   std::vector<double> numbers;
@@ -90,8 +86,7 @@ void StudyRunner::run_all(std::vector<Trial>& trials, const std::string& things)
       },
       options.threads);
   const auto work = [&](std::size_t index) { return trial_line(*this, trials[index]); };
-  const auto records =
-      run_tasks({things, fmt::format("{}", fmt::join(identities, " ")), trials.size(), work});
+  const auto records = run_tasks({things, joined_by(identities, " "), trials.size(), work});
   parallel_for(
       trials.size(), [&](std::size_t index) { fill_trial(trials[index], records[index]); }, options.threads);
 }

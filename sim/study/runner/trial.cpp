@@ -6,7 +6,7 @@
 
 #include "models/cost/bill.hpp"
 #include "models/fields/codec.hpp"
-#include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/scenario/load.hpp"
 
 namespace clustersim {
@@ -81,7 +81,7 @@ Scenario ScenarioSource::scenario(const Sets& more) const {
 
 ScenarioSource ScenarioSource::with(const Sets& more) const {
   ScenarioSource source = *this;
-  source.sets.insert(source.sets.end(), more.begin(), more.end());
+  append(source.sets, more);
   return source;
 }
 

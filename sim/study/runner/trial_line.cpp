@@ -7,6 +7,7 @@
 
 #include "models/units/errors.hpp"
 #include "models/units/readable.hpp"
+#include "sim/scenario/text/json_text.hpp"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -41,18 +42,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Headline, step_time, wall_time, steps, mfu, p
 
 /// The headline, a tab and the result's JSON; or why there is none.
 std::string trial_line(const StudyRunner& runner, const Trial& trial) {
-  const auto line = [](const nlohmann::json& json) {
-    return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  };
   if (!trial.scenario) return "";
   try {
     const Result result = simulate(*trial.scenario, runner.options);
-    return line(headline_of(result)) + '\t' +
+    return dumped<Json>(headline_of(result)) + '\t' +
            nlohmann::ordered_json::parse(runner.result_json(result)).dump();
   } catch (const InputError& error) {
-    return line({{"error", error.what()}, {"bad_input", true}});
+    return dumped<Json>({{"error", error.what()}, {"bad_input", true}});
   } catch (const Infeasible& error) {
-    return line({{"error", error.what()}, {"bad_input", false}});
+    return dumped<Json>({{"error", error.what()}, {"bad_input", false}});
   }
 }
 

@@ -1,5 +1,3 @@
-#include "sim/study/sweep/axis.hpp"
-
 #include <charconv>
 #include <cmath>
 #include <string_view>
@@ -9,6 +7,7 @@
 
 #include "models/units/errors.hpp"
 #include "models/units/quantity_text.hpp"
+#include "sim/study/sweep/sweep.hpp"
 
 namespace clustersim {
 namespace {
@@ -80,20 +79,18 @@ bool add_range(const std::string& item, std::vector<std::string>& values) {
   const auto step = read_amount(stride.substr(multiplies ? 1 : 0));
   if (!to || !step || to->kind != from->kind ||
       (multiplies ? !step->unit.empty() : step->kind != from->kind)) {
-    throw BadValue(fmt::format(
+    throw BadValue(
         R"("{}" is no range; write it like 1..8, 64..512:64 or "100 Gb/s..800 Gb/s:x2", with a unit on each part)",
-        item));
+        item);
   }
   const double last = to->in_base_units() / from->unit_size;
   if (last < from->number || step->number <= (multiplies ? 1 : 0) || (multiplies && from->number <= 0))
-    throw BadValue(
-        fmt::format(R"("{}" never reaches its end; go upwards, by a step over 0 or a factor over 1)", item));
+    throw BadValue(R"("{}" never reaches its end; go upwards, by a step over 0 or a factor over 1)", item);
   for (int steps = 0;; ++steps) {
     const double value = multiplies ? from->number * std::pow(step->number, steps)
                                     : from->number + steps * step->in_base_units() / from->unit_size;
     if (value - last > std::abs(last) * 1e-9) return true;
-    if (values.size() >= most_points)
-      throw BadValue(fmt::format("has over {} values, the limit", most_points));
+    if (values.size() >= most_points) throw BadValue("has over {} values, the limit", most_points);
     values.push_back(fmt::format("{:.12g}{}{}", value, from->kind.empty() ? "" : " ", from->unit));
   }
 }

@@ -1,7 +1,7 @@
-#include "sim/study/sweep/knee.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "sim/study/sweep/sweep.hpp"
 
 namespace clustersim {
 namespace {

@@ -27,16 +27,15 @@ std::size_t count_points(const SweepPlan& plan) {
   for (const Axis& axis : plan.axes) {
     const std::size_t values = axis.values.size();
     if (!paths.insert(axis.path).second)
-      throw InputError("--vary", fmt::format("{} is varied twice; give its values in one list", axis.path));
+      throw InputError("--vary", "{} is varied twice; give its values in one list", axis.path);
     if (axis.follows && values != leader->values.size()) {
-      throw InputError("--vary", fmt::format("{} has {} values and {} has {}; those joined by & need as many",
-                                             axis.path, values, leader->path, leader->values.size()));
+      throw InputError("--vary", "{} has {} values and {} has {}; those joined by & need as many", axis.path,
+                       values, leader->path, leader->values.size());
     }
     if (!axis.follows) count *= values;
     leader = &axis;
     if (count > most_points)
-      throw InputError("--vary",
-                       fmt::format("makes over {} points, the limit; use fewer values", most_points));
+      throw InputError("--vary", "makes over {} points, the limit; use fewer values", most_points);
   }
   return count;
 }

@@ -2,15 +2,51 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "sim/study/runner/measure.hpp"
 #include "sim/study/runner/study_runner.hpp"
-#include "sim/study/sweep/axis.hpp"
-#include "sim/study/sweep/knee.hpp"
 
 namespace clustersim {
+
+inline constexpr std::size_t most_points = 100'000;
+
+/// One field and the values that it takes, each as `--set` would be given it.
+struct Axis {
+  std::string path;
+  std::vector<std::string> values;
+  bool follows = false;  // It moves together with the axis before it.
+};
+
+/// PATH=ITEM,ITEM,... An item is a value, or a range: FROM..TO by ones, FROM..TO:STEP, or FROM..TO:xFACTOR.
+/// An `&` joins axes that move together. Neither it nor a comma counts inside JSON. Throws InputError.
+std::vector<Axis> parse_axes(const std::vector<std::string>& texts);
+
+/// Where each value lies, in base units; none unless all are numbers or quantities of one kind.
+std::optional<std::vector<double>> positions_of(const Axis& axis);
+
+/// Less is better in `y`; a figure where more is better comes negated.
+struct CurvePoint {
+  double x = 0;
+  double y = 0;
+};
+
+struct Knee {
+  enum class Shape {
+    flattens,  // From here on, nothing is more than `flat_within` better.
+    optimum,   // Both ends are worse.
+    bends,     // It improves all the way, and more slowly from here.
+  };
+  std::size_t point = 0;
+  Shape shape = Shape::flattens;
+};
+
+inline constexpr double flat_within = 0.02;
+
+/// `curve` ascends in x. None for a flat line, a plain power law or fewer than three points.
+std::optional<Knee> find_knee(std::span<const CurvePoint> curve);
 
 struct SweepPlan {
   std::vector<Axis> axes;         // They make a grid, the last one fastest.
