@@ -78,6 +78,35 @@ TEST_CASE(
   CHECK(time <= both + 1e-6);
 }
 
+TEST_CASE("a rehearsal of layers that repeat takes as long as a sum over its ops", "[step]") {
+  std::mt19937 random(GENERATE(range(0U, 50U)));
+  const auto up_to = [&](unsigned most) { return static_cast<double>(random() % (most + 1)); };
+  double now = 0;
+  double layer_free = 0;
+  double state_free = 0;
+  const Program program = program_of([&](BlockWriter& block) {
+    const auto post = [&](Stream stream, double& free, double seconds) {
+      block.post(stream, {Peers::tensor, CollectiveOp::all_reduce, {seconds}}, false);
+      free = std::max(free, now) + seconds;
+    };
+    for (int layer = 0; layer < 60; ++layer) {
+      post(Stream::state, state_free, 5 * up_to(2));
+      post(Stream::layer, layer_free, 1 + up_to(1));
+      const double kernels = 3 + up_to(1);
+      block.run({.time = {kernels}}, Cause::compute);
+      now += kernels + std::min(kernels, (std::max(layer_free, state_free) - now) / 2);  // At half speed.
+      if (random() % 4 == 0) continue;
+      block.wait(Stream::layer, Cause::compute);
+      now = std::max(now, layer_free);
+    }
+  });
+  ComputeConstants constants;
+  constants.overlap_slowdown = 1;
+  const auto call_time = [](int /*stage*/, const Exchange& call) { return Seconds{call.size.si}; };
+  CHECK(rehearse({program}, call_time, constants).si ==
+        Approx(std::max({now, layer_free, state_free})).epsilon(1e-8));
+}
+
 TEST_CASE("a copy to the host crosses each GPU's PCIe link, beside its kernels", "[step]") {
   const bool fold = GENERATE(true, false);
   const Peers peers = GENERATE(Peers::to_host, Peers::from_host);

@@ -30,7 +30,9 @@ Parameters parameters_of(const Linear& matrix, bool biased) {
 }
 
 Part::Part(const Layout& of, const KernelModel* kernels)
-    : layout(of), model(of.model), operators(of, kernels) {}
+    : layout(of), model(of.model), operators(of, kernels) {
+  operations.reserve(32);
+}
 
 Needs Part::add(const Operation& operation) {
   ensure(operations.size() < std::numeric_limits<Needs>::digits, "a layer has more than 64 operations");

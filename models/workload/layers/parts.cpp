@@ -114,7 +114,6 @@ double projection_weights(const Transformer& model) {
 
 Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels) {
   Part part(layout, kernels);
-  part.operations.reserve(32);
   const Transformer& model = layout.model;
   const double norms = model.spec.norms_per_layer.value_or(2) / 2.0;
   const double kept = (model.norm == Norm::rms && !layout.job.stack.fused_norms ? 6 : 2) +

@@ -46,7 +46,7 @@ int expert_tensor_of(const ParallelismSpec& parallelism, int gpus) {
   return parallelism.split_experts.value_or(room) ? parallelism.tensor : 1;
 }
 
-Layout::Layout(const JobSpec& spec, int gpu_count)
+Layout::Layout(const JobSpec& spec, int gpu_count, const Layout* like)
     : job(spec),
       model(spec.model),
       gpus(gpu_count),
@@ -62,10 +62,12 @@ Layout::Layout(const JobSpec& spec, int gpu_count)
   dense_sharing = sharing_of(data * context, shards, zero());
   expert_sharing =
       sharing_of(gpus / pipeline / (expert * expert_tensor), shards * tensor / expert_tensor, zero());
-  embedding_parameters = embedding_part(*this).sum(&Operation::parameters);
-  head_parameters = head_part(*this).sum(&Operation::parameters);
-  layer_parameters =
-      by_layer(model, [&](LayerKind kind) { return layer_part(*this, kind).sum(&Operation::parameters); });
+  embedding_parameters =
+      like ? like->embedding_parameters : embedding_part(*this).sum(&Operation::parameters);
+  head_parameters = like ? like->head_parameters : head_part(*this).sum(&Operation::parameters);
+  layer_parameters = like ? like->layer_parameters : by_layer(model, [&](LayerKind kind) {
+    return layer_part(*this, kind).sum(&Operation::parameters);
+  });
 }
 
 /// Megatron-Core's default grows with the ranks, so that a ring's latency stays small beside its bytes.

@@ -37,7 +37,8 @@ struct Sharing {
 
 /// A valid job spread over `gpus`, which may be fewer than it was laid out for by whole replicas.
 struct Layout {
-  Layout(const JobSpec& spec, int gpu_count);
+  /// A layout `like` it, with the same model and stages, saves counting the parameters again.
+  Layout(const JobSpec& spec, int gpu_count, const Layout* like = nullptr);
 
   const JobSpec& job;
   Transformer model;

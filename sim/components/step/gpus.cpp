@@ -10,6 +10,11 @@ namespace clustersim {
 
 using Kind = Op::Kind;
 
+constexpr auto ends_stretch = [](const Op& op) {
+  return op.kind != Kind::kernels &&
+         (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but));
+};
+
 const Op* Gpus::Gpu::current() const {
   return block < sequence->size() ? &program->blocks[(*sequence)[block]][op] : nullptr;
 }
@@ -91,33 +96,40 @@ void Gpus::advance(std::uint32_t number) {
     gpu.begun = false;
     if (++gpu.op < gpu.program->blocks[(*gpu.sequence)[gpu.block]].size()) continue;
     gpu.op = 0;
-    gpu.measuring = nullptr;
     gpu.block_start = engine_.ticks();
     if (++gpu.block == gpu.sequence->size() && number + 1 == gpus_.size()) engine_.stop();
   }
 }
 
-/// Over fixed times, a stretch that starts with no collective under way always runs alike, so it is run once.
+/// Over fixed times, equal stretches that start with no layer traffic under way run alike, so one is run.
 bool Gpus::replay(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
-  const bool idle = !streams_.in_collective(rank);
-  if (op.kind != Kind::kernels &&
-      (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but))) {
-    if (const Op* const first = std::exchange(gpu.measuring, nullptr); first && idle) {
-      Stretch& start = gpu.stretches[first];
-      start = {static_cast<std::size_t>(&op - first), engine_.ticks() - start.time};
+  const Streams::State& layer = streams_.state(rank, Stream::layer);
+  const bool idle = layer.posted == layer.finished;
+  if (ends_stretch(op)) {
+    if (const auto [backlog, bytes] = std::exchange(gpu.measuring, {}); idle && !bytes.empty()) {
+      const Ticks time = engine_.ticks() - gpu.measuring_since;
+      // Every backlog that outlasts it slows it alike.
+      gpu.stretch_times[{backlog > time ? never : backlog, bytes}] = time;
     }
     return false;
   }
-  if (gpu.measuring || !idle) return false;
-  Stretch& known = gpu.stretches[&op];
-  if (known.ops == 0) {
-    known = {0, engine_.ticks()};
-    gpu.measuring = &op;
+  if (!idle || !gpu.measuring.second.empty()) return false;
+  const std::span rest = std::span(gpu.program->blocks[(*gpu.sequence)[gpu.block]]).subspan(gpu.op);
+  const std::size_t ops = std::ranges::find_if(rest, ends_stretch) - rest.begin();
+  if (ops == rest.size()) return false;  // It goes on in the next block.
+  const Stretch stretch{streams_.backlog(rank, Stream::state),
+                        {reinterpret_cast<const char*>(&op), ops * sizeof(Op)}};
+  auto known = gpu.stretch_times.find({stretch.first > Ticks{} ? never : Ticks{}, stretch.second});
+  if (stretch.first > Ticks{} && (known == gpu.stretch_times.end() || known->second >= stretch.first))
+    known = gpu.stretch_times.find(stretch);
+  if (known == gpu.stretch_times.end()) {
+    gpu.measuring = stretch;
+    gpu.measuring_since = engine_.ticks();
     return false;
   }
-  gpu.op += known.ops;
-  gpu.timer = engine_.after(known.time, call<&Gpus::advance>(this, rank));
+  gpu.op += ops;
+  gpu.timer = engine_.after(known->second, call<&Gpus::advance>(this, rank));
   return true;
 }
 

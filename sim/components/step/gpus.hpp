@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
-#include <unordered_map>
+#include <map>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sim/components/step/streams.hpp"
@@ -26,11 +28,9 @@ class Gpus {
   [[nodiscard]] std::vector<Seconds> busy_times() const;
 
  private:
-  /// Kernels and a layer's traffic, up to the next op of another kind.
-  struct Stretch {
-    std::size_t ops = 0;  // Zero until it has been measured.
-    Ticks time{};
-  };
+  /// Kernels and a layer's traffic, up to the next op of another kind: the state stream's backlog at their
+  /// start, and their bytes.
+  using Stretch = std::pair<Ticks, std::string_view>;
   struct Gpu {
     const Program* program = nullptr;
     const std::vector<int>* sequence = nullptr;
@@ -46,8 +46,9 @@ class Gpus {
     bool released = false;  // From the barrier at hand.
     std::array<int, stream_count> received{};
     Breakdown booked;
-    std::unordered_map<const Op*, Stretch> stretches;  // By their first op.
-    const Op* measuring = nullptr;
+    std::map<Stretch, Ticks> stretch_times;
+    Stretch measuring;
+    Ticks measuring_since{};
 
     [[nodiscard]] const Op* current() const;
   };

@@ -83,6 +83,9 @@ void Streams::begin_step() {
 void Streams::post(int rank, const Op& op) {
   Queue& posts = queue(rank, op.stream);
   posts.posts.push_back({routes_[rank][op.count], engine_.ticks(), op.time});
+  if (!fabric_ && op.stream == Stream::state)
+    posts.free_at = std::max(posts.free_at, engine_.ticks()) +
+                    to_ticks(op.time + fixed_times_[posts.posts.back().route.transfer]);
   ++unfinished_;
   if (posts.state.posted++ == posts.state.finished) arrive(rank, op.stream);
 }

@@ -39,6 +39,10 @@ class Streams {
   [[nodiscard]] const State& state(int rank, Stream stream) const { return queue(rank, stream).state; }
   /// Whether one of the class's collectives is on the GPU.
   [[nodiscard]] bool in_collective(int rank) const { return collectives_[rank] > 0; }
+  /// Over fixed times, how long the stream's unfinished posts will still take.
+  [[nodiscard]] Ticks backlog(int rank, Stream stream) const {
+    return std::max(Ticks{}, queue(rank, stream).free_at - engine_.ticks());
+  }
   [[nodiscard]] bool idle() const { return unfinished_ == 0; }
 
  private:
@@ -55,6 +59,7 @@ class Streams {
     State state;
     std::vector<Posted> posts;  // Those from `head` on are unfinished.
     std::size_t head = 0;
+    Ticks free_at{};
   };
   struct Meeting {
     std::vector<int> classes;

@@ -102,30 +102,32 @@ class Search {
     }
   }
 
-  [[nodiscard]] MemoryUse memory_of(const LayoutChoice& choice) const {
+  [[nodiscard]] MemoryUse memory_of(const LayoutChoice& choice, const Layout& like) const {
     const JobSpec job = choice.applied_to(*scenario_.job);
-    return memory_use(Layout(job, gpus()), scenario_.cluster.node.gpu);
+    return memory_use(Layout(job, gpus(), &like), scenario_.cluster.node.gpu);
   }
 
   /// A family needs least with the widest sharding, and with no interleaving or the most.
-  [[nodiscard]] bool some_might_fit(const std::vector<LayoutChoice>& members) const {
+  [[nodiscard]] bool some_might_fit(const std::vector<LayoutChoice>& members, const Layout& family) const {
     return std::ranges::any_of(members, [&](const LayoutChoice& member) {
       const ParallelismSpec& own = member.parallelism;
       const ParallelismSpec& first = members.front().parallelism;
       const bool extreme = own.virtual_stages == first.virtual_stages ||
                            own.virtual_stages == members.back().parallelism.virtual_stages;
       if (!extreme || own.shard_group != first.shard_group) return false;
-      const MemoryUse memory = memory_of(member);
+      const MemoryUse memory = memory_of(member, family);
       return memory.peak() <= memory.usable * uneven_stage_allowance;
     });
   }
 
   void expand(const LayoutChoice& family) {
     const std::vector<LayoutChoice> members = space_.members(*scenario_.job, family, scenario_.cluster);
-    if (!some_might_fit(members)) return;
+    const JobSpec common = family.applied_to(*scenario_.job);
+    const Layout like(common, gpus());
+    if (!some_might_fit(members, like)) return;
     for (const LayoutChoice& member : members) {
       const JobSpec job = member.applied_to(*scenario_.job);
-      open_.push({bound_.of_layout(Layout(job, gpus())), ++enumerated_, false, member});
+      open_.push({bound_.of_layout(Layout(job, gpus(), &like)), ++enumerated_, false, member});
     }
   }
 
@@ -146,19 +148,19 @@ class Search {
   }
 
   /// Recomputing only adds work, so it is worth trying only where the layout needs it.
-  [[nodiscard]] bool is_worth_trying(LayoutChoice choice) const {
-    if (!memory_of(choice).fits()) return false;
+  [[nodiscard]] bool is_worth_trying(LayoutChoice choice, const Layout& layout) const {
+    if (!memory_of(choice, layout).fits()) return false;
     if (choice.recompute == Recompute::none || space_.kept.contains(LayoutField::recompute)) return true;
     choice.recompute = Recompute::none;
-    return !memory_of(choice).fits();
+    return !memory_of(choice, layout).fits();
   }
 
   void rehearse(const std::vector<Candidate>& wave) {
     std::vector<std::optional<Seconds>> bounds(wave.size());
     const auto work = [&](std::size_t index) {
-      if (!is_worth_trying(wave[index].choice)) return;
       const JobSpec job = wave[index].choice.applied_to(*scenario_.job);
-      bounds[index] = std::max(wave[index].bound, bound_.rehearsed(Layout(job, gpus())));
+      if (const Layout layout(job, gpus()); is_worth_trying(wave[index].choice, layout))
+        bounds[index] = std::max(wave[index].bound, bound_.rehearsed(layout));
     };
     parallel_for(wave.size(), work, options_.threads);
     for (std::size_t index = 0; index < wave.size(); ++index) {

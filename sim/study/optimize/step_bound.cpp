@@ -106,7 +106,7 @@ Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) 
                             is_within_layer(call.peers) ? stages_that_matter(layout) : layout.pipeline,
                             shares_state ? layout.dense_sharing.shards : 0,
                             shares_state ? layout.expert_sharing.shards : 0};
-  const auto& times = remembered(calls_, {placement, {call.peers, call.op, call.size}}, mutex_, [&] {
+  const auto& times = remembered(calls_, {call.size, call.peers, call.op, placement}, mutex_, [&] {
     return time_alone(
         remembered(callers_, {placement, call.peers}, mutex_, [&] { return callers_of(layout, call.peers); }),
         call);
