@@ -55,21 +55,18 @@ template <class First, class... Rest>
 /// Gathers the mistakes in some input, so that reading goes on past them and they all come at once.
 class ProblemCollector {
  public:
-  ProblemCollector() = default;
-  explicit ProblemCollector(std::size_t most) : most_(most) {}
-
   /// Drops a repeat, and anything past the limit.
   void add(const Problem& problem);
   /// Runs `read`, and adds what it refuses. A BadValue gets the path and the file of `place`.
   void attempt(const std::function<void()>& read, const Problem& place = {});
 
   [[nodiscard]] const Problems& all() const { return problems_; }
-  [[nodiscard]] bool full() const { return problems_.size() >= most_; }
+  [[nodiscard]] bool full() const { return problems_.size() >= most_problems; }
   /// Throws InputError.
   void refuse_if_any() const;
 
  private:
-  std::size_t most_ = 20;
+  static constexpr std::size_t most_problems = 50;
   Problems problems_;
 };
 

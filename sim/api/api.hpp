@@ -50,13 +50,14 @@ struct RunRequest {
   Text path;  // Without one, what `init` would write is run.
   JobFlags job;
   bool record = false;      // What happened when, which HTML and traces show.
-  bool needs_step = false;  // Refuses, before the work, a scenario with no step to trace.
-  bool needs_jobs = false;  // The same for one with no list of jobs.
+  bool needs_jobs = false;  // Refuses, before the work, a scenario with no list of jobs.
+  Text scope;
 };
 struct Run {
   Scenario scenario;
   Result result;
   Recording recording;
+  Text scope;
 };
 Run run(const RunRequest& request, const Context& context = {});
 
@@ -155,6 +156,8 @@ struct Output {
   std::string message;  // For stderr.
 };
 Output render(const Run& run, const Style& style);
+/// Of a recorded run, as "trace", "events.csv", "events.jsonl", "series.csv" or "series.jsonl".
+Output render_recording(const Run& run, const Style& style);
 Output render(const Comparison& comparison, const Style& style);
 Output render(const Sweep& sweep, const Style& style);
 Output render(const Check& check, const Style& style);

@@ -5,6 +5,7 @@
 #include "models/units/lists.hpp"
 #include "sim/api/job_flags.hpp"
 #include "sim/report/command_reports.hpp"
+#include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -89,7 +90,7 @@ Import import_files(const ImportRequest& request, const Context& context) {
 
 CalibrationStudy calibrate(const CalibrateRequest& request, const Context& context) {
   if (request.paths.empty()) throw InputError("MEASUREMENTS", "is missing; give one or more files");
-  if (request.scenario) context.files.add_input(*request.scenario);
+  if (request.scenario) add_named_inputs(*request.scenario, request.sets, context.files);
   const std::vector<Measurement> measurements =
       measurements_in(request.paths, {request.scenario, request.sets, context.files}, context);
   Calibration start;

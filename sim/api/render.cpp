@@ -7,6 +7,7 @@
 #include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/report/study/study_reports.hpp"
+#include "sim/report/trace/trace_report.hpp"
 #include "sim/scenario/field_tree.hpp"
 #include "sim/scenario/spec_json.hpp"
 
@@ -61,6 +62,19 @@ Output render(const Run& run, const Style& style) {
   const bool fits = result.step.fits_in_memory;
   return {in_format(style, formats), feasible_if(fits),
           fits ? "" : run.scenario.file + ": " + out_of_memory_text(result)};
+}
+
+Output render_recording(const Run& run, const Style& style) {
+  const Traced traced{run.result, run.recording.step && run.scope != "run" ? &*run.recording.step : nullptr,
+                      run.scope != "step" ? &run.recording.run : nullptr};
+  Output output{
+      in_format(style, {{"trace", [&] { return chrome_trace(traced); }},
+                        {"events.csv", [&] { return events_table(traced, RowFormat::csv); }},
+                        {"events.jsonl", [&] { return events_table(traced, RowFormat::json_lines); }},
+                        {"series.csv", [&] { return series_table(traced, RowFormat::csv); }},
+                        {"series.jsonl", [&] { return series_table(traced, RowFormat::json_lines); }}})};
+  for (const std::string& caveat : trace_caveats(traced)) output.message += caveat + '\n';
+  return output;
 }
 
 Output render(const Comparison& comparison, const Style& style) {

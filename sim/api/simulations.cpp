@@ -5,6 +5,7 @@
 #include "models/units/lists.hpp"
 #include "sim/api/job_flags.hpp"
 #include "sim/report/result_report.hpp"
+#include "sim/scenario/document.hpp"
 #include "sim/simulation/step_library.hpp"
 
 namespace clustersim::api {
@@ -51,11 +52,13 @@ std::vector<Bytes> sizes_of(const Text& list) {
 }  // namespace
 
 Run run(const RunRequest& request, const Context& context) {
-  Run run{scenario_of(request.path, request.job, context.files)};
+  if (request.scope && request.scope != "step" && request.scope != "run")
+    throw InputError("--scope", R"(got "{}", expected step or run)", *request.scope);
+  Run run{.scenario = scenario_of(request.path, request.job, context.files), .scope = request.scope};
   const Scenario& scenario = run.scenario;
   if (request.needs_jobs && !scenario.shared.any())
     throw InputError("--format", "csv lists the jobs of a shared cluster; for one job, use json");
-  if (request.needs_step && !(scenario.job && !scenario.job->model.emulated()))
+  if (request.scope == "step" && !(scenario.job && !scenario.job->model.emulated()))
     throw InputError("--scope", "only a single job with a transformer has a step to trace; use --scope run");
   const StudyRunner runner = runner_of(context);
   Options options = context.run_tasks ? runner.with_replicas_as_tasks(scenario) : context.options;
@@ -85,20 +88,20 @@ Check check(const CheckRequest& request, const Context& context) {
   if (request.tolerance) plan.tolerance = tolerance_of(*request.tolerance);
   if (!request.baseline && (plan.update || plan.tolerance))
     throw InputError("", "--update and --tolerance need --baseline FILE");
+  Check result;
   try {
     std::optional<Baseline> baseline;
     if (request.baseline) baseline.emplace(*request.baseline, context.files);
-    Check result{check(plan, baseline ? &*baseline : nullptr, runner_of(context))};
+    result.report = check(plan, baseline ? &*baseline : nullptr, runner_of(context));
     if (result.report.stored > 0) result.new_baseline = baseline->text();
-    return result;
   } catch (const InputError& error) {
-    // The reports are still written, so they must know which files to spare.
-    for (const std::string& path : request.paths)
-      ProblemCollector().attempt([&] { resolve({path, request.sets}, context); });
     const Trial unread{.trouble = Trouble::bad_input};
-    return {{{{"baseline", request.baseline.value_or(""), unread, CheckStatus::bad_input, error.what()}},
-             CheckStatus::bad_input}};
+    result = {{{{"baseline", request.baseline.value_or(""), unread, CheckStatus::bad_input, error.what()}},
+               CheckStatus::bad_input}};
   }
+  if (result.report.status != CheckStatus::bad_input) return result;
+  for (const std::string& path : request.paths) add_named_inputs(path, request.sets, context.files);
+  return result;
 }
 
 Audit audit(const ScenarioRequest& request, const Context& context) {

@@ -7,7 +7,6 @@
 #include "sim/api/job_flags.hpp"
 #include "sim/cli/command.hpp"
 #include "sim/report/output.hpp"
-#include "sim/report/trace/trace_report.hpp"
 
 namespace clustersim {
 namespace {
@@ -43,15 +42,12 @@ api::JobFlags job_of(const Arguments& given) {
   return job;
 }
 
-RowFormat row_format(const std::string& path) {
-  return path.ends_with(".jsonl") || path.ends_with(".ndjson") ? RowFormat::json_lines : RowFormat::csv;
-}
-
-bool wants_traces(const Arguments& given) {
+/// The file and the format of each trace or table that is asked for.
+std::map<std::string, std::string> recordings_of(const Arguments& given) {
   std::map<std::string, std::string> users{{output_identity(given.output), "the report"}};
   if (!given.operands.empty() && given.operand() != "-")
     users.emplace(output_identity(given.operand()), "the scenario");
-  const std::size_t others = users.size();
+  std::map<std::string, std::string> formats;
   for (const std::string flag : {"--trace", "--events", "--series"}) {
     const auto path = given.flag(flag);
     if (!path) continue;
@@ -59,38 +55,30 @@ bool wants_traces(const Arguments& given) {
       throw InputError(flag, "{} is taken by {}; name another file", user->first, user->second);
     if (flag != "--trace" && path->ends_with(".json"))
       throw InputError(flag, "writes CSV or JSON Lines; end the name in .csv or .jsonl");
+    const bool lines = path->ends_with(".jsonl") || path->ends_with(".ndjson");
+    formats[*path] = flag == "--trace" ? "trace" : flag.substr(2) + (lines ? ".jsonl" : ".csv");
   }
-  const auto scope = given.flag("--scope");
-  if (scope && scope != "step" && scope != "run")
-    throw InputError("--scope", R"(got "{}", expected step or run)", *scope);
-  if (scope && users.size() == others)
+  if (given.has("--scope") && formats.empty())
     throw InputError("--scope", "has no effect without --trace, --events or --series");
-  return users.size() > others;
+  return formats;
 }
 
 }  // namespace
 
 Outcome run_scenario(const Arguments& given) {
-  const bool traces = wants_traces(given);
-  const auto scope = given.flag("--scope");
+  const auto recordings = recordings_of(given);
   const api::Run run = api::run({.path = given.operands.empty() ? api::Text() : given.operand(),
                                  .job = job_of(given),
-                                 .record = traces || given.style.format == "html",
-                                 .needs_step = scope == "step",
-                                 .needs_jobs = given.style.format == "csv"},
+                                 .record = !recordings.empty() || given.style.format == "html",
+                                 .needs_jobs = given.style.format == "csv",
+                                 .scope = given.flag("--scope")},
                                 given.context);
   Outcome outcome{api::render(run, given.style)};
-  if (!traces) return outcome;
-  const Traced traced{run.result, run.recording.step && scope != "run" ? &*run.recording.step : nullptr,
-                      scope != "step" ? &run.recording.run : nullptr};
-  if (const auto path = given.flag("--trace")) outcome.files.emplace_back(*path, chrome_trace(traced));
-  if (const auto path = given.flag("--events"))
-    outcome.files.emplace_back(*path, events_table(traced, row_format(*path)));
-  if (const auto path = given.flag("--series"))
-    outcome.files.emplace_back(*path, series_table(traced, row_format(*path)));
-  std::string caveats;
-  for (const std::string& caveat : trace_caveats(traced)) caveats += caveat + '\n';
-  outcome.output.message.insert(0, caveats);
+  for (const auto& [path, format] : recordings) {
+    api::Output recorded = api::render_recording(run, {format});
+    if (outcome.files.empty()) outcome.output.message.insert(0, recorded.message);
+    outcome.files.emplace_back(path, std::move(recorded.text));
+  }
   return outcome;
 }
 

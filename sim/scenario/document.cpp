@@ -161,6 +161,25 @@ std::string model_config_path(const std::string& path, const InputFiles& files) 
   return files.find(inside) ? inside : path;
 }
 
+void add_named_inputs(const std::string& path, const std::vector<std::string>& sets,
+                      const InputFiles& files) {
+  std::vector<std::string> named{path};
+  std::set<std::string> seen;
+  const auto scan = [&](std::string_view text, std::string_view separators, const fs::path& folder) {
+    for (const std::string_view word : words_of(text, separators)) {
+      const auto file = files.find(model_config_path((folder / word).string(), files));
+      if (file && seen.insert(*file).second) named.push_back((folder / word).string());
+    }
+  };
+  for (const std::string& assignment : sets) scan(assignment, "=\"", "");
+  for (std::size_t next = 0; next < named.size(); ++next) {
+    const fs::path file = model_config_path(named[next], files);
+    files.add_input(file);
+    if (file.extension() == ".json")
+      ProblemCollector().attempt([&] { scan(files.read(file), "\"'", file.parent_path()); });
+  }
+}
+
 void merge_over(Json& base, const Json& patch) { merge_patch(base, patch, false); }
 
 const Json* find_path(const Json& root, const std::string& path) {

@@ -11,6 +11,11 @@
 
 namespace clustersim {
 
+/// Counts among the inputs whatever a scenario or its sets may name, for a command that writes though it may
+/// not have read them. A broken scenario cannot be parsed, so each quoted text that is a file's path counts.
+/// Throws InputError for an output.
+void add_named_inputs(const std::string& path, const std::vector<std::string>& sets, const InputFiles& files);
+
 /// A scenario as written: its files merged along `extends`, and then each `--set`.
 class Document {
  public:

@@ -10,8 +10,6 @@
 namespace clustersim {
 namespace {
 
-constexpr std::size_t most_problems = 50;
-
 std::string joined(const std::string& path, std::string_view key) {
   return path.empty() ? std::string(key) : fmt::format("{}.{:.200}", path, key);
 }
@@ -197,7 +195,7 @@ class Reader {
 
 void read_spec(const Json& value, Slot& slot, const std::string& path, Problems& problems,
                const InputFiles& files) {
-  ProblemCollector found(most_problems);
+  ProblemCollector found;
   Reader(found, files).read(value, slot, {}, path);
   append(problems, found.all());
 }

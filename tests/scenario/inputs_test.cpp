@@ -25,6 +25,9 @@ const std::map<std::string, std::string> linked_files{
     {"queue.json",
      R"({"cluster": {"nodes": 2, "node": {"gpu": "h100-sxm"}}, "trace": {"file": "jobs.swf", "gpus_per_processor": 1}})"},
     {"jobs.swf", "1 0 0 100 8 -1 -1 8 200 -1 1 1 1 1 1 1 -1 -1\n"},
+    {"broken.json", R"({"extends": "top.json", "job": {)"},
+    {"orphan.json", R"({"extends": "gone.json", "calibration": "fit.json"})"},
+    {"matmuls.csv", "gpu,m,n,k,time_us\nh100-sxm,4096,4096,4096,200\n"},
     {"times.csv", "scenario,step_time_s\nbase.json,0.05\n"}};
 
 /// Runs a command on those files. A word with a dot in it names one.
@@ -50,6 +53,9 @@ TEST_CASE("no output replaces an input", "[input]") {
       {"run queue.json -o", {"jobs.swf"}},
       {"check top.json --junit", named},
       {"check top.json --markdown", named},
+      {"check broken.json --junit", named},
+      {"check orphan.json --junit", {"fit.json"}},
+      {"calibrate matmuls.csv --from-priors --scenario top.json --save", named},
       {"compare other.json base.json -o", {"other.json", "fit.json"}},
       {"sweep top.json --vary cluster.spares=0,1 -o", {"top.json", "faults.csv"}},
       {"audit top.json -o", {"config.json"}},
@@ -85,6 +91,14 @@ TEST_CASE("a report replaces neither the baseline nor another report", "[input]"
   CHECK(read_text_file(scratch.path("kept.json")) == kept);
   CHECK(on_files(scratch, "check top.json --junit out.txt --markdown out.txt").exit_code == 2);
   CHECK_FALSE(std::filesystem::exists(scratch.path("out.txt")));
+}
+
+TEST_CASE("a broken scenario's report replaces the last report", "[input]") {
+  const Scratch scratch;
+  for (const auto& [name, text] : linked_files) scratch.write(name, text);
+  scratch.write("report.xml", "stale");
+  CHECK(on_files(scratch, "check broken.json --junit report.xml").exit_code == 2);
+  CHECK_THAT(read_text_file(scratch.path("report.xml")), Catch::Contains("broken.json"));
 }
 
 TEST_CASE("the API gives from files in memory what the program gives from the disk", "[input]") {

@@ -14,7 +14,7 @@ namespace clustersim {
 
 using ShellValue = std::vector<std::string>;  // A plain variable has one element.
 
-/// Variables, and the expansion of words against them. No command is ever run: see shell_doubt.hpp.
+/// Variables, and the expansion of words against them. No command is ever run: see unknown_values.hpp.
 class ShellExpander {
  public:
   /// The script's arguments are under "@".

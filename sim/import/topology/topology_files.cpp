@@ -15,7 +15,6 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t most_names = 1 << 20;
-constexpr std::size_t most_problems = 50;
 constexpr std::size_t largest_yaml = std::size_t{4} << 20;
 
 using Entry = std::map<std::string, std::string>;  // By the lower-case keys of topology.conf.
@@ -26,16 +25,12 @@ class Collector {
   explicit Collector(Draft& draft) : draft_(draft) {}
 
   void add(Entry entry, int line) {
-    try {
-      add_or_throw(std::move(entry), line);
-    } catch (const BadValue& error) {
-      problems_.push_back({.message = error.what(), .file = at_line(draft_.file(), line)});
-      if (problems_.size() == most_problems || room_ == 0) throw InputError(problems_);
-    }
+    problems_.attempt([&] { add_or_throw(std::move(entry), line); }, {.file = at_line(draft_.file(), line)});
+    if (problems_.full() || room_ == 0) problems_.refuse_if_any();
   }
 
   void finish() {
-    if (!problems_.empty()) throw InputError(problems_);
+    problems_.refuse_if_any();
     if (has_link_speed_) draft_.skip("LinkSpeed, which has no unit and which Slurm does not use");
     place_on_topology(topology_, draft_);
   }
@@ -77,7 +72,7 @@ class Collector {
 
   Draft& draft_;
   SlurmTopology topology_;
-  Problems problems_;
+  ProblemCollector problems_;
   std::size_t room_ = most_names;
   bool has_link_speed_ = false;
 };

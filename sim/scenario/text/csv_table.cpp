@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::size_t lowest_header = 50;
 constexpr std::size_t most_columns = 4096;
-constexpr std::size_t most_table_problems = 50;
 
 struct Record {
   int line = 0;
@@ -118,14 +117,14 @@ bool is_comment_row(std::string_view line, char separator) {
   return !(cell.ends_with('!') || cell.ends_with('?') || cell.starts_with("#N/") || cell == "#NV");
 }
 
-void add_row(Record record, CsvTable& table, Problems& problems) {
+void add_row(Record record, CsvTable& table, ProblemCollector& problems) {
   std::vector<std::string>& cells = record.cells;
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   const bool header_again = !cells.empty() && std::ranges::equal(column_names(cells), table.columns);
   if (cells.empty() || header_again) return;
   CsvRow row{.line = record.line};
   if (cells.size() > table.columns.size()) {
-    problems.push_back(table.problem(
+    problems.add(table.problem(
         row, "",
         fmt::format("has {} cells for {} columns; put a cell that holds the separator in quotes",
                     cells.size(), table.columns.size())));
@@ -200,9 +199,9 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
       refuse_file(header_place, R"(the column "{:.80}" is given twice; keep one)", name);
     }
   }
-  Problems problems;
+  ProblemCollector problems;
   Splitter splitter(header->separator);
-  for (std::size_t next = header->line + 1; next < lines.size() && problems.size() < most_table_problems;) {
+  for (std::size_t next = header->line + 1; next < lines.size() && !problems.full();) {
     const std::string_view line = trimmed(lines[next]);
     const CsvRow place{.line = static_cast<int>(next + 1)};
     if (line.empty() || is_comment_row(line, header->separator)) {
@@ -210,10 +209,10 @@ CsvTable parse_csv(std::string_view text, const std::string& file, const std::ve
     } else if (auto record = splitter.record(lines, next)) {
       add_row(std::move(*record), table, problems);
     } else {
-      problems.push_back(table.problem(place, "", "a quote is never closed"));
+      problems.add(table.problem(place, "", "a quote is never closed"));
     }
   }
-  if (!problems.empty()) throw InputError(std::move(problems));
+  problems.refuse_if_any();
   find_decimal_marks(table);
   return table;
 }

@@ -62,7 +62,8 @@ Precision precision_of(const CsvTable& table, const CsvRow& row) {
   if (names("fp8") || names("float8") || names("e4m3") || names("e5m2")) return Precision::fp8;
   if (!row.has("dtype") || names("f16") || names("fp16") || names("float16") || names("half"))
     return Precision::bf16;
-  throw InputError("dtype", R"(got "{:.80}", expected bf16, fp16 or fp8)", row.text("dtype"));
+  throw InputError("dtype", R"(got "{:.80}", expected fp16, {})", row.text("dtype"),
+                   joined_by(known, " or "));
 }
 
 Measurement kernel_of(const CsvTable& table, const CsvRow& row, const InputFiles& files) {
