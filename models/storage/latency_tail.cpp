@@ -6,6 +6,8 @@
 
 #include <boost/math/special_functions/erf.hpp>
 
+#include "models/units/lists.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -16,9 +18,7 @@ double largest_score(double count) {
 }
 
 Seconds mean_time(std::span<const RequestKind> requests) {
-  Seconds mean;
-  for (const RequestKind& kind : requests) mean += kind.mean() * kind.share;
-  return mean;
+  return summed(requests, [](const RequestKind& kind) { return kind.mean() * kind.share; });
 }
 
 double variance_of(std::span<const RequestKind> requests) {

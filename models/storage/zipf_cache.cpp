@@ -4,6 +4,7 @@
 #include <boost/math/tools/toms748_solve.hpp>
 
 #include "models/storage/cache_model.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -55,9 +56,8 @@ void ZipfCache::set_capacity(double capacity) {
   const auto occupancy = [&](double draws) { return by_recency ? -std::expm1(-draws) : draws / (1 + draws); };
   const auto excess = [&](double log_lifetime) {
     const double lifetime = std::exp(log_lifetime);
-    double held = 0;
-    for (const Band& band : bands_) held += band.share * occupancy(band.rate * lifetime);
-    return held - capacity;
+    const auto held = [&](const Band& band) { return band.share * occupancy(band.rate * lifetime); };
+    return summed(bands_, held) - capacity;
   };
   lifetime_ = std::exp(root(excess, -100, 250));
   for (Band& band : bands_) band.steady_chance = occupancy(band.rate * lifetime_);
@@ -66,12 +66,10 @@ void ZipfCache::set_capacity(double capacity) {
 double ZipfCache::held() const { return full_ ? shape_.capacity : std::min(held_after(0), shape_.capacity); }
 
 double ZipfCache::held_after(double epochs) const {
-  double held = 0;
-  for (const Band& band : bands_) {
-    held +=
-        band.share * (band.chance - (epochs > 0 ? (1 - band.chance) * std::expm1(-band.rate * epochs) : 0));
-  }
-  return held;
+  return summed(bands_, [&](const Band& band) {
+    return band.share *
+           (band.chance - (epochs > 0 ? (1 - band.chance) * std::expm1(-band.rate * epochs) : 0));
+  });
 }
 
 double ZipfCache::read(double epochs) {

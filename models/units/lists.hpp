@@ -28,6 +28,14 @@ auto mapped(Range&& range, Function function) {
   return all;
 }
 
+/// The same, added up in order.
+template <class Range, class Function = std::identity>
+auto summed(const Range& range, Function function = {}) {
+  std::decay_t<decltype(std::invoke(function, *range.begin()))> sum{};
+  for (const auto& item : range) sum += std::invoke(function, item);
+  return sum;
+}
+
 template <class Range>
 std::string joined_by(const Range& items, std::string_view separator) {
   return fmt::format("{}", fmt::join(items, separator));

@@ -1,7 +1,6 @@
 #include "sim/api/job_flags.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
@@ -150,10 +149,8 @@ std::string init(const JobFlags& job, const std::string& schema, const Context& 
 }
 
 int whole_number(const std::string& flag, const std::string& text, int most) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc{} && end == text.data() + text.size() && number >= 1 && number <= most)
-    return number;
+  const int number = number_in<int>(text).value_or(0);
+  if (number >= 1 && number <= most) return number;
   throw InputError(flag, R"(got "{}", expected a whole number from 1 to {})", text, most);
 }
 

@@ -40,12 +40,11 @@ void check_described(const Shortfalls& shortfalls, const Context& context) {
 std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, const MeasuredScenario& base,
                                          const Context& context) {
   std::vector<Measurement> all;
-  const auto add = [&](std::vector<Measurement> more) { append(all, more); };
   std::vector<InputFile> others;
   for (const std::string& path : paths) {
     InputFile file{path, base.files.read(path)};
     if (is_table(file)) {
-      add(parse_measurements(file.text, path, base));
+      append(all, parse_measurements(file.text, path, base));
     } else {
       others.push_back(std::move(file));
     }
@@ -63,8 +62,9 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, 
   check_described(found, context);
   // The rows hold all that the scenario gave them but for its constants, from which the fit starts.
   if (!found.collectives.empty())
-    add(parse_measurements(measurements_csv({.collectives = found.collectives}), first, {}));
-  if (!found.steps.empty()) add(parse_measurements(measurements_csv({.steps = found.steps}), first, base));
+    append(all, parse_measurements(measurements_csv({.collectives = found.collectives}), first, {}));
+  if (!found.steps.empty())
+    append(all, parse_measurements(measurements_csv({.steps = found.steps}), first, base));
   return all;
 }
 

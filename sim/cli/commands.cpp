@@ -9,6 +9,11 @@ Outcome shown(const Answer& answer, const Arguments& given) {
   return {api::render(answer, given.style)};
 }
 
+template <auto Answer>
+Outcome of_scenario(const Arguments& given) {
+  return shown(Answer(given.scenario(), given.context), given);
+}
+
 Outcome run_optimize(const Arguments& given) {
   return shown(api::optimize({given.scenario(), given.lists.at("--vary"), given.flag("--deadline"),
                               given.flag("--budget"), given.flag("--keep"), given.flag("--effort"),
@@ -102,13 +107,11 @@ std::vector<Command> simulating_commands() {
       {.name = "audit",
        .help = "Is this design balanced by the usual rules?",
        .formats = study_formats({"junit"}),
-       .run =
-           [](const Arguments& given) { return shown(api::audit(given.scenario(), given.context), given); }},
+       .run = of_scenario<api::audit>},
       {.name = "advise",
        .help = "Which change pays most?",
        .formats = study_formats(),
-       .run =
-           [](const Arguments& given) { return shown(api::advise(given.scenario(), given.context), given); }},
+       .run = of_scenario<api::advise>},
       {.name = "optimize",
        .help = "Which layout, or which cluster, is best?",
        .formats = study_formats({"scenario"}),
@@ -128,10 +131,7 @@ std::vector<Command> simulating_commands() {
       {.name = "storage",
        .help = "What latency, IOPS and throughput should a storage benchmark show?",
        .simulates = false,
-       .run =
-           [](const Arguments& given) {
-             return shown(api::storage(given.scenario(), given.context), given);
-           }},
+       .run = of_scenario<api::storage>},
       {.name = "collective",
        .help = "What should nccl-tests show?",
        .formats = {"text", "json", "csv"},
@@ -174,10 +174,7 @@ std::vector<Command> all_commands() {
        {.name = "resolve",
         .help = "Print a scenario with every base, preset and default written out",
         .simulates = false,
-        .run =
-            [](const Arguments& given) {
-              return shown(api::resolve(given.scenario(), given.context), given);
-            }},
+        .run = of_scenario<api::resolve>},
        {.name = "catalog",
         .help = "List the presets, or show one with the source of each figure",
         .operand = "NAME",

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <vector>
 
+#include "models/units/lists.hpp"
 #include "sim/metrics/spread.hpp"
 
 namespace clustersim {
@@ -15,7 +15,7 @@ WaitFigures wait_figures(const std::vector<double>& waits_s) {
   const auto jobs = static_cast<double>(waits_s.size());
   const Spread spread = spread_of(waits_s, 0.95);
   return {.jobs = jobs,
-          .mean = {std::accumulate(waits_s.begin(), waits_s.end(), 0.0) / jobs},
+          .mean = {summed(waits_s) / jobs},
           .p50 = {spread.p50},
           .p95 = {spread.at_confidence},
           .longest = {std::ranges::max(waits_s)}};

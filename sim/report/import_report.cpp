@@ -112,8 +112,7 @@ std::string notes_text(const std::vector<ImportNote>& notes) {
 }
 
 std::string shortfalls_text(const Shortfalls& shortfalls) {
-  std::string text;
-  for (const NcclShortfall& found : shortfalls.collectives) text += text_of(found);
+  std::string text = summed(shortfalls.collectives, text_of);
   for (const StepShortfall& found : shortfalls.steps) {
     const LoggedSteps& steps = found.measured;
     text += fmt::format("{}: {} a step at the median of {} lines, with 80% from {} to {}\n",

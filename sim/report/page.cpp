@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -120,10 +120,7 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string set_flags(const std::vector<std::string>& sets) {
-  std::string flags;
-  for (const std::string& set : sets)
-    flags += fmt::format("{}--set {}", flags.empty() ? "" : " ", shell_word(set));
-  return flags;
+  return joined_by(mapped(sets, [](const std::string& set) { return "--set " + shell_word(set); }), " ");
 }
 
 std::string counted(std::size_t count, std::string_view thing) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -82,15 +81,9 @@ std::vector<std::string> keys_of(const std::string& path) {
   return keys;
 }
 
-std::optional<std::size_t> index_of(const std::string& key) {
-  std::size_t index = 0;
-  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), index);
-  return error == std::errc{} && end == key.data() + key.size() ? std::optional(index) : std::nullopt;
-}
-
 const Json* child(const Json* parent, const std::string& key) {
   if (parent && parent->is_object() && parent->contains(key)) return &parent->at(key);
-  const auto index = index_of(key);
+  const auto index = number_in<std::size_t>(key);
   return parent && parent->is_array() && index && *index < parent->size() ? &parent->at(*index) : nullptr;
 }
 
@@ -107,7 +100,7 @@ Json patch_for(const Json* current, std::span<const std::string> keys, const Jso
   const std::string& key = keys.front();
   Json inner = patch_for(child(current, key), keys.subspan(1), value);
   if (!current || !current->is_array()) return Json::object({{key, inner}});
-  const auto index = index_of(key);
+  const auto index = number_in<std::size_t>(key);
   if (!index || *index > current->size()) {
     throw BadValue(R"("{}" is no item of a list of {}; count from 0)", key, current->size());
   }
@@ -172,8 +165,9 @@ void add_named_inputs(const std::string& path, const std::vector<std::string>& s
     }
   };
   for (const std::string& assignment : sets) scan(assignment, "=\"", "");
-  for (std::size_t next = 0; next < named.size(); ++next) {
-    const fs::path file = model_config_path(named[next], files);
+  while (!named.empty()) {
+    const fs::path file = model_config_path(named.back(), files);
+    named.pop_back();
     files.add_input(file);
     if (file.extension() == ".json")
       ProblemCollector().attempt([&] { scan(files.read(file), "\"'", file.parent_path()); });

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/units/lists.hpp"
 #include "models/workload/layers/operators.hpp"
 #include "models/workload/layers/work.hpp"
 
@@ -77,9 +78,7 @@ class Part {
 
   template <class T>
   [[nodiscard]] T sum(T Operation::* figure) const {
-    T total{};
-    for (const Operation& operation : operations) total += operation.*figure;
-    return total;
+    return summed(operations, figure);
   }
 };
 

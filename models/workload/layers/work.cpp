@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/units/lists.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -46,11 +48,7 @@ void Work::add_recomputed(const Work& forward) {
   }
 }
 
-Kernels Work::kernels() const {
-  Kernels sum;
-  for (const Segment& segment : segments_) sum += segment.kernels;
-  return sum;
-}
+Kernels Work::kernels() const { return summed(segments_, &Segment::kernels); }
 
 int Work::calls(Peers peers) const {
   int count = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/catalog/traits.hpp"
+#include "models/units/lists.hpp"
 #include "models/workload/layers/part.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 #include "models/workload/schedules/schedule.hpp"
@@ -44,11 +45,7 @@ Bytes peak_activations(const Layout& layout, int stage, const std::vector<Activa
     if (chunk.head) sizes[index] = head_part(layout).sum(&Operation::kept);
     for (int layer = 0; layer < chunk.layers; ++layer) sizes[index] += layers[chunk.first_layer + layer].kept;
   }
-  if (parallelism.schedule == Schedule::gpipe) {
-    Bytes sum;
-    for (const Bytes size : sizes) sum += size;
-    return sum * layout.micro_batches;
-  }
+  if (parallelism.schedule == Schedule::gpipe) return summed(sizes) * layout.micro_batches;
   const PassKind frees =
       parallelism.schedule == Schedule::zero_bubble ? PassKind::weights : PassKind::backward;
   Bytes live;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/reliability/target_spec.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
@@ -79,8 +80,7 @@ std::vector<Stage> stages_of(const StorageSystem& storage, const DataSpec& data)
     add("preprocess", pass(storage, spec, source, raw, data.samples(), homes, *data.size));
   } else {
     std::erase_if(homes, [&](const Backend& home) { return home.tier == source; });
-    double moved = 0;
-    for (const Backend& home : homes) moved += home.share;
+    const double moved = summed(homes, &Backend::share);
     for (Backend& home : homes) home.share /= moved;
     if (moved > 0)
       add(spec.via ? "stage" : "transfer", pass(storage, spec, source, raw * moved, 0, homes, raw * moved));

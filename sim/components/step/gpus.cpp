@@ -54,8 +54,7 @@ StepTiming Gpus::step(std::size_t sequence) {
   engine_.run(start + to_ticks(years(10)));
 
   StepTiming timing{to_seconds(engine_.ticks() - start)};
-  double ranks = 0;
-  for (const RankClass& rank : classes_) ranks += rank.size;
+  const double ranks = summed(classes_, &RankClass::size);
   for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
     if (gpus_[rank].current()) {
       ensure(!streams_.idle() ||

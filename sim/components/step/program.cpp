@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "models/units/lists.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/block_writer.hpp"
@@ -185,8 +186,7 @@ class Compiler {
   }
 
   void add_buckets(BlockWriter& block, const Pass& pass, bool gathers, bool reduces) {
-    std::vector<const Bucket*> order;
-    for (const Bucket& bucket : buckets_[pass.chunk]) order.push_back(&bucket);
+    std::vector order = mapped(buckets_[pass.chunk], [](const Bucket& bucket) { return &bucket; });
     if (pass.kind != PassKind::forward) std::ranges::reverse(order);
     if (!gathers && !reduces) {
       Work merged;

@@ -346,15 +346,10 @@ const Family& family_of(const Json& config) {
                  name, fmt::join(names, ", "));
 }
 
-std::string in_one_line(const Problems& problems) {
-  std::string text;
-  for (const Problem& problem : problems) text += (text.empty() ? "" : "; ") + problem.message;
-  return text;
-}
-
 }  // namespace
 
-BadConfigKeys::BadConfigKeys(Problems found) : BadValue(in_one_line(found)), problems(std::move(found)) {}
+BadConfigKeys::BadConfigKeys(Problems found)
+    : BadValue(joined_by(mapped(found, &Problem::message), "; ")), problems(std::move(found)) {}
 
 HuggingFaceModel read_huggingface(const Json& config, Json& model) {
   const bool nested = config.is_object() && config.value("text_config", Json()).is_object();

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cstdint>
 #include <utility>
 
@@ -24,10 +23,9 @@ void check_size(double names, std::size_t most) {
 
 std::vector<std::string> numbers_in(std::string_view ranges, std::size_t most) {
   const auto bound = [&](std::string_view text) {
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc{} || end != text.data() + text.size() || text.size() > 12) malformed(ranges);
-    return std::uint64_t{number};
+    const auto number = number_in<std::uint32_t>(text);
+    if (!number || text.size() > 12) malformed(ranges);
+    return std::uint64_t{*number};
   };
   std::vector<std::string> numbers;
   for (const std::string_view range : words_of(ranges, ", ")) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <unordered_set>
 
 #include <boost/graph/adjacency_list.hpp>
@@ -89,9 +88,7 @@ Pods pods_of(const Groups& switches, Draft& draft) {
           switches[at].line);
     }
   }
-  Pods pods;
-  for (auto& [above, leaves] : by_parent) pods.push_back(std::move(leaves));
-  return pods;
+  return mapped(by_parent, [](const auto& pod) { return pod.second; });
 }
 
 /// Every leaf and pod gets the room of the largest, and a smaller one leaves a gap.
@@ -139,9 +136,8 @@ void place_on_blocks(const SlurmTopology& topology, Draft& draft) {
   if (sizes.empty()) draft.refuse("names no node");
   const double segment =
       topology.block_sizes.empty() ? std::ranges::min(sizes) : topology.block_sizes.front();
-  const int all = std::accumulate(sizes.begin(), sizes.end(), 0);
-  double usable = 0;
-  for (const int size : sizes) usable += std::floor(size / segment) * segment;
+  const int all = summed(sizes);
+  const double usable = summed(sizes, [&](int size) { return std::floor(size / segment) * segment; });
   if (usable == 0) draft.refuse(fmt::format("no block holds the {} nodes of the first block size", segment));
   if (draft.gpus_per_node() >
       4) {  // Such servers have no NVLink between them, so a block is a part of the fabric.

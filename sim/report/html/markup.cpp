@@ -5,8 +5,8 @@
 #include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/html/page_assets.hpp"
 
@@ -55,11 +55,7 @@ Html Html::trusted(std::string markup) {
   return html;
 }
 
-Html joined(std::initializer_list<Html> parts) {
-  Html all;
-  for (const Html& part : parts) all += part;
-  return all;
-}
+Html joined(std::initializer_list<Html> parts) { return summed(parts); }
 
 Html tag(std::string_view opening, const Html& content) {
   if (content.empty()) return {};
@@ -99,9 +95,7 @@ Html html_facts(const std::vector<Fact>& facts) {
 }
 
 Html html_list(const std::vector<std::string>& items) {
-  Html all;
-  for (const std::string& item : items) all += tag("li", item);
-  return tag("ul", all);
+  return tag("ul", summed(items, [](const std::string& item) { return tag("li", item); }));
 }
 
 Html html_code(std::string_view code) {

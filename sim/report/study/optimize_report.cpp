@@ -125,8 +125,7 @@ Section contenders_table(const Optimum& optimum) {
   for (std::size_t index = 0; index < optimum.contenders.size(); ++index) {
     const Contender& contender = optimum.contenders[index];
     const Headline& headline = contender.trial.headline;
-    TableRow row;
-    for (const std::string& set : contender.choice) row.push_back(split(set).second);
+    TableRow row = mapped(contender.choice, [&](const std::string& set) { return split(set).second; });
     row.resize(widest.size());
     row.push_back(contender.layout);
     if (contender.trial.works()) {

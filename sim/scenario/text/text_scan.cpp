@@ -1,7 +1,6 @@
 #include "sim/scenario/text/text_scan.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -66,10 +65,8 @@ std::string as_utf8(std::string_view bytes) {
 
 std::optional<double> plain_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool whole_text = error == std::errc{} && end == text.data() + text.size();
-  return whole_text && std::isfinite(number) ? std::optional(number) : std::nullopt;
+  const auto number = number_in<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 std::optional<double> grouped_number(std::string_view text, char decimal_mark) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,7 +35,14 @@ std::string_view trimmed(std::string_view text);
 /// Unchanged if it is UTF-8, and otherwise read as Latin-1, which is what older Windows programs save.
 std::string as_utf8(std::string_view bytes);
 
-/// The finite number that all of `text` spells.
+/// The number that all of `text` spells, if the type holds it.
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+/// The same for a finite one, which may have a plus sign.
 std::optional<double> plain_number(std::string_view text);
 /// The same with `decimal_mark`, and thousands that may be set apart by the other mark, a space or a '.
 std::optional<double> grouped_number(std::string_view text, char decimal_mark);

@@ -16,10 +16,8 @@ bool collect_caches(const TierSpecs& tiers, const std::string& name, std::set<st
   const TierSpec& tier = tiers.at(name);
   if (!tier.is_cache()) return true;
   if (!caches.insert(name).second) return false;
-  for (const auto& [backend, share] : backends_of(tier)) {
-    if (!collect_caches(tiers, backend, caches)) return false;
-  }
-  return true;
+  return std::ranges::all_of(
+      backends_of(tier), [&](const auto& backend) { return collect_caches(tiers, backend.first, caches); });
 }
 
 std::string backend_path(const std::string& name, const TierSpec& tier) {

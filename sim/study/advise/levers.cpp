@@ -132,8 +132,7 @@ void add_checkpoint_levers(std::vector<Lever>& levers, const Trial& design) {
 }  // namespace
 
 bool stalls_on(const Trial& design, std::initializer_list<Cause> causes) {
-  Seconds lost;
-  for (const Cause cause : causes) lost += design.headline.breakdown[cause];
+  const Seconds lost = summed(causes, [&](Cause cause) { return design.headline.breakdown[cause]; });
   return lost > design.headline.wall_time * least_stall;
 }
 

@@ -115,10 +115,9 @@ Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) 
 }
 
 Seconds StepBound::streaming(const Layout& layout, const std::vector<Exchange>& traffic) {
-  Seconds time;
-  for (const Exchange& call : traffic)
-    time += alone(layout, {call.peers, call.op, largest_message}) * (call.size / largest_message);
-  return time;
+  return summed(traffic, [&](const Exchange& call) {
+    return alone(layout, {call.peers, call.op, largest_message}) * (call.size / largest_message);
+  });
 }
 
 Seconds StepBound::time_of(const Layout& layout, const Work& work, double lag, Seconds& all_traffic) {

@@ -34,10 +34,7 @@ Options StudyRunner::with_replicas_as_tasks(const Scenario& scenario) const {
   Options shared = options;
   shared.run_replicas = [this, of = identity(scenario)](std::size_t count, const auto& work) {
     const auto line_of = [&](std::size_t index) { return numbers_as_line(work(index)); };
-    std::vector<std::vector<double>> all;
-    for (const std::string& line : run_tasks({"replicas", of, count, line_of}))
-      all.push_back(numbers_of_line(line));
-    return all;
+    return mapped(run_tasks({"replicas", of, count, line_of}), numbers_of_line);
   };
   return shared;
 }
