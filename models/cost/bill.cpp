@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "models/network/fabric_layout.hpp"
 #include "models/reliability/fault_model.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -61,7 +61,7 @@ bool leaves_out_gpus(const std::vector<std::string>& unpriced) {
   return std::ranges::count(unpriced, "gpus") > 0;
 }
 
-Dollars Bill::total() const { return std::accumulate(items.begin(), items.end(), Dollars{}); }
+Dollars Bill::total() const { return summed(items); }
 
 void Bill::charge(BillItem item, double units, std::optional<Dollars> price, const std::string& what) {
   if (price) {

@@ -1,10 +1,10 @@
 #include "models/cost/power.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "models/network/fabric_layout.hpp"
 #include "models/reliability/fault_model.hpp"
+#include "models/units/lists.hpp"
 
 namespace clustersim {
 namespace {
@@ -32,7 +32,7 @@ Watts storage_draw(const PowerSpec& spec, const TierSpecs& tiers) {
 
 }  // namespace
 
-Watts SiteDraw::total() const { return std::accumulate(parts.begin(), parts.end(), Watts{}); }
+Watts SiteDraw::total() const { return summed(parts); }
 
 SitePower::SitePower(const PowerSpec& spec, const ClusterSpec& cluster, const TierSpecs& tiers)
     : spec_(spec),

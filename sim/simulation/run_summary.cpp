@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <numeric>
 
+#include "models/units/lists.hpp"
 #include "sim/components/run/run.hpp"
 #include "sim/simulation/replicas.hpp"
 
@@ -11,8 +11,7 @@ constexpr double rare_share = 0.01;
 
 /// The fewest that are exceeded only rarely.
 int usual_most(const std::vector<Seconds>& time_by_nodes_down) {
-  Seconds rare =
-      std::accumulate(time_by_nodes_down.begin(), time_by_nodes_down.end(), Seconds{}) * rare_share;
+  Seconds rare = summed(time_by_nodes_down) * rare_share;
   for (std::size_t down = time_by_nodes_down.size(); down-- > 0;) {
     rare -= time_by_nodes_down[down];
     if (rare < Seconds{}) return static_cast<int>(down);

@@ -62,12 +62,16 @@ Layout::Layout(const JobSpec& spec, int gpu_count, const Layout* like)
   dense_sharing = sharing_of(data * context, shards, zero());
   expert_sharing =
       sharing_of(gpus / pipeline / (expert * expert_tensor), shards * tensor / expert_tensor, zero());
-  embedding_parameters =
-      like ? like->embedding_parameters : embedding_part(*this).sum(&Operation::parameters);
-  head_parameters = like ? like->head_parameters : head_part(*this).sum(&Operation::parameters);
-  layer_parameters = like ? like->layer_parameters : by_layer(model, [&](LayerKind kind) {
-    return layer_part(*this, kind).sum(&Operation::parameters);
-  });
+  if (like) {
+    embedding_parameters = like->embedding_parameters;
+    head_parameters = like->head_parameters;
+    layer_parameters = like->layer_parameters;
+    return;
+  }
+  embedding_parameters = embedding_part(*this).sum(&Operation::parameters);
+  head_parameters = head_part(*this).sum(&Operation::parameters);
+  layer_parameters =
+      by_layer(model, [&](LayerKind kind) { return layer_part(*this, kind).sum(&Operation::parameters); });
 }
 
 /// Megatron-Core's default grows with the ranks, so that a ring's latency stays small beside its bytes.

@@ -117,8 +117,7 @@ bool Gpus::replay(int rank, const Op& op) {
   const std::span rest = std::span(gpu.program->blocks[(*gpu.sequence)[gpu.block]]).subspan(gpu.op);
   const std::size_t ops = std::ranges::find_if(rest, ends_stretch) - rest.begin();
   if (ops == rest.size()) return false;  // It goes on in the next block.
-  const Stretch stretch{streams_.backlog(rank, Stream::state),
-                        {reinterpret_cast<const char*>(&op), ops * sizeof(Op)}};
+  const Stretch stretch{streams_.state_backlog(rank), {reinterpret_cast<const char*>(&op), ops * sizeof(Op)}};
   auto known = gpu.stretch_times.find({stretch.first > Ticks{} ? never : Ticks{}, stretch.second});
   if (stretch.first > Ticks{} && (known == gpu.stretch_times.end() || known->second >= stretch.first))
     known = gpu.stretch_times.find(stretch);

@@ -39,9 +39,9 @@ class Streams {
   [[nodiscard]] const State& state(int rank, Stream stream) const { return queue(rank, stream).state; }
   /// Whether one of the class's collectives is on the GPU.
   [[nodiscard]] bool in_collective(int rank) const { return collectives_[rank] > 0; }
-  /// Over fixed times, how long the stream's unfinished posts will still take.
-  [[nodiscard]] Ticks backlog(int rank, Stream stream) const {
-    return std::max(Ticks{}, queue(rank, stream).free_at - engine_.ticks());
+  /// Over fixed times, how long the state stream's unfinished posts will still take.
+  [[nodiscard]] Ticks state_backlog(int rank) const {
+    return std::max(Ticks{}, queue(rank, Stream::state).free_at - engine_.ticks());
   }
   [[nodiscard]] bool idle() const { return unfinished_ == 0; }
 

@@ -1,8 +1,6 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/report/html/html_report.hpp"
 #include "sim/report/html/panels.hpp"
-#include "sim/report/study/study_reports.hpp"
 #include "sim/scenario/expectation.hpp"
 
 namespace clustersim {
@@ -53,21 +51,6 @@ Featured featured(const Trial& trial, const std::string& prefix, const std::stri
     add_text(caveats, "Not priced: {}.", fmt::join(trial.headline.unpriced, ", "));
   return {joined({tag("h3", which), headline_tiles(*trial.scenario, trial.headline, prefix)}),
           joined({panel("Warnings", {}, html_list(caveats)), assumptions_panel(trial.headline)})};
-}
-
-// An audit has no charts of its own, so these panels make its whole page.
-std::string study_html(const Audit& audit, const Options& options) {
-  const Page page = audit_page(audit);
-  const Trial& design = audit.design;
-  const Featured shown = design.works() ? featured(design, "result.", "") : Featured{};
-  return html_document(
-      {.command = "audit",
-       .name = design.scenario->name,
-       .verdict = page.verdict,
-       .alarming = !design.works() || audit.count(RuleStatus::fail) > 0,
-       .body =
-           joined({shown.tiles, section_panels(page, 0), shown.closing,
-                   reproduce_panel(options, folded_scenario("The resolved scenario", *design.scenario))})});
 }
 
 }  // namespace clustersim

@@ -149,7 +149,7 @@ class Search {
 
   /// Recomputing only adds work, so it is worth trying only where the layout needs it.
   [[nodiscard]] bool is_worth_trying(LayoutChoice choice, const Layout& layout) const {
-    if (!memory_of(choice, layout).fits()) return false;
+    if (!memory_use(layout, scenario_.cluster.node.gpu).fits()) return false;
     if (choice.recompute == Recompute::none || space_.kept.contains(LayoutField::recompute)) return true;
     choice.recompute = Recompute::none;
     return !memory_of(choice, layout).fits();

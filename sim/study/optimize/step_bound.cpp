@@ -127,8 +127,8 @@ Seconds StepBound::time_of(const Layout& layout, const Work& work, double lag, S
   Seconds time;
   for (const Segment& segment : work.segments()) {
     const Seconds kernels = (segment.kernels.time + segment.kernels.throttled) * (1 + lag) + segment.waiting;
-    Seconds traffic;
-    for (const Exchange& call : segment.traffic) traffic += alone(layout, call) * call.repeat;
+    const Seconds traffic =
+        summed(segment.traffic, [&](const Exchange& call) { return alone(layout, call) * call.repeat; });
     all_traffic += traffic;
     // Kernels run slower for as long as a collective runs beside them.
     time += segment.overlapped
