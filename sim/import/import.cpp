@@ -38,7 +38,7 @@ bool holds_any(std::string_view text, std::initializer_list<std::string_view> pa
 }
 
 Format json_format(const InputFile& file) {
-  const Json json = parse_json(file.text, shown_path(file.path));
+  const Json json = parse_python_json(file.text, shown_path(file.path));
   const auto has_any = [&](std::initializer_list<const char*> keys) {
     return std::ranges::any_of(keys, [&](const char* key) { return json.contains(key); });
   };
@@ -92,7 +92,7 @@ Format format_of(const InputFile& file) {
 void read_model_config(std::string_view text, Draft& draft) {
   try {
     Json model;
-    const HuggingFaceModel found = read_huggingface(parse_json(text, draft.file()), model);
+    const HuggingFaceModel found = read_huggingface(parse_python_json(text, draft.file()), model);
     draft.set("job.model", model);
     draft.note(ImportNote::Kind::read, fmt::format("a model of the {} family", found.family));
     for (const std::string& part : found.left_out) draft.skip(part);

@@ -56,6 +56,25 @@ std::string strict_json(std::string_view written) {
   return text;
 }
 
+/// Puts quotes around the numbers that Python writes and JSON lacks.
+std::string with_non_finite_quoted(std::string_view strict) {
+  std::string text;
+  bool quoted = false;
+  while (!strict.empty()) {
+    std::size_t length = quoted && strict.starts_with('\\') ? 2 : 1;
+    std::string_view quote;
+    for (const std::string_view word : {"Infinity", "-Infinity", "NaN"}) {
+      if (quoted || !strict.starts_with(word)) continue;
+      length = word.size();
+      quote = "\"";
+    }
+    if (strict.starts_with('"')) quoted = !quoted;
+    text.append(quote).append(strict.substr(0, length)).append(quote);
+    strict.remove_prefix(std::min(length, strict.size()));
+  }
+  return text;
+}
+
 std::string_view hint_for(std::string_view token, std::string_view reason) {
   if (token.ends_with('\xE2')) return R"(; use plain quotes ("), not curly ones)";
   if (token.ends_with('\'')) return R"(; text goes in double quotes ("))";
@@ -175,8 +194,12 @@ Json parse_json(std::string_view text, const std::string& file) {
   return Json::parse(strict);
 }
 
+Json parse_python_json(std::string_view text, const std::string& file) {
+  return parse_json(with_non_finite_quoted(strict_json(text)), file);
+}
+
 std::map<std::string, int> lines_of_paths(std::string_view text, const std::set<std::string>& paths) {
-  return Inspector(strict_json(text), "", paths).inspect();
+  return Inspector(with_non_finite_quoted(strict_json(text)), "", paths).inspect();
 }
 
 }  // namespace clustersim

@@ -21,6 +21,9 @@ std::string dumped(const AnyJson& json) {
 /// Throws InputError, naming `file` and the line.
 Json parse_json(std::string_view text, const std::string& file);
 
+/// Also allows `Infinity`, `-Infinity` and `NaN`, as Python writes them, and reads them as text.
+Json parse_python_json(std::string_view text, const std::string& file);
+
 /// The line of each of these dotted paths that valid `text` holds.
 std::map<std::string, int> lines_of_paths(std::string_view text, const std::set<std::string>& paths);
 
