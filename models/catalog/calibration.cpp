@@ -4,6 +4,13 @@
 
 namespace clustersim {
 
+void describe(BandFactors& factors, Fields& field) {
+  field(factors.dense, {"dense", "Dense models in 16 bits."});
+  field(factors.dense_narrow, {"dense_narrow", "Dense models in a narrower format."});
+  field(factors.experts, {"experts", "Mixtures of experts in 16 bits."});
+  field(factors.experts_narrow, {"experts_narrow", "Mixtures of experts in a narrower format."});
+}
+
 void describe(Validation& validation, Fields& field) {
   field(validation.error_band,
         {"error_band", "The relative error in step time that two in three held-out runs stay within."});
@@ -15,6 +22,14 @@ void describe(Validation& validation, Fields& field) {
   field(validation.sequence_length, {"sequence_length", "The longest."});
   field(validation.experts, {"experts", "The most in a layer."});
   field(validation.slowest_network, {"slowest_network", "The least fabric bandwidth that a GPU had."});
+  field(validation.band_factors, {"band_factors", "The band of each kind of job, over `error_band`."});
+  field(validation.gpu_kinds, {"gpu_kinds", "The GPUs, by generation, peak, memory bandwidth and power."});
+  field(validation.features, {"features", "The formats, kinds of layer and techniques."});
+  field(validation.revision,
+        {.key = "revision",
+         .help = "Of the step's mechanisms when the constants were fitted; an older one warns.",
+         .min = 1,
+         .max = step_revision});
 }
 
 void describe(Calibration& calibration, Fields& field) {

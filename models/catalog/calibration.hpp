@@ -12,6 +12,19 @@
 
 namespace clustersim {
 
+/// The error bands of four kinds of job, over that of all.
+struct BandFactors {
+  double dense = 1;
+  double dense_narrow = 1;  // In a format under 16 bits.
+  double experts = 1;
+  double experts_narrow = 1;
+
+  static double BandFactors::* of(const JobSpec& job);
+};
+
+/// Of the mechanisms that constants are fitted to.
+inline constexpr int step_revision = 2;
+
 /// How far the constants held on runs that the fit had not seen, and what those runs covered.
 struct Validation {
   double error_band = 0;
@@ -23,6 +36,10 @@ struct Validation {
   int sequence_length = 0;
   int experts = 0;
   Bandwidth slowest_network{1e30};
+  BandFactors band_factors;
+  std::vector<std::string> gpu_kinds;
+  std::vector<std::string> features;
+  int revision = step_revision;
 };
 
 /// Every fitted constant. The catalog's `default` preset holds the values in use.
@@ -33,6 +50,7 @@ struct Calibration {
   Validation validated;
 };
 
+void describe(BandFactors& factors, Fields& field);
 void describe(Validation& validation, Fields& field);
 void describe(Calibration& calibration, Fields& field);
 

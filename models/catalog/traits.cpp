@@ -12,9 +12,10 @@
 namespace clustersim {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Generation, matmul, attention, latency, nvls_speed,
-                                                generic_kernels_suffice, blackwell_nvlink, has_superchip)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NumberFormat, bytes, fp8_units, speedup, generations,
-                                                megatron_flags)
+                                                generic_kernels_suffice, blackwell_nvlink, has_superchip,
+                                                launched)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NumberFormat, bytes, fp8_units, speedup, block_scaled,
+                                                cast_reads, generations, megatron_flags)
 
 namespace {
 

@@ -29,7 +29,7 @@ struct ComputeConstants {
 
   double attention_backward = 0.85;
   double attention_ramp = 400;
-  double narrow_head = 0.4;
+  double narrow_head = 0.3;
   double flash1 = 0.55;
   double flash2_on_later_gpus = 0.58;
 
@@ -46,9 +46,31 @@ struct ComputeConstants {
   double overlap_slowdown = 0.15;
   double tensor_overlap_share = 0.8;
   double busy_traffic_delay = 1;
-  double speed_spread = 0.01;
+  double speed_spread = 0.007;
   double replica_spread = 0.01;
   double jitter_us = 0.5;
+
+  double immature_matmul = 0.15;
+  double immature_attention = 0.3;
+  double immature_host = 0.5;
+  double maturing_months = 12;
+  double block_scaled_matmul = 0.93;
+  double fp4_matmul = 0.85;
+  double block_cast_traffic = 1;
+  double fp8_attention = 0.65;
+  double softmax_share = 0.3;
+  double grouped_matmul = 0.85;
+  double permute_traffic = 1;
+  double scan_traffic = 2;
+  double routing_skew = 0.1;
+  double routing_launches = 40;
+  double dispatch_launches = 15;
+  double latent_launches = 25;
+  double expert_bias_cost = 1.5;
+  double expert_launches = 0.3;
+  double host_sync_us = 200;
+  double graph_gap = 0.5;
+  double superchip_launch = 1.3;
 };
 
 void describe(ArchitectureConstants& constants, Fields& field);

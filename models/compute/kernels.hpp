@@ -35,6 +35,7 @@ struct Matmul {
   bool aligned = true;      // Every matrix's rows start on 16 bytes, as the fast kernels need.
   Bytes output_traffic{2};  // For each element.
   bool tuned = true;
+  bool grouped = false;  // The batch is of experts, whose rows only the router knows.
 };
 
 struct Attention {
@@ -44,14 +45,17 @@ struct Attention {
   double query_dim = 0;
   double value_dim = 0;
   AttentionKernel kernel = AttentionKernel::fastest;
+  bool fp8 = false;
 };
 
 enum class AttentionPass { forward, backward };
 
-/// Kernel times from their shapes. Both arguments must outlive it.
+/// Kernel times from their shapes. The GPU and the constants must outlive it.
 class KernelModel {
  public:
-  KernelModel(const GpuSpec& gpu, const ComputeConstants& constants);
+  /// Without the software's `release`, its kernels are mature.
+  KernelModel(const GpuSpec& gpu, const ComputeConstants& constants, std::optional<Month> release = {});
+  KernelModel(const NodeSpec& node, const ComputeConstants& constants, std::optional<Month> release);
 
   [[nodiscard]] Kernels matmul(const Matmul& shape) const;
   /// In that format, whatever `shape.fp8` says.
@@ -63,9 +67,18 @@ class KernelModel {
   [[nodiscard]] Bandwidth busy_rate() const {
     return gpu_.memory_bandwidth / (2 * constants_.busy_traffic_delay);
   }
+  /// The same kernels replayed from a graph.
+  [[nodiscard]] Kernels graphed(Kernels kernels) const;
+  /// Host time to issue an operator.
+  [[nodiscard]] Seconds launch_time() const;
+  [[nodiscard]] double speed_spread() const { return gpu_.speed_spread.value_or(constants_.speed_spread); }
+  [[nodiscard]] std::optional<double> pause_spread() const { return pause_spread_; }
+  [[nodiscard]] int gpus_a_host() const { return gpus_a_host_; }
+  [[nodiscard]] const GpuSpec& gpu() const { return gpu_; }
   [[nodiscard]] const ComputeConstants& constants() const { return constants_; }
 
  private:
+  [[nodiscard]] double format_efficiency(const NumberFormat& format) const;
   [[nodiscard]] double wave_padding(double blocks) const;
   [[nodiscard]] Kernels roofline(Flops flops, Seconds math, Bytes traffic) const;
 
@@ -73,6 +86,9 @@ class KernelModel {
   const ComputeConstants& constants_;
   ArchitectureConstants efficiency_;
   double capped_speed_;
+  double immaturity_;  // 1 at the generation's launch, and 0 in the end.
+  std::optional<double> pause_spread_;
+  int gpus_a_host_ = 1;
 };
 
 /// The expected maximum of `count` standard normal variables: how many deviations a barrier waits.

@@ -36,6 +36,10 @@ struct GpuSpec {
   Watts power{700};
   std::optional<Watts> power_cap;
   std::optional<Watts> site_cap;  // Not a field: what the rack and the facility leave it, where that is less.
+  std::optional<FlopRate> fp4_flops;
+  std::optional<Watts> reference_power;
+  double softmax_speed = 1;
+  std::optional<double> speed_spread;
 
   [[nodiscard]] Watts own_power_limit() const { return power_cap && *power_cap < power ? *power_cap : power; }
   [[nodiscard]] Watts power_limit() const { return site_cap.value_or(own_power_limit()); }
@@ -57,6 +61,7 @@ struct HostSpec {
   Bytes memory;
   Bandwidth memory_bandwidth;
   Bandwidth pcie_bandwidth;  // Per GPU and direction.
+  std::optional<double> pause_spread;
 };
 
 struct NodeSpec {

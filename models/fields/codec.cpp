@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <iterator>
 #include <numeric>
@@ -151,6 +152,24 @@ bool Codec<bool>::read(const Scalar& value, const Field& /*field*/) {
 std::string Codec<std::string>::read(const Scalar& value, const Field& /*field*/) {
   if (!std::holds_alternative<std::string>(value)) codec::refuse(value, "text, in quotes");
   return std::get<std::string>(value);
+}
+
+SlotType Codec<Month>::type() { return {.json_types = {"string"}, .accepts = R"(a month, like "2026-06")"}; }
+
+Month Codec<Month>::read(const Scalar& value, const Field& /*field*/) {
+  const std::string* text = std::get_if<std::string>(&value);
+  const auto digits = [&](std::size_t first, std::size_t end) {
+    int number = 0;
+    return std::from_chars(&(*text)[first], &(*text)[end], number).ptr == &(*text)[end] ? number : 0;
+  };
+  if (!text || text->size() != 7 || (*text)[4] != '-' || digits(0, 4) < 2000 || digits(5, 7) < 1 ||
+      digits(5, 7) > 12)
+    codec::refuse(value, type().accepts);
+  return month_of(digits(0, 4), digits(5, 7));
+}
+
+Scalar Codec<Month>::write(Month month) {
+  return fmt::format("{}-{:02}", month.since_year_zero / 12, month.since_year_zero % 12 + 1);
 }
 
 void Fields::add(const Field& field, std::unique_ptr<Slot> slot) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/fields/slot.hpp"
+#include "models/units/month.hpp"
 #include "models/units/quantity_text.hpp"
 
 namespace clustersim {
@@ -59,6 +60,13 @@ struct Codec<FilePath> {
     return {Codec<std::string>::read(value, field)};
   }
   static Scalar write(const FilePath& file) { return file.path; }
+};
+
+template <>
+struct Codec<Month> {
+  static SlotType type();
+  static Month read(const Scalar& value, const Field& field);
+  static Scalar write(Month month);
 };
 
 template <>

@@ -77,6 +77,24 @@ class Candidates {
     return found;
   }
 
+  /// A token crosses the fabric to the GPU on its own rail, which passes it on over NVLink (DeepSeek-V3,
+  /// arXiv:2412.19437, section 3.2.2).
+  [[nodiscard]] Algorithm dispatch(const Fanout& fanout) const {
+    const auto sent_to = [&](double holders) {
+      return size_ * (fanout.holders_visited(holders) / fanout.top_k);
+    };
+    const Bytes delivered = sent_to(ranks_);
+    Algorithm algorithm = direct();
+    algorithm.name = "dispatch";
+    algorithm.volume = shape_.islands == 1 ? delivered : sent_to(shape_.islands);
+    algorithm.least_drain =
+        std::max(over_nvlink(delivered * ((widest_ - 1) / widest_), widest_ - 1) / algorithm.efficiency,
+                 delivered / fanout.copy_rate);
+    algorithm.latency = launch_ + hop_ * send_hops + fabric_hop_ * 2;  // The counts, and then the tokens.
+    algorithm.pipelining = launch_ + fabric_hop_;
+    return algorithm;
+  }
+
  private:
   /// For each GPU to pass `volume` on to `peers` others of its island. A mesh has one link for each peer.
   [[nodiscard]] Seconds over_nvlink(Bytes volume, double peers) const {
@@ -205,7 +223,21 @@ class Candidates {
   Seconds fabric_hop_;
 };
 
+/// Of `bins` that share `items` evenly, how many hold any of `drawn` different items.
+double bins_hit(double bins, double items, int drawn) {
+  double missed = 1;
+  for (int draw = 0; draw < drawn && missed > 1e-12; ++draw)
+    missed *= std::max(0.0, 1 - items / bins / (items - draw));
+  return bins * (1 - missed);
+}
+
 }  // namespace
+
+double Fanout::holders_visited(double holders) const {
+  const double open =
+      holders >= groups ? holders * top_groups / groups : bins_hit(holders, groups, top_groups);
+  return bins_hit(open, 1.0 * experts * top_groups / groups, top_k);
+}
 
 Seconds Algorithm::drain(Seconds on_links) const { return std::max(on_links / efficiency, least_drain); }
 
@@ -214,8 +246,9 @@ Seconds Algorithm::delay(Seconds drain) const {
 }
 
 std::vector<Algorithm> algorithms_for(CollectiveOp op, Bytes size, const GroupShape& shape, int tiers,
-                                      const Topology& topology) {
-  return Candidates(op, size, shape, tiers, topology).all();
+                                      const Topology& topology, const Fanout& fanout) {
+  const Candidates candidates(op, size, shape, tiers, topology);
+  return fanout.top_k > 0 ? std::vector{candidates.dispatch(fanout)} : candidates.all();
 }
 
 }  // namespace clustersim

@@ -62,6 +62,6 @@ struct Algorithm {
 
 /// Those that NCCL may choose among. `tiers` of switches lie between the furthest ranks.
 std::vector<Algorithm> algorithms_for(CollectiveOp op, Bytes size, const GroupShape& shape, int tiers,
-                                      const Topology& topology);
+                                      const Topology& topology, const Fanout& fanout = {});
 
 }  // namespace clustersim

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "models/units/units.hpp"
+
 namespace clustersim {
 
 /// `send_recv` is a ring shift; `send` goes from the first of a pair to the second.
@@ -18,6 +20,20 @@ struct Groups {
   int size = 1;
   std::vector<int> gpus;         // Group after group.
   std::optional<int> all_ranks;  // Of a group, where `gpus` has only its part in an excerpt of the job.
+};
+
+/// An all-to-all of tokens that each visit `top_k` of the `experts`, within `top_groups` of their `groups`,
+/// and that are sent once to each island and once to each GPU. With no `top_k`, every byte is sent.
+struct Fanout {
+  int experts = 0;
+  int top_k = 0;
+  int groups = 1;
+  int top_groups = 1;
+  Bandwidth copy_rate;  // Of the multiprocessors that send them.
+
+  /// The expected number that a token visits, of `holders` that share the experts evenly.
+  [[nodiscard]] double holders_visited(double holders) const;
+  auto operator<=>(const Fanout&) const = default;
 };
 
 /// busbw over algbw (nccl-tests, doc/PERFORMANCE.md).

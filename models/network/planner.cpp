@@ -83,7 +83,7 @@ SlowestLink CollectivePlanner::nominally_slowest(std::span<const int> gpus, cons
 }
 
 CollectivePlan CollectivePlanner::plan(std::span<const int> gpus, const Survey& survey, CollectiveOp op,
-                                       Bytes size, RoutedPatterns& routed) {
+                                       Bytes size, RoutedPatterns& routed, const Fanout& fanout) {
   GroupShape shape = survey.shape;
   if (survey.all_ranks) {
     shape.islands = static_cast<int>(std::lround(1.0 * shape.islands * *survey.all_ranks / shape.ranks));
@@ -100,7 +100,7 @@ CollectivePlan CollectivePlanner::plan(std::span<const int> gpus, const Survey& 
     return slowest;
   };
   std::optional<CollectivePlan> best;
-  for (const Algorithm& algorithm : algorithms_for(op, size, shape, survey.tiers, topology_)) {
+  for (const Algorithm& algorithm : algorithms_for(op, size, shape, survey.tiers, topology_, fanout)) {
     if (best && algorithm.latency + algorithm.least_drain >= best->time()) continue;
     std::optional<SlowestLink>& known = routed[static_cast<std::size_t>(algorithm.pattern)];
     if (!known) known = nominally_slowest(gpus, survey.shape, algorithm.pattern);

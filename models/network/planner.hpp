@@ -49,7 +49,7 @@ class CollectivePlanner {
   Survey survey(std::span<const int> gpus);
   /// `gpus` may hold several groups of one shape. The plan is then for the worst placed of them.
   CollectivePlan plan(std::span<const int> gpus, const Survey& survey, CollectiveOp op, Bytes size,
-                      RoutedPatterns& routed);
+                      RoutedPatterns& routed, const Fanout& fanout = {});
   /// Of groups of `size` GPUs, one after another in `gpus`, all at once. Valid until the next call.
   const LinkLoads& route(std::span<const int> gpus, int size, Pattern pattern);
 

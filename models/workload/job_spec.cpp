@@ -16,11 +16,16 @@ void describe(ParallelismSpec& parallelism, Fields& field) {
   field(parallelism.tensor, degree("tensor", "GPUs that split each layer."));
   field(parallelism.pipeline, degree("pipeline", "Stages. The layers need not divide evenly."));
   field(parallelism.context, degree("context", "GPUs that split each sequence."));
+  field(
+      parallelism.context_kind,
+      {"context_kind", "Keys and values circle a ring, heads are swapped for tokens, or keys are gathered."});
   field(parallelism.expert, degree("expert", "GPUs of a stage that split the experts."));
   field(
       parallelism.split_experts,
       {"split_experts",
        "The tensor group also splits each expert; if left out, wherever a stage has expert x tensor GPUs."});
+  field(parallelism.expert_tensor,
+        degree("expert_tensor", "GPUs that split each expert, 1 or `tensor`, in place of `split_experts`."));
   field(parallelism.virtual_stages, degree("virtual_stages", "Chunks of layers a stage, interleaved."));
   field(parallelism.chunk_layers,
         {.key = "chunk_layers",
@@ -43,6 +48,28 @@ void describe(ParallelismSpec& parallelism, Fields& field) {
                  "gradients, or in the Megatron stacks 1M for each data-parallel rank if that is more."});
 }
 
+void describe(OptimizerSpec& optimizer, Fields& field) {
+  field(optimizer.kind, {"kind", "Muon keeps one moment, and orthogonalises each matrix's update."});
+  field(optimizer.moment_bytes, {.key = "moment_bytes", .help = "Of each moment.", .min = 1, .max = 4});
+}
+
+void describe(OffloadSpec& offload, Fields& field) {
+  field(offload.activation_layers,
+        {.key = "activation_layers",
+         .help = "Layers of each pipeline rank whose activations wait on the host.",
+         .max = 4096});
+  field(offload.optimizer, {"optimizer", "Its state lives on the host, and visits the GPU for each update."});
+}
+
+void describe(DocumentsSpec& documents, Fields& field) {
+  field(documents.mean_length,
+        {.key = "mean_length", .help = "In tokens.", .required = true, .min = 1, .max = 1e12});
+  field(documents.spread, {.key = "spread", .help = "Standard deviation over the mean.", .max = 10});
+  field(
+      documents.packed,
+      {"packed", "They fill each sequence; otherwise a sample is one, padded to its micro-batch's longest."});
+}
+
 void describe(JobSpec& job, Fields& field) {
   field(job.model, {.key = "model", .help = "What is trained.", .required = true});
   describe_training(job, field);
@@ -51,7 +78,8 @@ void describe(JobSpec& job, Fields& field) {
 void describe_training(JobSpec& job, Fields& field) {
   field(job.stack, {"stack", "The training software; megatron-core if left out."});
   field(job.precision,
-        {"precision", "Of the matmuls. With fp8, attention and the output head stay in 16 bits."});
+        {"precision", "Of the matmuls. In a narrow format, attention and the output head stay in 16 bits."});
+  field(job.bf16_layers, {.key = "bf16_layers", .help = "Last layers that stay in 16 bits.", .max = 4096});
   field(job.sequence_length,
         {.key = "sequence_length", .help = "Tokens a sample.", .min = 1, .max = 1 << 26});
   field(job.global_batch,
@@ -59,6 +87,16 @@ void describe_training(JobSpec& job, Fields& field) {
   field(job.micro_batch, {.key = "micro_batch", .help = "Samples in one pass on one replica.", .min = 1});
   field(job.parallelism, {"parallelism", "Data parallelism is GPUs / (tensor x pipeline x context)."});
   field(job.recompute, {"recompute", "Activations that are computed again in place of being kept."});
+  field(job.recompute_modules,
+        {"recompute_modules", "What `selective` redoes; the stack's `selective_recompute` if left out."});
+  field(job.recompute_layers, {.key = "recompute_layers",
+                               .help = "Layers of each pipeline rank that `full` redoes; all if left out.",
+                               .min = 1,
+                               .max = 4096});
+  field(job.expert_routing, {"expert_routing", "Benchmarks force even loads; real training does not."});
+  field(job.optimizer, {"optimizer", "Adam with fp32 moments if left out."});
+  field(job.offload, {"offload", "What is kept in the host's memory."});
+  field(job.documents, {"documents", "Attention stops at a document's end; one a sequence if left out."});
   field(job.flash_attention, {"flash_attention", "Without it, the attention scores are written to memory."});
   field(job.target, {"target", "When the job is done; 100 steps if left out."});
   field(job.completed, {"completed", "Work already done, written like the target."});

@@ -22,8 +22,48 @@ std::span<const std::string_view> choices_of(Precision);
 enum class Recompute { none, selective, full };
 constexpr std::array<std::string_view, 3> names_of(Recompute) { return {"none", "selective", "full"}; }
 
-enum class Schedule { one_f_one_b, gpipe, zero_bubble };
-constexpr std::array<std::string_view, 3> names_of(Schedule) { return {"1f1b", "gpipe", "zero-bubble"}; }
+/// Megatron's names for the parts of a layer that can be recomputed.
+enum class Module { core_attn, mla_up_proj, layernorm, moe_act, mlp, moe, shared_experts };
+constexpr std::array<std::string_view, 7> names_of(Module) {
+  return {"core_attn", "mla_up_proj", "layernorm", "moe_act", "mlp", "moe", "shared_experts"};
+}
+
+enum class Schedule { one_f_one_b, gpipe, zero_bubble, dualpipe };
+constexpr std::array<std::string_view, 4> names_of(Schedule) {
+  return {"1f1b", "gpipe", "zero-bubble", "dualpipe"};
+}
+
+enum class ContextKind { ring, all_to_all, all_gather };
+constexpr std::array<std::string_view, 3> names_of(ContextKind) {
+  return {"ring", "all-to-all", "all-gather"};
+}
+
+enum class ExpertRouting { learned, forced_even };
+constexpr std::array<std::string_view, 2> names_of(ExpertRouting) { return {"learned", "forced-even"}; }
+
+enum class OptimizerKind { adam, muon };
+constexpr std::array<std::string_view, 2> names_of(OptimizerKind) { return {"adam", "muon"}; }
+
+struct OptimizerSpec {
+  OptimizerKind kind = OptimizerKind::adam;
+  int moment_bytes = 4;
+
+  /// An fp32 master weight, and Adam's two moments or Muon's one.
+  [[nodiscard]] Bytes state_size() const {
+    return {4.0 + (kind == OptimizerKind::adam ? 2 : 1) * moment_bytes};
+  }
+};
+
+struct OffloadSpec {
+  int activation_layers = 0;
+  bool optimizer = false;
+};
+
+struct DocumentsSpec {
+  double mean_length = 0;
+  double spread = 0;
+  bool packed = true;
+};
 
 /// The parallel dimensions, from the one whose ranks are neighbours outwards.
 enum class RankOrder { tp_cp_dp_pp, tp_cp_pp_dp, pp_tp_cp_dp, dp_tp_cp_pp, tp_dp_cp_pp };
@@ -46,7 +86,11 @@ struct ParallelismSpec {
   bool tensor_overlap = false;
   RankOrder order = RankOrder::tp_cp_dp_pp;
   std::optional<Bytes> bucket_size;
+  std::optional<int> expert_tensor;
+  ContextKind context_kind = ContextKind::ring;
 
+  /// The weights' gradients can be a pass of their own.
+  [[nodiscard]] bool splits_backward() const { return schedule >= Schedule::zero_bubble; }
   [[nodiscard]] double gpus_per_replica() const { return 1.0 * tensor * pipeline * context; }
 };
 
@@ -66,15 +110,30 @@ struct JobSpec {
   double confidence = 0.9;
   std::optional<DataSpec> data;
   std::optional<CheckpointSpec> checkpoint;
+  int bf16_layers = 0;
+  ExpertRouting expert_routing = ExpertRouting::learned;
+  std::vector<Module> recompute_modules;
+  std::optional<int> recompute_layers;
+  OptimizerSpec optimizer;
+  OffloadSpec offload;
+  std::optional<DocumentsSpec> documents;
 
   [[nodiscard]] double samples_per_step() const { return *global_batch; }
-  /// None for an emulated model that states no sequence length.
+  [[nodiscard]] bool pads_documents() const { return documents && !documents->packed; }
+  /// Without padding. None for an emulated model that states no sequence length.
+  [[nodiscard]] std::optional<double> tokens_per_sample() const {
+    return pads_documents() ? std::optional(documents->mean_length) : std::optional<double>(sequence_length);
+  }
   [[nodiscard]] std::optional<double> tokens_per_step() const {
-    return sequence_length ? std::optional(samples_per_step() * *sequence_length) : std::nullopt;
+    const std::optional<double> tokens = tokens_per_sample();
+    return tokens ? std::optional(samples_per_step() * *tokens) : std::nullopt;
   }
 };
 
 void describe(ParallelismSpec& parallelism, Fields& field);
+void describe(OptimizerSpec& optimizer, Fields& field);
+void describe(OffloadSpec& offload, Fields& field);
+void describe(DocumentsSpec& documents, Fields& field);
 void describe(JobSpec& job, Fields& field);
 /// All its fields but the model.
 void describe_training(JobSpec& job, Fields& field);

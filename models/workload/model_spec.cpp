@@ -33,6 +33,15 @@ void describe(LatentAttentionSpec& attention, Fields& field) {
         {.key = "kv_rank", .help = "Of the keys and values.", .required = true, .min = 1, .max = widest});
   field(attention.rope_head_dim,
         {.key = "rope_head_dim", .help = "Rotary width added to each query and key head.", .max = widest});
+  field(attention.key_head_dim,
+        size("key_head_dim", "Of a query or key head, before the rotary width; `head_dim` if left out."));
+}
+
+void describe(SparseAttentionSpec& attention, Fields& field) {
+  const auto required = [](Field size) { return size.required = true, size; };
+  field(attention.top_k, required(size("top_k", "Keys that a query attends to.", 1 << 26)));
+  field(attention.index_heads, required(size("index_heads", "Heads of the indexer.")));
+  field(attention.index_head_dim, required(size("index_head_dim", "Width of one of them.")));
 }
 
 void describe(VisionSpec& vision, Fields& field) {
@@ -58,20 +67,42 @@ void describe(ModelSpec& model, Fields& field) {
   field(model.expert_ffn, size("expert_ffn", "Width of an expert; `ffn` if left out."));
   field(model.shared_experts,
         {.key = "shared_experts", .help = "Experts that every token visits.", .max = 1024});
+  field(model.shared_expert_ffn,
+        size("shared_expert_ffn", "Their width together, in place of `shared_experts`."));
+  field(model.shared_expert_gate, {"shared_expert_gate", "A learned gate scales their output."});
+  field(model.expert_latent,
+        size("expert_latent", "Tokens are projected to this width for the routed experts, and back."));
+  field(model.expert_groups, size("expert_groups", "Groups of neighbouring experts.", 65536));
+  field(model.top_groups, size("top_groups", "Of those, the most that one token visits.", 65536));
+  field(model.mlp_pattern,
+        {"mlp_pattern", "A letter a layer, repeated: D a dense MLP, E experts, - neither."});
+  field(model.mixer_pattern,
+        {"mixer_pattern",
+         "A letter a layer, repeated: A attention, W attention in a window or chunk, M Mamba-2, L linear "
+         "attention, - none."});
+  field(model.mtp_layers,
+        {.key = "mtp_layers", .help = "Multi-token prediction layers that train; 0 if left out.", .max = 16});
   field(model.dense_layers,
         {.key = "dense_layers", .help = "First layers that have no experts.", .max = 4096});
-  field(model.expert_skew,
-        {.key = "expert_skew",
-         .help = "Standard deviation of an expert's load over its mean, beyond chance; 0 if left out.",
-         .max = 4});
+  field(
+      model.expert_skew,
+      {.key = "expert_skew",
+       .help = "Standard deviation of an expert's load over its mean, beyond chance, under learned routing; "
+               "from the calibration's `routing_skew` if left out.",
+       .max = 4});
   field(model.latent_attention, {"latent_attention", "Compressed queries, keys and values."});
   field(model.sliding_window, size("sliding_window", "Tokens that a query sees.", 1 << 26));
+  field(model.attention_chunk,
+        size("attention_chunk", "A query sees only its own chunk of so many tokens.", 1 << 26));
+  field(model.sparse_attention, {"sparse_attention", "An indexer picks the keys of latent attention."});
+  field(model.output_gate, {"output_gate", "A second query projection gates attention's output."});
   field(model.full_attention_every,
-        size("full_attention_every", "Every so many layers, one has no window.", 4096));
+        size("full_attention_every", "Every so many layers, one has no window or chunk.", 4096));
   field(model.biases, {"biases", "Which linear layers have a bias; none if left out."});
   field(model.norm,
         {"norm", "A layer norm has a bias; if left out, rms with a gated MLP and otherwise layer."});
   field(model.qk_norm, {"qk_norm", "Queries and keys are normalised per head."});
+  field(model.wide_qk_norm, {"wide_qk_norm", "They are normalised across all heads, in place of `qk_norm`."});
   field(model.rotary, {"rotary", "Queries and keys are rotated; if left out, with a gated MLP."});
   field(model.norms_per_layer,
         {.key = "norms_per_layer", .help = "Those with weights; 2 if left out.", .max = 8});

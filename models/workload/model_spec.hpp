@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "models/units/units.hpp"
@@ -23,6 +24,14 @@ struct LatentAttentionSpec {
   int query_rank = 0;
   int kv_rank = 0;
   int rope_head_dim = 0;
+  std::optional<int> key_head_dim;
+};
+
+/// An indexer scores every key, and a query attends to the best (DeepSeek-V3.2, arXiv:2512.02556).
+struct SparseAttentionSpec {
+  int top_k = 0;
+  int index_heads = 0;
+  int index_head_dim = 0;
 };
 
 /// An image encoder: patches in place of a vocabulary, no causal mask, and one prediction an image.
@@ -68,13 +77,27 @@ struct ModelSpec {
 
   std::optional<Seconds> step_time;
   std::optional<Bytes> state_size;
-  std::array<std::optional<int>, 16> mixer_sizes;  // The fields that the kinds of mixer declare, in order.
+
+  std::optional<std::string> mixer_pattern;
+  std::optional<std::string> mlp_pattern;
+  std::optional<int> mtp_layers;
+  std::optional<int> attention_chunk;
+  std::optional<SparseAttentionSpec> sparse_attention;
+  std::optional<bool> output_gate;
+  std::optional<bool> wide_qk_norm;
+  std::optional<int> shared_expert_ffn;
+  std::optional<bool> shared_expert_gate;
+  std::optional<int> expert_latent;
+  std::optional<int> expert_groups;
+  std::optional<int> top_groups;
+  std::array<std::optional<int>, 24> mixer_sizes;  // The fields that the kinds of mixer declare, in order.
 
   [[nodiscard]] bool emulated() const { return step_time.has_value(); }
   [[nodiscard]] std::optional<int> mixer_size(std::string_view key) const;
 };
 
 void describe(LatentAttentionSpec& attention, Fields& field);
+void describe(SparseAttentionSpec& attention, Fields& field);
 void describe(VisionSpec& vision, Fields& field);
 void describe(ModelSpec& model, Fields& field);
 

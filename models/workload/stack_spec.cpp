@@ -31,7 +31,9 @@ void describe(StackSpec& stack, Fields& field) {
   field(stack.scatters_sends,
         {"scatters_sends", "Without sequence parallelism, a tensor group still splits a pipeline send."});
   field(stack.cuda_graphs,
-        {"cuda_graphs", "Kernels are replayed from a graph, so the host never holds the GPU up."});
+        {"cuda_graphs", "Kernels are replayed from a graph, so the host need not issue them."});
+  field(stack.graph_scope,
+        {"graph_scope", "What the graphs cover: the whole step, or each layer but for its routed experts."});
   field(stack.overlap_gradients, {"overlap_gradients", "Gradients are reduced during the backward pass."});
   field(stack.overlap_weights,
         {"overlap_weights", "Updated weights are gathered during the next forward pass."});
@@ -42,7 +44,20 @@ void describe(StackSpec& stack, Fields& field) {
   field(stack.overlap_context,
         {"overlap_context", "Keys and values circle the context group during attention."});
   field(stack.overlap_experts,
-        {"overlap_experts", "All-to-alls run beside a neighbouring micro-batch's kernels."});
+        {"overlap_experts", "A forward and a backward pass take turns, each beside the other's dispatch."});
+  field(stack.dispatcher, {"dispatcher", "How tokens reach their experts."});
+  field(stack.dispatcher_sms,
+        {.key = "dispatcher_sms",
+         .help = "Multiprocessors that deepep or hybridep takes; 20 and 32 if left out.",
+         .min = 1,
+         .max = 1e5});
+  field(stack.fused_experts,
+        {"fused_experts", "A GPU's experts are one kernel, with their activation and casts inside it."});
+  field(stack.fp8_attention, {"fp8_attention", "Attention multiplies in FP8."});
+  field(stack.manual_gc,
+        {"manual_gc", "All ranks collect garbage at the same step, so that their pauses coincide."});
+  field(stack.release,
+        {"release", "The month of the software. Kernels for a new GPU take a year or two to mature."});
 }
 
 }  // namespace clustersim

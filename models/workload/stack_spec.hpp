@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
+
+#include "models/units/month.hpp"
 
 namespace clustersim {
 
@@ -16,6 +19,14 @@ enum class SelectiveRecompute { attention, alternate_matmuls };
 constexpr std::array<std::string_view, 2> names_of(SelectiveRecompute) {
   return {"attention", "alternate-matmuls"};
 }
+
+enum class Dispatcher { all_to_all, all_gather, deepep, hybridep };
+constexpr std::array<std::string_view, 4> names_of(Dispatcher) {
+  return {"all-to-all", "all-gather", "deepep", "hybridep"};
+}
+
+enum class GraphScope { step, layers };
+constexpr std::array<std::string_view, 2> names_of(GraphScope) { return {"step", "layers"}; }
 
 /// The training software, as traits. A preset or the default one gives every value.
 struct StackSpec {
@@ -45,6 +56,17 @@ struct StackSpec {
   bool overlap_input_gradients = true;
   bool overlap_context = true;
   bool overlap_experts = false;
+  Dispatcher dispatcher = Dispatcher::all_to_all;
+  std::optional<int> dispatcher_sms;
+  GraphScope graph_scope = GraphScope::step;
+  bool fused_experts = false;
+  bool fp8_attention = false;
+  bool manual_gc = true;
+  std::optional<Month> release;  // Without one, every kernel is mature.
+
+  /// It has kernels of its own, which send a token once to each node and once to each GPU.
+  [[nodiscard]] bool fuses_dispatch() const { return dispatcher >= Dispatcher::deepep; }
+  [[nodiscard]] bool graphs(GraphScope scope) const { return cuda_graphs && graph_scope == scope; }
 };
 
 void describe(StackSpec& stack, Fields& field);

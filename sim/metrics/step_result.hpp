@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "models/workload/layers/work.hpp"
 #include "models/workload/parallelism/memory.hpp"
 #include "sim/metrics/fabric_report.hpp"
 #include "sim/metrics/step_timing.hpp"
@@ -37,6 +38,7 @@ struct StepResult {
   bool fits_in_memory = true;
   std::vector<std::string> ways_to_fit;
   double lock_step_doubt = 0;  // The most of the time that folding on an uneven fabric can have added.
+  Lateness lateness;           // Its causes share the imbalance in these proportions.
 };
 
 }  // namespace clustersim

@@ -8,6 +8,7 @@ namespace clustersim {
 struct StepTiming {
   Seconds time;
   Breakdown breakdown;
+  Seconds host_wait;  // Of the slowdown: the GPU had run all that its host had issued.
 };
 
 }  // namespace clustersim

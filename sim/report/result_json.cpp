@@ -16,9 +16,19 @@ OutputJson memory_json(const MemoryUse& memory) {
                               {"optimizer_bytes", stage.optimizer},
                               {"activations_bytes", stage.activations},
                               {"logits_bytes", stage.logits},
-                              {"buffers_bytes", stage.buffers}});
+                              {"buffers_bytes", stage.buffers},
+                              {"offloaded_bytes", stage.on_host}});
   }
   return json;
+}
+
+OutputJson imbalance_json(const StepResult& step) {
+  const Lateness& late = step.lateness;
+  const double scale = late.total() > Seconds{} ? step.timing.breakdown[Cause::imbalance] / late.total() : 0;
+  return {{"gpu_speeds", late.gpu_speeds * scale},
+          {"documents", late.documents * scale},
+          {"routing", late.routing * scale},
+          {"host_pauses", late.host_pauses * scale}};
 }
 
 }  // namespace
@@ -44,6 +54,8 @@ void add_step_json(const Result& result, OutputJson& json) {
                   {"data_parallel", figure(&ModelFigures::data_parallel)},
                   {"micro_batches", figure(&ModelFigures::micro_batches)},
                   {"breakdown_s", by_cause_json(result.step.timing.breakdown, step_causes)},
+                  {"imbalance_s", imbalance_json(result.step)},
+                  {"host_wait_s", result.step.timing.host_wait},
                   {"peak_memory_bytes", model ? OutputJson(model->memory.peak()) : OutputJson()},
                   {"fits_in_memory", result.step.fits_in_memory},
                   {"ways_to_fit", result.step.ways_to_fit},

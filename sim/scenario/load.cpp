@@ -40,6 +40,11 @@ void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
 
 void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
   for (const auto& [field, why] : scenario.assumed) add_text(scenario.assumptions, "{}: {}", field, why);
+  if (scenario.calibration.validated.revision < step_revision) {
+    scenario.warnings.emplace_back(
+        "calibration was fitted by an earlier release, whose step had other mechanisms; run calibrate on the "
+        "same measurements again, without it.");
+  }
   validate_cluster(scenario, problems);
   if (problems.empty() && scenario.job) validate_job(scenario, problems);
   if (problems.empty()) {

@@ -5,6 +5,7 @@
 #include "sim/import/models/huggingface.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
+#include "sim/scenario/migration.hpp"
 #include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
@@ -53,7 +54,7 @@ Json huggingface_value(const Json& written, const InputFiles& files) {
   const std::string path = model_config_path(written, files);
   Json model;
   try {
-    read_huggingface(parse_json(files.read(path), path), model);
+    read_huggingface(parse_python_json(files.read(path), path), model);
   } catch (const BadValue& error) {
     throw BadValue("{}: {}", path, error.what());
   }
@@ -65,6 +66,8 @@ Json with_preset_expanded(const Json& written, std::string_view family, const In
   Json overrides = written.is_string() ? Json::object({{"preset", written}}) : written;
   if (!overrides.is_object()) return overrides;
   if (depth > 8) throw BadValue("presets name each other in a cycle");
+  if (family == "calibration") migrate_calibration(overrides);
+  if (family == "stack") migrate_stack(overrides);
   const bool named = overrides.contains("preset");
   if (family == "model" && overrides.contains("huggingface")) {
     if (named) throw BadValue("has both a preset and a huggingface config; keep one");

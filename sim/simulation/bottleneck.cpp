@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "models/units/lists.hpp"
@@ -7,24 +9,58 @@
 namespace clustersim {
 namespace {
 
+std::string imbalance_detail(const Lateness& late) {
+  const std::array<std::pair<Seconds, const char*>, 4> causes{
+      {{late.gpu_speeds,
+        "some GPUs are lastingly slower (cluster.node.gpu.speed_spread); test them, and swap the slowest "
+        "out"},
+       {late.documents,
+        "some ranks draw longer documents (job.documents.spread); pack them, and deal them out by length"},
+       {late.routing,
+        "some experts get more tokens (job.model.expert_skew); balance the router harder, or use a smaller "
+        "expert group"},
+       {late.host_pauses,
+        "hosts pause at different times (cluster.node.host.pause_spread); collect garbage on all ranks at "
+        "once (job.stack.manual_gc), and pin each to its cores"}}};
+  return std::ranges::max(causes, {}, &std::pair<Seconds, const char*>::first).second;
+}
+
+std::string slowdown_detail(const Scenario& scenario, const StepTiming& step) {
+  const JobSpec& job = *scenario.job;
+  if (step.host_wait * 2 > step.breakdown[Cause::slowdown]) {
+    return fmt::format(
+        "the host cannot issue kernels as fast as the GPU runs them; try a larger micro_batch, or {}",
+        job.stack.cuda_graphs ? "graphs of the whole step" : "cuda_graphs");
+  }
+  if (scenario.cluster.node.gpu.power_limit() < scenario.cluster.node.gpu.power)
+    return "the power cap and overlapped traffic hold kernels back";
+  return job.offload.activation_layers > 0
+             ? "kernels wait for offloaded activations, or share the GPU with the traffic that they hide"
+             : "kernels share the GPU with the traffic that they hide";
+}
+
 /// What lies behind a stall, or what would shrink it.
 std::string detail(Cause cause, const Scenario& scenario, const Result& result) {
   const ParallelismSpec& parallelism = scenario.job->parallelism;
   const NicsSpec& nics = scenario.cluster.node.nics;
   switch (cause) {
     case Cause::recompute: return "keep more activations if memory allows";
-    case Cause::slowdown:
-      return scenario.cluster.node.gpu.power_limit() < scenario.cluster.node.gpu.power
-                 ? "the power cap and overlapped traffic hold kernels back"
-                 : "kernels share the GPU with the traffic that they hide";
-    case Cause::imbalance: return "every collective waits for its slowest GPU";
+    case Cause::slowdown: return slowdown_detail(scenario, result.step.timing);
+    case Cause::imbalance: return imbalance_detail(result.step.lateness);
     case Cause::tensor_comm:
       if (parallelism.tensor > scenario.cluster.gpus_per_domain())
         return "the tensor group is wider than the NVLink domain";
       return parallelism.tensor_overlap ? "try a smaller tensor group"
                                         : "try tensor_overlap, or a smaller tensor group";
     case Cause::context_comm: return "attention is too short to hide its keys' trip round the group";
-    case Cause::expert_comm: return "tokens travel to their experts and back in every layer";
+    case Cause::expert_comm:
+      if (!scenario.job->stack.fuses_dispatch())
+        return "each token is sent once for every expert that it visits; try the deepep or hybridep "
+               "dispatcher";
+      return scenario.job->stack.overlap_experts || parallelism.schedule == Schedule::dualpipe
+                 ? "tokens travel to their experts and back for longer than kernels can hide; try a smaller "
+                   "expert group"
+                 : "tokens travel to their experts and back in every layer; try overlap_experts";
     case Cause::pipeline_comm: return "activations are slow to pass between stages";
     case Cause::pipeline_bubble:
       return fmt::format(

@@ -24,17 +24,33 @@ void check_holds_all_of(const json& whole, const json& part) {
   }
 }
 
+json todays_calibration() { return cli({"resolve", "scenarios/balanced.json"}).json()["calibration"]; }
+
 }  // namespace
 
 TEST_CASE("a released scenario opens whole, and runs", "[compat]") {
-  check_holds_all_of(cli({"resolve", stored("scenario.json")}).json(), stored_json("scenario.json"));
+  json scenario = stored_json("scenario.json");
+  scenario["calibration"] = todays_calibration();  // It holds the release's defaults.
+  check_holds_all_of(cli({"resolve", stored("scenario.json")}).json(), scenario);
   CHECK(cli({"run", stored("scenario.json")}).exit_code == 0);
 }
 
-TEST_CASE("a released calibration gives each of its constants", "[compat]") {
+TEST_CASE("a released calibration keeps each constant that was fitted, takes today's for the rest, and warns",
+          "[compat]") {
   const Finished resolved =
       cli({"resolve", "scenarios/balanced.json", "--set", "calibration=" + stored("calibration.json")});
-  check_holds_all_of(resolved.json()["calibration"], stored_json("calibration.json")["calibration"]);
+  const json defaults = stored_json("scenario.json")["calibration"].flatten();
+  const json constants = stored_json("calibration.json")["calibration"].flatten();
+  json expected = todays_calibration().flatten();
+  expected["/validated/revision"] = 1;
+  for (const auto& [path, value] : constants.items()) {
+    if (defaults.value(path, json()) != value) expected[path] = value;
+  }
+  CHECK(expected["/compute/hopper/matmul"] == constants["/compute/hopper/matmul"]);
+  check_holds_all_of(resolved.json()["calibration"], expected.unflatten());
+  CHECK_THAT(
+      cli({"run", "scenarios/balanced.json", "--set", "calibration=" + stored("calibration.json")}).out,
+      Catch::Contains("fitted by an earlier release"));
 }
 
 TEST_CASE("a released baseline is compared with, and keeps its entry through an update", "[compat]") {

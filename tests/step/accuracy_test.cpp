@@ -64,7 +64,7 @@ TEST_CASE("three measured runs give a better prediction of the fourth", "[step]"
 
 TEST_CASE("a job outside the validated runs says so, and doubles its error band", "[step]") {
   const nlohmann::json inside = run_json(small_gpt_json);
-  const nlohmann::json outside = run_json(small_gpt_json, {"cluster.node.gpu=mi300x"});
+  const nlohmann::json outside = run_json(small_gpt_json, {"cluster.node.gpu=h20"});
   CHECK(inside["warnings"].empty());
   CHECK(inside["step"]["error_band"].get<double>() > 0);
   CHECK(outside["step"]["error_band"].get<double>() ==

@@ -33,6 +33,20 @@ Segment kernels_then_traffic(double kernels, double traffic) {
   return {{.time = {kernels}}, {{Peers::expert, CollectiveOp::all_to_all, {traffic}}}};
 }
 
+Program paired_program(const std::vector<Segment>& first, const std::vector<Segment>& second) {
+  const auto in_turns = [](const std::vector<Segment>& pass) {
+    Work work;
+    for (const Segment& segment : pass) {
+      work.add(segment.kernels);
+      if (!segment.traffic.empty()) work.add(Segment{.traffic = segment.traffic, .ends_turn = true});
+    }
+    return work;
+  };
+  return program_of([&](BlockWriter& block) {
+    block.run_paired([&] { block.run(in_turns(first)); }, [&] { block.run(in_turns(second)); });
+  });
+}
+
 Scenario sparse_job(const std::vector<std::string>& more = {}) {
   std::vector<std::string> sets{"job.model.experts=8", "job.model.top_k=2",
                                 R"(job.parallelism={"tensor": 2, "context": 2, "expert": 4})"};
@@ -46,8 +60,8 @@ TEST_CASE("paired passes hide each other's traffic", "[step]") {
   const int layers = GENERATE(1, 5);
   const auto [kernels, traffic] = GENERATE(table<double, double>({{1, 1}, {3, 1}, {1, 3}}));
   const std::vector<Segment> pass(layers, kernels_then_traffic(kernels, traffic));
-  const Program paired = program_of([&](BlockWriter& block) { block.run_paired(pass, pass); });
-  const Program alone = program_of([&](BlockWriter& block) { block.run_paired(pass, {}); });
+  const Program paired = paired_program(pass, pass);
+  const Program alone = paired_program(pass, {});
   // A two-machine flow shop: the busier never idles, but for one turn of the other.
   CHECK(seconds_alone(paired) ==
         Approx(2 * layers * std::max(kernels, traffic) + std::min(kernels, traffic)));
@@ -72,8 +86,7 @@ TEST_CASE(
     }
   }
   const double both = lengths[0] + lengths[1];
-  const double time =
-      seconds_alone(program_of([&](BlockWriter& block) { block.run_paired(passes[0], passes[1]); }));
+  const double time = seconds_alone(paired_program(passes[0], passes[1]));
   CHECK(time >= std::max({all_kernels, both - all_kernels, lengths[0], lengths[1]}) - 1e-6);
   CHECK(time <= both + 1e-6);
 }

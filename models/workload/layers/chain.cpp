@@ -50,16 +50,10 @@ class ChainWriter {
       const Operation& operation = operations_[index];
       const double share = share_of(index);
       if (operation.role == Role::gather) ++blocks;
-      if (operation.role == Role::dispatch && share > 0) ++dispatches_;
       steps_[index].runs = share > 0;
       steps_[index].place = 3 * blocks;
       steps_[exchange_beside(operations_, index)].kernels +=
           {operation.kernels.forward * share, operation.kernels.backward, operation.kernels.weights};
-    }
-    if (dispatches_ == 0 || !job_.stack.overlap_experts || layout_.micro_batches == 1) return;
-    for (std::size_t index = 0; index < operations_.size(); ++index) {
-      if (operations_[index].role <= Role::scores)
-        hiding_dispatch_ += std::exchange(steps_[index].kernels, {});
     }
   }
 
@@ -69,8 +63,8 @@ class ChainWriter {
       const Step& step = steps_[index];
       place_ = place_of(operation.role, step.place);
       const auto traffic = step.runs ? operation.forward : std::nullopt;
-      if (operation.role == Role::dispatch && step.runs) {
-        beside(hiding_dispatch_.forward * (1.0 / dispatches_), traffic, 1);
+      if (operation.role == Role::dispatch) {
+        dispatch(traffic);
       } else {
         add(operation.role, step.kernels.forward, traffic, operation.role != Role::scatter);
       }
@@ -79,17 +73,16 @@ class ChainWriter {
     return std::move(chain_);
   }
 
-  Chain backward() && {
-    const bool puts_off = job_.parallelism.schedule == Schedule::zero_bubble;
+  Chain backward(bool puts_off) && {
     for (std::size_t index = operations_.size(); index-- > 0;) {
       const Operation& operation = operations_[index];
       if (!steps_[index].runs) continue;
       place_ = place_of(operation.role, steps_[index].place);
-      const Operator& kernels = operation.role == Role::dispatch ? hiding_dispatch_ : steps_[index].kernels;
+      const Operator& kernels = steps_[index].kernels;
       const Kernels weights = puts_off ? Kernels{} : kernels.weights;
       const bool feeds_matmuls = operation.role == Role::gather && kernels.backward.time > Seconds{};
       if (operation.role == Role::dispatch) {
-        beside((kernels.backward + weights) * (1.0 / dispatches_), operation.backward, 1);
+        dispatch(operation.backward);
       } else if (feeds_matmuls && job_.stack.overlap_input_gradients && !puts_off) {
         // The input is gathered again beside its gradient, which is scattered beside that of the weights.
         beside(kernels.backward, operation.forward, 1);
@@ -115,7 +108,7 @@ class ChainWriter {
 
   [[nodiscard]] int place_of(Role role, int block) const {
     if (role == Role::ring) return first_place;
-    if (role == Role::scores && dispatches_ == 0) return first_place + 1;
+    if (role == Role::scores) return first_place + 1;
     if (role <= Role::scores) return last_place;
     return block + (role == Role::exchange ? 1 : 0) + (role == Role::dispatch ? 2 : 0);
   }
@@ -123,6 +116,10 @@ class ChainWriter {
   void push(Segment segment) {
     chain_.segments.push_back(std::move(segment));
     chain_.places.push_back(place_);
+  }
+
+  void dispatch(const std::optional<Exchange>& traffic) {
+    if (traffic) push({.traffic = {*traffic}, .ends_turn = layout_.pairs_passes()});
   }
 
   void wait(Seconds time) {
@@ -146,8 +143,6 @@ class ChainWriter {
   std::vector<Step> steps_;
   double tensor_share_;
   double ring_share_;
-  int dispatches_ = 0;
-  Operator hiding_dispatch_;  // Kernels that run beside another micro-batch's all-to-alls.
   Chain chain_;
   int place_ = 0;
 };
@@ -161,7 +156,8 @@ ChainWriter whole_pass(const Part& part, const ComputeConstants& constants) {
 Work Chain::merged() const {
   std::vector<std::size_t> order(segments.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(places[index], index); });
+  if (std::ranges::none_of(segments, &Segment::ends_turn))
+    std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(places[index], index); });
   Work work;
   for (const std::size_t index : order) work.add(segments[index]);
   return work;
@@ -170,8 +166,14 @@ Work Chain::merged() const {
 Chain forward_chain(const Part& part, const ComputeConstants& constants) {
   return whole_pass(part, constants).forward();
 }
-Chain backward_chain(const Part& part, const ComputeConstants& constants) {
-  return whole_pass(part, constants).backward();
+Chain backward_chain(const Part& part, const ComputeConstants& constants, bool without_weights) {
+  return whole_pass(part, constants).backward(without_weights);
+}
+
+std::span<const Module> recomputed_modules(const JobSpec& job) {
+  static constexpr std::array usual{Module::core_attn};
+  if (!job.recompute_modules.empty()) return job.recompute_modules;
+  return std::span(usual).first(job.stack.selective_recompute == SelectiveRecompute::attention ? 1 : 0);
 }
 
 Chain recomputed_chain(const Part& part, const ComputeConstants& constants) {
@@ -180,8 +182,9 @@ Chain recomputed_chain(const Part& part, const ComputeConstants& constants) {
   const auto share_of = [&](std::size_t index) -> double {
     const Operation& operation = part.operations[index];
     if (job.recompute == Recompute::selective) {
-      if (job.stack.selective_recompute == SelectiveRecompute::alternate_matmuls) return operation.redone;
-      return operation.role == Role::scores || operation.role == Role::ring ? 1 : 0;
+      const std::span<const Module> modules = recomputed_modules(job);
+      if (modules.empty()) return operation.redone;
+      return operation.is_in(modules) && !operation.only_redone ? 1 : 0;
     }
     // PyTorch stops recomputing once it has the last matmul's input.
     const std::size_t exchange = exchange_beside(part.operations, index);

@@ -19,7 +19,10 @@ struct Chain {
 Chain forward_chain(const Part& part, const ComputeConstants& constants);
 /// What the job runs again before a layer's backward pass.
 Chain recomputed_chain(const Part& part, const ComputeConstants& constants);
-/// Without the weights' gradients, where a zero-bubble schedule puts them off.
-Chain backward_chain(const Part& part, const ComputeConstants& constants);
+/// A schedule may put the weights' gradients off.
+Chain backward_chain(const Part& part, const ComputeConstants& constants, bool without_weights = false);
+
+/// What selective recomputation redoes; none where it is every second matmul.
+std::span<const Module> recomputed_modules(const JobSpec& job);
 
 }  // namespace clustersim

@@ -10,14 +10,14 @@ namespace clustersim {
 
 /// The half of a layer in which tokens meet, between its first norm and its first residual.
 struct Mixer {
+  char letter;  // In `mixer_pattern`.
   /// Adds its operations, and returns the last.
   Needs (*add_to)(Part& part, Needs input, LayerKind kind);
-  /// Its own fields of `job.model`, all whole numbers. The first says every how many layers one is of this
-  /// kind.
+  /// Its own fields of `job.model`, whole numbers that it needs all of. The tensor group divides the first.
   std::vector<Field> fields;
 };
 
-/// By LayerKind::mixer. The first is attention, which every layer has that no other claims.
+/// By LayerKind::mixer. The first is attention.
 std::span<const Mixer> mixers();
 
 }  // namespace clustersim

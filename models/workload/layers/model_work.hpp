@@ -13,12 +13,15 @@ class ModelWork {
   [[nodiscard]] PartWork layer(LayerKind kind) const;
   [[nodiscard]] PartWork embedding() const;
   [[nodiscard]] PartWork head() const;
-  /// How much longer than the average GPU the slowest takes, which every rank waits for.
+  /// How much longer than the average GPU the slowest takes, as a share of its kernels.
   [[nodiscard]] double lag() const;
+  [[nodiscard]] Lateness lateness() const;
   [[nodiscard]] const Operators& operators() const { return operators_; }
 
  private:
-  void add_jitter(Work& work) const;
+  [[nodiscard]] double speed_lag() const;
+  [[nodiscard]] double pause_lag() const;
+  [[nodiscard]] Seconds jitter(const Work& work) const;
 
   const Layout& layout_;
   const KernelModel& kernels_;

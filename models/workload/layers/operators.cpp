@@ -14,18 +14,33 @@ namespace {
 
 constexpr Bytes value_size{2};
 
-/// Bytes a value: one read, and two narrow copies written, one of them transposed.
-double cast_traffic(const JobSpec& job) {
-  const NumberFormat& format = traits_of(job.precision);
-  return format.is_cast() ? value_size.si + 2 * format.bytes : 0;
+/// Bytes a value: its reads, and two narrow copies written, one of them transposed.
+double cast_traffic(Precision precision) {
+  const NumberFormat& format = traits_of(precision);
+  return format.is_cast() ? format.cast_reads * value_size.si + 2 * format.bytes : 0;
+}
+
+/// Five Newton-Schulz steps of three products each, on matrices about twice as long as they are `narrow`
+/// (Jordan et al., Muon, 2024).
+Kernels orthogonalising(const KernelModel& kernels, double parameters, double narrow) {
+  const double matrices = parameters / (2 * narrow * narrow);
+  Kernels steps =
+      (kernels.matmul({narrow, narrow, 2 * narrow}) * 2 + kernels.matmul({narrow, narrow, narrow})) *
+      (5 * matrices);
+  steps.flops = {};
+  return steps;
 }
 
 bool multiple_of_8(double size) { return std::fmod(size, 8) == 0; }
 
 }  // namespace
 
-Operators::Operators(const Layout& layout, const KernelModel* kernels)
-    : layout_(layout), model_(layout.model), stack_(layout.job.stack), kernels_(kernels) {}
+Operators::Operators(const Layout& layout, const KernelModel* kernels, Precision precision)
+    : layout_(layout),
+      model_(layout.model),
+      stack_(layout.job.stack),
+      kernels_(kernels),
+      precision_(precision) {}
 
 Operator Operators::pointwise(double values, Passes passes) const {
   if (!kernels_) return {};
@@ -40,13 +55,22 @@ Operator Operators::pointwise(double values, bool fused, Passes if_fused, Passes
                             std::lerp(if_fused.backward, if_not.backward, extra), if_not.launches});
 }
 
-Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, Precision precision) const {
+/// Transformer Engine issues a kernel for each expert; PyTorch has one for them all.
+Kernels Operators::launches_for(double experts) const {
+  const bool one_by_one = stack_.tuned_matmuls && !stack_.fused_experts && !stack_.graphs(GraphScope::step);
+  return {.launches = one_by_one ? kernels_->constants().expert_launches * experts : 0};
+}
+
+Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, Precision precision,
+                            bool routed) const {
   if (!kernels_) return {};
   const bool aligned = multiple_of_8(matrix.inputs) && multiple_of_8(matrix.outputs);
   const Bytes accumulating = layout_.gradient_size() * 2;
   const auto product = [&](double rows, double columns, double depth, Bytes output) {
-    return kernels_->matmul({rows, columns, depth, copies, false, aligned, output, stack_.tuned_matmuls},
-                            traits_of(precision));
+    return kernels_->matmul({rows, columns, depth, copies, false, aligned, output, stack_.tuned_matmuls,
+                             routed && copies > 1 && !stack_.fused_experts},
+                            traits_of(precision)) +
+           launches_for(routed ? copies : 0);
   };
   Operator linear{
       product(tokens, matrix.outputs, matrix.inputs, value_size),
@@ -58,22 +82,29 @@ Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, 
   return linear;
 }
 
-Operator Operators::linear(const Linear& matrix, double tokens, double copies) const {
-  return matmuls(matrix, tokens, copies, layout_.job.precision);
+Operator Operators::linear(const Linear& matrix, double tokens, double copies, bool routed) const {
+  return matmuls(matrix, tokens, copies, precision_, routed);
 }
 
-Operator Operators::casts(const Linear& matrix, double tokens, double copies) const {
-  if (!kernels_ || cast_traffic(layout_.job) == 0) return {};
-  // Whole weights are cast once a step.
-  const Bytes per_value{cast_traffic(layout_.job) * kernels_->constants().fp8_cast_traffic * copies};
+Operator Operators::casts(const Linear& matrix, double tokens, double copies, bool routed) const {
+  if (!kernels_ || cast_traffic(precision_) == 0) return {};
+  const ComputeConstants& constants = kernels_->constants();
+  const Bytes per_value{
+      cast_traffic(precision_) * copies *
+      (traits_of(precision_).block_scaled ? constants.block_cast_traffic : constants.fp8_cast_traffic)};
+  // Whole weights are cast once a step. Fused experts cast what lies between their matmuls as they write it.
   const double weights = layout_.zero() == 3 ? matrix.weights() : 0;
-  return {kernels_->streaming(per_value * (tokens * matrix.inputs + weights), 2),
-          kernels_->streaming(per_value * (tokens * matrix.outputs + weights), 2)};
+  const auto cast = [&](double width, bool between) {
+    const double values = routed && stack_.fused_experts && between ? 0 : tokens * width;
+    return kernels_->streaming(per_value * (values + weights), 2) + launches_for(routed ? copies : 0);
+  };
+  return {cast(matrix.inputs, matrix.split == Linear::Split::inputs),
+          cast(matrix.outputs, matrix.split == Linear::Split::outputs)};
 }
 
 Operator Operators::unfused_attention() const {
   const double heads = 1.0 * layout_.job.micro_batch * model_.heads / layout_.tensor;
-  const double keys = *layout_.job.sequence_length;
+  const double keys = layout_.sequence;
   const double queries = keys / layout_.context;
   const auto both_products = [&](double width) {
     const Kernels scores = kernels_->matmul({queries, keys, width, heads, false, multiple_of_8(width)});
@@ -92,19 +123,22 @@ Operator Operators::unfused_attention() const {
 Operator Operators::attention_core(LayerKind kind) const {
   if (!kernels_) return {};
   if (!layout_.job.flash_attention) return unfused_attention();
-  // With context parallelism there is one kernel for each rank's keys, and the partial outputs are merged.
-  const int sequence = *layout_.job.sequence_length;
-  const double ranks = layout_.context;
-  const Attention shape{.heads = 1.0 * layout_.job.micro_batch * model_.heads / layout_.tensor,
-                        .queries = sequence / ranks,
-                        .keys = model_.keys_per_query(kind, sequence, Mask::causal) / ranks,
+  // A ring runs one kernel for each rank's keys, and merges their partial outputs.
+  const ContextKind context = layout_.job.parallelism.context_kind;
+  const double rounds = context == ContextKind::ring ? layout_.context : 1;
+  const double by_head = context == ContextKind::all_to_all ? layout_.context : 1;
+  const Attention shape{.heads = 1.0 * layout_.job.micro_batch * model_.heads / layout_.tensor / by_head,
+                        .queries = layout_.sequence * by_head / layout_.context,
+                        .keys = model_.keys_per_query(kind, layout_.attended_length(), Mask::causal) / rounds,
                         .query_dim = static_cast<double>(model_.query_dim()),
                         .value_dim = static_cast<double>(model_.head_dim),
-                        .kernel = stack_.attention};
-  return Operator{kernels_->flash_attention(shape, AttentionPass::forward) * ranks,
-                  kernels_->flash_attention(shape, AttentionPass::backward) * ranks} +
-         pointwise(shape.heads * shape.queries * shape.value_dim,
-                   {3 * (ranks - 1), 3 * ranks, 3 * ranks - 2});
+                        .kernel = stack_.attention,
+                        .fp8 = stack_.fp8_attention};
+  const double outputs = shape.heads * shape.queries * shape.value_dim;
+  Operator core{kernels_->flash_attention(shape, AttentionPass::forward) * rounds,
+                kernels_->flash_attention(shape, AttentionPass::backward) * rounds};
+  if (shape.fp8) core += pointwise(outputs, {2, 2, 2});  // Its casts.
+  return core + pointwise(outputs, {3 * (rounds - 1), 3 * rounds, 3 * rounds - 2});
 }
 
 Operator Operators::attention_preparation() const {
@@ -112,8 +146,30 @@ Operator Operators::attention_preparation() const {
   const double values = layout_.tokens() * heads * model_.query_dim();
   Operator sum;
   if (model_.rotary) sum += pointwise(values, stack_.fused_pointwise, {2, 2, 2}, {10, 10, 8});
-  if (model_.spec.qk_norm.value_or(false)) sum += norm(values);
+  if (model_.spec.qk_norm.value_or(false) || model_.spec.wide_qk_norm.value_or(false)) sum += norm(values);
+  // The two narrow projections are split and normalised, and the rotary parts joined to each head.
+  if (model_.spec.latent_attention && kernels_)
+    sum += pointwise(0, {0, 0, kernels_->constants().latent_launches});
   return sum;
+}
+
+Operator Operators::indexing() const {
+  if (!kernels_) return {};
+  const SparseAttentionSpec& index = *model_.spec.sparse_attention;
+  const double keys = layout_.attended_length() / 2.0;
+  const Kernels scores = kernels_->matmul({.rows = layout_.tokens() * index.index_heads / layout_.tensor,
+                                           .columns = keys,
+                                           .depth = 1.0 * index.index_head_dim,
+                                           .output_traffic = Bytes{4.0 / index.index_heads}},
+                                          traits_of(precision_));
+  // Only the chosen keys have gradients.
+  return Operator{scores, scores * (2 * std::min(1.0, index.top_k / keys))} +
+         pointwise(layout_.tokens() * keys, {4, 0, 4});
+}
+
+/// The states between chunks are written and read again, in fp32 (Dao and Gu, arXiv:2405.21060, section 6).
+Operator Operators::scan(double values) const {
+  return pointwise(kernels_ ? values * kernels_->constants().scan_traffic : 0, {20, 60, 12});
 }
 
 Operator Operators::norm(double values) const {
@@ -131,12 +187,33 @@ Operator Operators::activation(double values) const {
                       : pointwise(values, {2, 3, 1});
 }
 
+Operator Operators::expert_biases(double values) const {
+  const double scale = kernels_ ? kernels_->constants().expert_bias_cost : 0;
+  return pointwise(values, {4 * scale, 4 * scale, 16 * scale});
+}
+
 Operator Operators::routing() const {
   const double tokens = std::ceil(layout_.tokens() / layout_.tensor);
   const Linear router{static_cast<double>(model_.hidden), static_cast<double>(model_.experts)};
-  // Tokens are sorted by rank before the all-to-all and by expert after it, and both are undone.
-  return matmuls(router, tokens) + pointwise(tokens * model_.experts, {16, 16, 16}) +
-         pointwise(layout_.routed_tokens() * model_.hidden, {8, 8, 8});
+  return matmuls(router, tokens) +
+         pointwise(tokens * model_.experts, {16, 16, kernels_ ? kernels_->constants().routing_launches : 0});
+}
+
+/// Tokens are sorted by rank before an all-to-all and by expert after it, and both are undone. The other
+/// dispatchers need only the second.
+Operator Operators::permutation(double width) const {
+  if (!kernels_) return {};
+  const ComputeConstants& constants = kernels_->constants();
+  const bool twice = layout_.expert > 1 && stack_.dispatcher == Dispatcher::all_to_all;
+  const double passes = twice ? 7 : 3;
+  Operator sorting = pointwise(layout_.routed_tokens() * width * constants.permute_traffic,
+                               {passes, passes, twice ? 4.0 : 2.0});
+  if (stack_.graphs(GraphScope::step)) return sorting;
+  // The host splits an all-to-all by rank, sorts the pieces and joins them, where the others have one call.
+  const Kernels issued{.launches = constants.dispatch_launches * (twice ? 1 : 0.25)};
+  sorting += {issued, issued};
+  if (!stack_.fused_experts) sorting.forward.time += microseconds(constants.host_sync_us);
+  return sorting;
 }
 
 Operator Operators::embedding() const {
@@ -165,11 +242,17 @@ Operator Operators::prediction() const {
 Kernels Operators::optimizer(Held held) const {
   const double shard = layout_.shard_of(held);
   const Bytes gradient = layout_.gradient_size();
-  const Bytes adam = optimizer_state_size * (stack_.fused_optimizer ? 2 : 6) + gradient;
+  const OptimizerSpec& optimizer = layout_.job.optimizer;
+  const Bytes update = optimizer.state_size() * (stack_.fused_optimizer ? 2 : 6) + gradient;
   const Bytes clip_and_copy = gradient * 3 + Bytes{4} + weight_size;
   const double cleared = layout_.zero() >= 2 ? shard : held.total();
-  const double recast = layout_.zero() < 3 ? cast_traffic(layout_.job) * held.total() : 0;
-  return kernels_->streaming((adam + clip_and_copy) * shard + gradient * cleared + Bytes{recast}, 0);
+  const double recast = layout_.zero() < 3 ? cast_traffic(precision_) * held.total() : 0;
+  const Kernels streamed =
+      kernels_->streaming((update + clip_and_copy) * shard + gradient * cleared + Bytes{recast}, 0);
+  if (optimizer.kind == OptimizerKind::adam) return streamed;
+  return streamed + orthogonalising(*kernels_, layout_.shard_of({.dense = held.dense}), model_.hidden) +
+         orthogonalising(*kernels_, layout_.shard_of({.experts = held.experts}),
+                         std::min(model_.hidden, model_.expert_ffn));
 }
 
 }  // namespace clustersim

@@ -29,12 +29,20 @@ class Operators {
 
   Operators(const Layout& layout, const KernelModel& kernels) : Operators(layout, &kernels) {}
   /// With no kernel model a layer's operators take no time, which is enough to count its sizes.
-  Operators(const Layout& layout, const KernelModel* kernels);
+  Operators(const Layout& layout, const KernelModel* kernels)
+      : Operators(layout, kernels, layout.job.precision) {}
+  Operators(const Layout& layout, const KernelModel* kernels, Precision precision);
+
+  [[nodiscard]] Precision precision() const { return precision_; }
+  /// Null where nothing is timed.
+  [[nodiscard]] const KernelModel* kernels() const { return kernels_; }
 
   /// `copies` like matrices, each applied to `tokens`.
-  [[nodiscard]] Operator linear(const Linear& matrix, double tokens, double copies = 1) const;
+  [[nodiscard]] Operator linear(const Linear& matrix, double tokens, double copies = 1,
+                                bool routed = false) const;
   /// The casts that feed a linear() in a format narrower than 16 bits.
-  [[nodiscard]] Operator casts(const Linear& matrix, double tokens, double copies = 1) const;
+  [[nodiscard]] Operator casts(const Linear& matrix, double tokens, double copies = 1,
+                               bool routed = false) const;
   [[nodiscard]] Operator attention_core(LayerKind kind) const;
   /// Rotary embedding and the norms of queries and keys.
   [[nodiscard]] Operator attention_preparation() const;
@@ -42,20 +50,30 @@ class Operators {
   [[nodiscard]] Operator norm(double values) const;
   [[nodiscard]] Operator residual() const;
   [[nodiscard]] Operator activation(double values) const;
-  /// Scoring the experts, sorting tokens by expert, and sorting them back.
+  /// The recurrence of Mamba or linear attention over `values`, with its convolution, gate and norm.
+  [[nodiscard]] Operator scan(double values) const;
+  /// Adding each expert's biases to its own rows of `values`, and summing their gradients.
+  [[nodiscard]] Operator expert_biases(double values) const;
+  /// Scoring the experts, and choosing among them.
   [[nodiscard]] Operator routing() const;
+  /// Sorting the visits of tokens `width` wide by expert, and sorting them back.
+  [[nodiscard]] Operator permutation(double width) const;
+  /// Sparse attention's scores of every key, and the choice of the best.
+  [[nodiscard]] Operator indexing() const;
   [[nodiscard]] Operator embedding() const;
   /// The output matmul and the loss.
   [[nodiscard]] Operator prediction() const;
 
-  /// Clipping and Adam on a GPU's shard, and clearing its gradients.
+  /// Clipping and the update of a GPU's shard, and clearing its gradients.
   [[nodiscard]] Kernels optimizer(Held held) const;
   /// Packing for a collective of sharded state, or unpacking after one.
   [[nodiscard]] Kernels copy(Bytes size) const { return kernels_->streaming(size * 2, 1); }
 
  private:
   [[nodiscard]] Operator matmuls(const Linear& matrix, double tokens, double copies = 1,
-                                 Precision precision = Precision::bf16) const;
+                                 Precision precision = Precision::bf16, bool routed = false) const;
+  /// What the host spends on each of a grouped kernel's experts.
+  [[nodiscard]] Kernels launches_for(double experts) const;
 
   [[nodiscard]] Operator pointwise(double values, bool fused, Passes if_fused, Passes if_not) const;
   [[nodiscard]] Operator unfused_attention() const;
@@ -64,6 +82,7 @@ class Operators {
   const Transformer& model_;
   const StackSpec& stack_;
   const KernelModel* kernels_;
+  Precision precision_;
 };
 
 }  // namespace clustersim

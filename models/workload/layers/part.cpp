@@ -11,11 +11,12 @@ namespace {
 
 /// A block gathers its input and scatters its output. Without sequence parallelism the input is whole
 /// already, and the output is all-reduced (Korthikanti et al., arXiv:2205.05198, section 4.2).
-std::optional<Exchange> tensor_traffic(const Layout& layout, CollectiveOp op) {
+std::optional<Exchange> tensor_traffic(const Part& part, CollectiveOp op) {
+  const Layout& layout = part.layout;
   const bool sequence_parallel = layout.job.parallelism.sequence_parallel;
   if (layout.tensor == 1 || (!sequence_parallel && op == CollectiveOp::all_gather)) return {};
   // What is gathered goes into a matmul, so it is cast first.
-  const double size = op == CollectiveOp::all_gather ? traits_of(layout.job.precision).bytes : 2;
+  const double size = op == CollectiveOp::all_gather ? part.format().bytes : 2;
   return Exchange{Peers::tensor, sequence_parallel ? op : CollectiveOp::all_reduce,
                   Bytes{size * layout.tokens() * layout.model.hidden}};
 }
@@ -29,9 +30,17 @@ Parameters parameters_of(const Linear& matrix, bool biased) {
   return count;
 }
 
-Part::Part(const Layout& of, const KernelModel* kernels)
-    : layout(of), model(of.model), operators(of, kernels) {
+Part::Part(const Layout& of, const KernelModel* kernels, LayerKind kind)
+    : layout(of),
+      model(of.model),
+      operators(of, kernels, kind.in_16_bits ? Precision::bf16 : of.job.precision) {
   operations.reserve(32);
+}
+
+const NumberFormat& Part::format() const { return traits_of(operators.precision()); }
+
+void Part::mark_since(std::size_t first, Module module) {
+  for (Operation& operation : since(first)) operation.modules |= bit_of(module);
 }
 
 Needs Part::add(const Operation& operation) {
@@ -48,13 +57,14 @@ Needs Part::linear(Operation operation, const Linear& matrix, bool biased, std::
   if (matrix.split == outputs)
     local.outputs = share->outputs.value_or(std::ceil(matrix.outputs / share->gpus));
   const double rows = matrix.split == none ? std::ceil(layout.own_tokens()) : share->tokens / share->copies;
-  if (traits_of(layout.job.precision).is_cast())
-    operation.needs |= add(
-        {.name = "cast", .needs = operation.needs, .kernels = operators.casts(local, rows, share->copies)});
+  if (format().is_cast())
+    operation.needs |= add({.name = "cast",
+                            .needs = operation.needs,
+                            .kernels = operators.casts(local, rows, share->copies, share->routed)});
   operation.role = Operation::Role::matmul;
   operation.parameters += parameters_of(matrix, biased);
   operation.multiplies = matrix.weights();
-  operation.kernels = operators.linear(local, std::ceil(rows), share->copies);
+  operation.kernels = operators.linear(local, std::ceil(rows), share->copies, share->routed);
   if (matrix.split != inputs) operation.kept += Bytes{2 * local.outputs * share->tokens};
   return add(operation);
 }
@@ -63,16 +73,16 @@ Needs Part::gather(Needs input) {
   return add({.name = "gather",
               .needs = input,
               .role = Operation::Role::gather,
-              .forward = tensor_traffic(layout, CollectiveOp::all_gather),
-              .backward = tensor_traffic(layout, CollectiveOp::reduce_scatter)});
+              .forward = tensor_traffic(*this, CollectiveOp::all_gather),
+              .backward = tensor_traffic(*this, CollectiveOp::reduce_scatter)});
 }
 
 Needs Part::scatter(Needs partial, double redone) {
   return add({.name = "scatter",
               .needs = partial,
               .role = Operation::Role::scatter,
-              .forward = tensor_traffic(layout, CollectiveOp::reduce_scatter),
-              .backward = tensor_traffic(layout, CollectiveOp::all_gather),
+              .forward = tensor_traffic(*this, CollectiveOp::reduce_scatter),
+              .backward = tensor_traffic(*this, CollectiveOp::all_gather),
               .redone = redone});
 }
 

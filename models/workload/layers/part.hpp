@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -15,6 +16,8 @@ namespace clustersim {
 
 /// Some of a part's operations, a bit for each. None stands for the part's input.
 using Needs = std::uint64_t;
+
+constexpr unsigned bit_of(Module module) { return 1U << static_cast<unsigned>(module); }
 
 /// One step of a micro-batch through a layer, the embedding or the head.
 struct Operation {
@@ -47,6 +50,14 @@ struct Operation {
   Bytes kept_alternately;
   double redone = 1;
   bool only_redone = false;
+  // The modules that it is a part of, a bit for each, and what it keeps even if one is recomputed.
+  unsigned modules = 0;
+  Bytes kept_if_redone;
+  bool routed = false;  // Its sizes follow the routing, so a graph of the layer leaves it out.
+
+  [[nodiscard]] bool is_in(std::span<const Module> chosen) const {
+    return std::ranges::any_of(chosen, [&](Module one) { return (modules & bit_of(one)) != 0; });
+  }
 };
 
 /// How a matrix is spread and fed: each of `copies` like ones gets an equal share of the `tokens`.
@@ -55,6 +66,7 @@ struct MatrixShare {
   double tokens = 0;
   double copies = 1;
   std::optional<double> outputs;  // On one GPU, where they do not divide evenly.
+  bool routed = false;
 };
 
 /// A layer, the embedding or the head as operations in order. Parameters, FLOPs, time, traffic and memory
@@ -62,7 +74,7 @@ struct MatrixShare {
 class Part {
  public:
   /// Without `kernels`, nothing is timed.
-  Part(const Layout& of, const KernelModel* kernels);
+  Part(const Layout& of, const KernelModel* kernels, LayerKind kind = {});
 
   const Layout& layout;
   const Transformer& model;
@@ -75,6 +87,10 @@ class Part {
   /// The exchanges of the tensor group before a block's matmuls, and after them.
   Needs gather(Needs input);
   Needs scatter(Needs partial, double redone = 1);
+  /// Those added since there were `first`.
+  std::span<Operation> since(std::size_t first) { return std::span(operations).subspan(first); }
+  void mark_since(std::size_t first, Module module);
+  [[nodiscard]] const NumberFormat& format() const;
 
   template <class T>
   [[nodiscard]] T sum(T Operation::* figure) const {
@@ -84,21 +100,25 @@ class Part {
 
 Parameters parameters_of(const Linear& matrix, bool biased);
 
+/// Two or three matrices of that width between `hidden` values, and their activation.
+Needs add_mlp(Part& part, Needs input, double hidden, double width, const MatrixShare& share);
+/// The router, the routed experts, and the traffic to and from them.
+Needs add_experts(Part& part, Needs input);
+
 Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels = nullptr);
 Part embedding_part(const Layout& layout, const KernelModel* kernels = nullptr);
 Part head_part(const Layout& layout, const KernelModel* kernels = nullptr);
 
 /// `of(kind)` for each layer, called once for each kind.
 template <class Function>
-auto by_layer(const Transformer& model, Function of) {
+auto by_layer(const std::vector<LayerKind>& kinds, Function of) {
   std::vector<decltype(of(LayerKind{}))> all;
-  all.reserve(model.layers);
-  std::vector<std::pair<LayerKind, int>> firsts;
-  for (int layer = 0; layer < model.layers; ++layer) {
-    const LayerKind kind = model.kind_of(layer);
-    const auto first = std::ranges::find(firsts, kind, &std::pair<LayerKind, int>::first);
+  all.reserve(kinds.size());
+  std::vector<std::pair<LayerKind, std::size_t>> firsts;
+  for (const LayerKind kind : kinds) {
+    const auto first = std::ranges::find(firsts, kind, &std::pair<LayerKind, std::size_t>::first);
     all.push_back(first == firsts.end() ? of(kind) : all[first->second]);
-    if (first == firsts.end()) firsts.emplace_back(kind, layer);
+    if (first == firsts.end()) firsts.emplace_back(kind, all.size() - 1);
   }
   return all;
 }

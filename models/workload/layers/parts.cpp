@@ -13,11 +13,7 @@ namespace {
 using Role = Operation::Role;
 using Split = Linear::Split;
 
-bool biases_mlp(const Transformer& model) {
-  return model.spec.biases == Biases::all || model.spec.biases == Biases::mlp;
-}
-
-/// Stands for `count` norms with weights, and keeps `kept` bytes a value.
+/// Stands for `count` norms with weights, and keeps `kept` bytes a value. Recomputed, it keeps its input.
 Needs add_norm(Part& part, Needs input, double count, double kept) {
   const double values = part.layout.own_tokens() * part.model.hidden;
   return part.add(
@@ -25,7 +21,9 @@ Needs add_norm(Part& part, Needs input, double count, double kept) {
        .needs = input,
        .parameters = {.replicated = count * (part.model.norm == Norm::layer ? 2 : 1) * part.model.hidden},
        .kernels = part.operators.norm(values),
-       .kept = {kept * values}});
+       .kept = {kept * values},
+       .modules = bit_of(Module::layernorm),
+       .kept_if_redone = {2 * values}});
 }
 
 Needs add_residual(Part& part, Needs inputs) {
@@ -37,72 +35,53 @@ Needs add_residual(Part& part, Needs inputs) {
                    .kept_alternately = {2 * values}});
 }
 
-Needs add_mlp(Part& part, Needs input, double width, const MatrixShare& share) {
-  const Transformer& model = part.model;
-  const JobSpec& job = part.layout.job;
-  const double hidden = model.hidden;
-  const double values = share.tokens * std::ceil(width / share.gpus);
-  const double kept = traits_of(job.precision).bytes + (model.gated && !job.stack.fused_pointwise ? 2 : 0);
-  const Needs up =
-      part.linear({.name = "up", .needs = input, .redone = model.gated ? 0.5 : 1},
-                  {hidden, model.gated ? 2 * width : width, Split::outputs}, biases_mlp(model), share);
-  const Needs active = part.add({.name = "activation",
-                                 .needs = up,
-                                 .kernels = part.operators.activation(values),
-                                 .kept = {kept * values},
-                                 .kept_alternately = {2 * values}});
-  return part.linear({.name = "down", .needs = active, .redone = 0}, {width, hidden, Split::inputs},
-                     biases_mlp(model), share);
-}
-
-Needs add_experts(Part& part, Needs input) {
+/// The dense MLP, or the routed experts and the shared ones.
+Needs add_feed_forward(Part& part, Needs input, LayerKind kind) {
   const Transformer& model = part.model;
   const Layout& layout = part.layout;
-  const double local = 1.0 * model.experts / layout.expert;
-  const double visits = layout.routed_tokens();
-  const Bytes size{2 * visits * model.hidden};
-  const auto dispatch = [&](Needs needs) {
-    std::optional<Exchange> call;
-    if (layout.expert > 1) call = {Peers::expert, CollectiveOp::all_to_all, size / layout.expert_tensor};
-    return part.add({.name = "all-to-all",
-                     .needs = needs,
-                     .role = Role::dispatch,
-                     .forward = call,
-                     .backward = call,
-                     .kept = size / layout.expert_tensor});
-  };
-  const auto within_tensor = [&](Needs needs, CollectiveOp forward, CollectiveOp backward) {
-    if (layout.expert_tensor == 1) return needs;
-    return part.add({.name = "share visits",
-                     .needs = needs,
-                     .role = Role::exchange,
-                     .forward = {{Peers::tensor, forward, size}},
-                     .backward = {{Peers::tensor, backward, size}}});
-  };
-
   const std::size_t first = part.operations.size();
-  const Linear router{1.0 * model.hidden, 1.0 * model.experts};
-  Needs last = part.add({.name = "route",
-                         .needs = input,
-                         .parameters = parameters_of(router, biases_mlp(model)),
-                         .multiplies = router.weights(),
-                         .kernels = part.operators.routing()});
-  last = within_tensor(dispatch(last), CollectiveOp::all_gather, CollectiveOp::reduce_scatter);
-  const std::size_t first_routed = part.operations.size();
-  last = add_mlp(part, last, model.expert_ffn, {layout.expert_tensor, visits, local});
-
-  // A rank's load varies by the experts' skew, and by chance as a Poisson count does.
-  const double skew = model.spec.expert_skew.value_or(0);
-  const double excess = std::min(
-      expected_maximum(layout.expert) * std::sqrt(skew * skew / local + 1 / visits), layout.expert - 1.0);
-  for (Operation& routed : std::span(part.operations).subspan(first_routed)) {
-    routed.parameters = {.experts = routed.parameters.total() * model.experts};
-    routed.multiplies *= model.top_k;
-    routed.excess = excess;
+  Needs outputs = kind.sparse ? add_experts(part, input) : 0;
+  const std::size_t first_dense = part.operations.size();
+  const Needs gathered = part.gather(input);
+  if (const double width = kind.sparse ? model.shared_width() : model.ffn; width > 0) {
+    Needs dense =
+        part.scatter(add_mlp(part, gathered, model.hidden, width, {layout.tensor, layout.tokens()}), 0);
+    if (kind.sparse && model.spec.shared_expert_gate.value_or(false)) {
+      dense = part.add({.name = "gate",
+                        .needs = dense,
+                        .parameters = {.replicated = 1.0 * model.hidden},
+                        .multiplies = 1.0 * model.hidden,
+                        .kernels = part.operators.pointwise(layout.own_tokens() * model.hidden, {3, 5, 3})});
+    }
+    outputs |= dense;
+    part.mark_since(first_dense, kind.sparse ? Module::shared_experts : Module::mlp);
+  } else {
+    part.operations.back().only_redone = true;
   }
-  last = dispatch(within_tensor(last, CollectiveOp::reduce_scatter, CollectiveOp::all_gather));
-  for (Operation& operation : std::span(part.operations).subspan(first)) operation.redone = 0;
-  return last;
+  if (kind.sparse) part.mark_since(first, Module::moe);
+  return outputs;
+}
+
+/// A multi-token prediction layer starts from the last layer's output beside the next token's embedding, each
+/// normalised, and has a norm of its own before the head (DeepSeek-V3, arXiv:2412.19437, section 2.2).
+Needs add_look_ahead(Part& part) {
+  const double hidden = part.model.hidden;
+  const Needs normed = add_norm(part, add_norm(part, add_norm(part, 0, 1, 4), 1, 4), 1, 4);
+  return part.linear({.name = "join", .needs = normed}, {2 * hidden, hidden}, false,
+                     {{1, part.layout.own_tokens()}});
+}
+
+/// A graph is one launch.
+void replay_from_graph(Part& part, GraphScope scope) {
+  const StackSpec& stack = part.layout.job.stack;
+  const KernelModel* kernels = part.operators.kernels();
+  if (!kernels || !stack.cuda_graphs || stack.graph_scope > scope) return;
+  for (Operation& operation : part.operations) {
+    if (operation.routed && stack.graph_scope == GraphScope::layers) continue;
+    Operator& all = operation.kernels;
+    all = {kernels->graphed(all.forward), kernels->graphed(all.backward), kernels->graphed(all.weights)};
+  }
+  part.operations.front().kernels += {{.launches = 1}, {.launches = 1}};
 }
 
 /// Of one of the two matrices between a narrower embedding and the layers.
@@ -113,24 +92,17 @@ double projection_weights(const Transformer& model) {
 }  // namespace
 
 Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels) {
-  Part part(layout, kernels);
+  Part part(layout, kernels, kind);
   const Transformer& model = layout.model;
   const double norms = model.spec.norms_per_layer.value_or(2) / 2.0;
-  const double kept = (model.norm == Norm::rms && !layout.job.stack.fused_norms ? 6 : 2) +
-                      traits_of(layout.job.precision).bytes;
-  const Needs mixed =
-      add_residual(part, mixers()[kind.mixer].add_to(part, add_norm(part, 0, norms, kept), kind));
-  const Needs normed = add_norm(part, mixed, norms, kept);
-  Needs outputs = kind.sparse ? add_experts(part, normed) : 0;
-  const Needs gathered = part.gather(normed);
-  // Of the MLP that every token visits: the dense one, or the shared experts.
-  if (const double width = kind.sparse ? 1.0 * model.shared_experts * model.expert_ffn : model.ffn;
-      width > 0) {
-    outputs |= part.scatter(add_mlp(part, gathered, width, {layout.tensor, layout.tokens()}), 0);
-  } else {
-    part.operations.back().only_redone = true;
-  }
-  add_residual(part, mixed | outputs);
+  const double kept =
+      (model.norm == Norm::rms && !layout.job.stack.fused_norms ? 6 : 2) + part.format().bytes;
+  Needs stream = kind.predicts_ahead ? add_look_ahead(part) : 0;
+  if (kind.has_mixer)
+    stream = add_residual(part, mixers()[kind.mixer].add_to(part, add_norm(part, stream, norms, kept), kind));
+  if (kind.has_mlp)
+    add_residual(part, stream | add_feed_forward(part, add_norm(part, stream, norms, kept), kind));
+  replay_from_graph(part, GraphScope::layers);
   return part;
 }
 
@@ -147,6 +119,7 @@ Part embedding_part(const Layout& layout, const KernelModel* kernels) {
                          .parameters = parameters,
                          .multiplies = model.patch_values() * width + projection_weights(model),
                          .kernels = part.operators.embedding()}));
+  replay_from_graph(part, GraphScope::step);
   return part;
 }
 
@@ -157,13 +130,18 @@ Part head_part(const Layout& layout, const KernelModel* kernels) {
   Parameters parameters{.replicated = projection_weights(model)};
   // A tied embedding on the same GPU serves as the output matrix.
   if (!model.tied || layout.pipeline > 1) parameters += parameters_of(output, model.spec.vision.has_value());
+  // Each multi-token prediction layer has a loss of its own, whose logits wait for the backward pass.
+  const double losses = 1 + model.mtp_layers();
+  const Operator one = part.operators.prediction();
   const Needs logits =
       part.add({.name = "predict",
                 .needs = part.gather(add_norm(part, 0, model.spec.outer_norms.value_or(1), 4)),
                 .parameters = parameters,
-                .multiplies = output.weights() / (model.causal() ? 1 : *layout.job.sequence_length) +
+                .multiplies = losses * output.weights() / (model.causal() ? 1 : *layout.job.sequence_length) +
                               projection_weights(model),
-                .kernels = part.operators.prediction()});
+                .kernels = {one.forward * losses, one.backward * losses, one.weights * losses},
+                .kept = {2 * (losses - 1) * layout.predictions() * model.vocab / layout.tensor}});
+  replay_from_graph(part, GraphScope::step);
   if (layout.tensor == 1) return part;
   // A split loss needs the largest logit, the target's, and the sum.
   const Exchange loss =

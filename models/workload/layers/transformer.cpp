@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "models/workload/layers/mixers.hpp"
 
@@ -14,8 +15,9 @@ double summed(const Transformer& model, int sequence, auto of) {
   const JobSpec job{.model = model.spec, .sequence_length = sequence, .global_batch = 1};
   Layout alone(job, 1);
   alone.model = model;
+  alone.kinds = model.kinds();
   const std::vector<double> layers =
-      by_layer(model, [&](LayerKind kind) { return of(layer_part(alone, kind)); });
+      by_layer(alone.kinds, [&](LayerKind kind) { return of(layer_part(alone, kind)); });
   return std::accumulate(layers.begin(), layers.end(), of(embedding_part(alone)) + of(head_part(alone)));
 }
 
@@ -48,23 +50,42 @@ Transformer::Transformer(const ModelSpec& model)
       spec(model) {}
 
 LayerKind Transformer::kind_of(int layer) const {
+  if (layer >= layers) return {.sparse = experts > 0, .predicts_ahead = true};
+  const auto letter_of = [&](const std::string& pattern) { return pattern[layer % pattern.size()]; };
   const bool global = spec.full_attention_every && (layer + 1) % *spec.full_attention_every == 0;
   LayerKind kind{.sparse = experts > 0 && layer >= spec.dense_layers.value_or(0),
-                 .windowed = spec.sliding_window && !global};
-  for (int mixer = 1; mixer < std::ssize(mixers()); ++mixer) {
-    const std::optional<int> every = spec.mixer_size(mixers()[mixer].fields.front().key);
-    if (every && (layer + 1) % *every == 0) kind.mixer = mixer;
+                 .windowed = (spec.sliding_window || spec.attention_chunk) && !global};
+  if (spec.mlp_pattern) {
+    kind.sparse = letter_of(*spec.mlp_pattern) == 'E';
+    kind.has_mlp = letter_of(*spec.mlp_pattern) != '-';
   }
+  if (!spec.mixer_pattern) return kind;
+  const char letter = letter_of(*spec.mixer_pattern);
+  kind.windowed = letter == 'W';
+  kind.has_mixer = letter != '-';
+  if (const auto found = std::ranges::find(mixers(), letter, &Mixer::letter); found != mixers().end())
+    kind.mixer = static_cast<int>(found - mixers().begin());
   return kind;
 }
 
+std::vector<LayerKind> Transformer::kinds() const {
+  return mapped(std::views::iota(0, layers + mtp_layers()), [&](int layer) { return kind_of(layer); });
+}
+
 int Transformer::query_dim() const {
-  return head_dim + (spec.latent_attention ? spec.latent_attention->rope_head_dim : 0);
+  const auto& latent = spec.latent_attention;
+  return latent ? latent->key_head_dim.value_or(head_dim) + latent->rope_head_dim : head_dim;
 }
 
 double Transformer::keys_per_query(LayerKind kind, int sequence, Mask mask) const {
-  const double window = kind.windowed ? std::min(*spec.sliding_window, sequence) : sequence;
-  return mask == Mask::causal && causal() ? window - window * window / (2.0 * sequence) : window;
+  const bool halved = mask == Mask::causal && causal();
+  if (kind.windowed && spec.attention_chunk) {
+    const double rest = sequence % *spec.attention_chunk;
+    return ((sequence - rest) * *spec.attention_chunk + rest * rest) / sequence / (halved ? 2 : 1);
+  }
+  double window = kind.windowed ? std::min(*spec.sliding_window, sequence) : sequence;
+  if (spec.sparse_attention) window = std::min<double>(window, spec.sparse_attention->top_k);
+  return halved ? window - window * window / (2.0 * sequence) : window;
 }
 
 double Transformer::patch_values() const {

@@ -32,6 +32,13 @@ struct LayerKind {
   bool sparse = false;  // Has routed experts.
   bool windowed = false;
   int mixer = 0;  // Attention.
+  bool has_mixer = true;
+  bool has_mlp = true;
+  bool predicts_ahead = false;  // A multi-token prediction layer.
+  // What the job makes of it.
+  bool in_16_bits = false;
+  bool spared_recompute = false;
+  bool offloaded = false;
 
   auto operator<=>(const LayerKind&) const = default;
 };
@@ -61,7 +68,13 @@ struct Transformer {
   bool rotary;
   ModelSpec spec;
 
+  /// Multi-token prediction layers follow the others.
   [[nodiscard]] LayerKind kind_of(int layer) const;
+  [[nodiscard]] std::vector<LayerKind> kinds() const;
+  [[nodiscard]] int mtp_layers() const { return spec.mtp_layers.value_or(0); }
+  [[nodiscard]] double shared_width() const {
+    return spec.shared_expert_ffn ? *spec.shared_expert_ffn : 1.0 * shared_experts * expert_ffn;
+  }
   [[nodiscard]] bool causal() const { return !spec.vision; }
   [[nodiscard]] int query_dim() const;  // Of one head; `head_dim` is that of its values.
   /// The mean number of keys that a query meets.

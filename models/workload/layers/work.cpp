@@ -15,9 +15,14 @@ bool same_call(const Exchange& a, const Exchange& b) {
 }  // namespace
 
 void Work::add(const Segment& segment, int times) {
+  if (segment.ends_turn) {
+    segments_.insert(segments_.end(), times, segment);
+    turn_start_ = std::ssize(segments_);
+    return;
+  }
   const bool overlapped = segment.overlapped && !segment.traffic.empty();
   // Overlapped segments merge only with their equals: one's slack cannot hide another's traffic.
-  auto like = std::ranges::find_if(segments_, [&](const Segment& other) {
+  auto like = std::find_if(segments_.begin() + turn_start_, segments_.end(), [&](const Segment& other) {
     return other.recomputed == segment.recomputed && other.overlapped == overlapped &&
            (!overlapped || (std::ranges::equal(other.traffic, segment.traffic, same_call) &&
                             std::abs(other.kernels.time / segment.kernels.time * segment.traffic[0].repeat -
@@ -30,8 +35,10 @@ void Work::add(const Segment& segment, int times) {
   for (const Exchange& traffic : segment.traffic) {
     auto call =
         std::ranges::find_if(like->traffic, [&](const Exchange& other) { return same_call(other, traffic); });
-    if (call == like->traffic.end())
-      call = like->traffic.insert(call, {traffic.peers, traffic.op, traffic.size, 0});
+    if (call == like->traffic.end()) {
+      call = like->traffic.insert(call, traffic);
+      call->repeat = 0;
+    }
     call->repeat += traffic.repeat * times;
   }
 }

@@ -24,6 +24,7 @@ enum class Peers {
   previous_stage,
   to_host,
   from_host,
+  mirror_stage,  // Under DualPipe, the one that holds the same layers.
 };
 
 /// `repeat` like calls. `size` is nccl-tests' size column.
@@ -32,6 +33,8 @@ struct Exchange {
   CollectiveOp op = CollectiveOp::all_reduce;
   Bytes size;
   int repeat = 1;
+  Fanout fanout;
+  double multiprocessors = 0;  // The share that it takes from kernels beside it; 0 for NCCL's usual.
 
   auto operator<=>(const Exchange&) const = default;
 };
@@ -42,7 +45,8 @@ struct Segment {
   std::vector<Exchange> traffic;
   bool overlapped = false;
   bool recomputed = false;
-  Seconds waiting;  // Expected, for the slowest of a group.
+  Seconds waiting;         // What the slowest of a group takes longer.
+  bool ends_turn = false;  // Its traffic can run beside a paired pass, so nothing merges across it.
 };
 
 /// Segments that run one after another. Like ones are merged.
@@ -59,13 +63,25 @@ class Work {
 
  private:
   std::vector<Segment> segments_;
+  std::ptrdiff_t turn_start_ = 0;
+};
+
+/// What makes the slowest ranks late in a step.
+struct Lateness {
+  Seconds gpu_speeds;
+  Seconds documents;
+  Seconds routing;
+  Seconds host_pauses;
+
+  [[nodiscard]] Seconds total() const { return gpu_speeds + documents + routing + host_pauses; }
 };
 
 /// One micro-batch through a layer, the embedding or the head, on one GPU.
 struct PartWork {
   Work forward;
-  Work backward;  // With what it recomputes.
-  Work weights;   // The weights' gradients, where a zero-bubble schedule puts them off.
+  Work backward;        // With what it recomputes.
+  Work weights;         // The weights' gradients, where a zero-bubble schedule puts them off.
+  Work whole_backward;  // Both, for DualPipe, which puts only some off.
 };
 
 }  // namespace clustersim

@@ -56,16 +56,35 @@ struct Layout {
   Parameters embedding_parameters;
   Parameters head_parameters;  // Without an output matrix that the embedding on the same GPU serves as.
   std::vector<Parameters> layer_parameters;
+  std::vector<LayerKind> kinds;  // By layer, with those of multi-token prediction.
+  double sequence;               // Tokens of a sample in an average micro-batch, with any padding.
 
-  [[nodiscard]] int virtual_stages() const { return job.parallelism.virtual_stages; }
+  /// DualPipe feeds the pipeline from both ends, so a stage also holds the layers of its mirror image.
+  [[nodiscard]] bool two_way() const { return job.parallelism.schedule == Schedule::dualpipe; }
+  /// Chunks that a stage holds.
+  [[nodiscard]] int virtual_stages() const { return two_way() ? 2 : job.parallelism.virtual_stages; }
+  /// A forward and a backward pass take turns, each beside the other's dispatch.
+  [[nodiscard]] bool pairs_passes() const {
+    return (job.stack.overlap_experts || two_way()) && expert > 1 && micro_batches > 1 &&
+           job.parallelism.schedule != Schedule::gpipe;
+  }
+  /// The length of the document, or padded sample, that attention works through for the average token.
+  [[nodiscard]] int attended_length() const;
+  /// How much longer than the mean the replica with the longest documents takes: over its attention where
+  /// they are packed, and over all its kernels where they are padded.
+  [[nodiscard]] double attention_excess() const;
+  [[nodiscard]] double padding_excess() const;
   [[nodiscard]] int zero() const { return job.parallelism.zero; }
   /// Sharded gradients cannot pile up over micro-batches. In a pipeline they are kept whole so that they can.
   [[nodiscard]] bool reduces_every_pass() const { return zero() >= 2 && pipeline == 1; }
   /// FSDP adds gradients up only after it has scattered them.
   [[nodiscard]] bool accumulates_shards() const { return reduces_every_pass() && dense_sharing.shards > 1; }
-  [[nodiscard]] const Chunk& chunk(int stage, int index) const { return chunks[index * pipeline + stage]; }
+  [[nodiscard]] const Chunk& chunk(int stage, int index) const { return chunks[chunk_number(stage, index)]; }
+  [[nodiscard]] int chunk_number(int stage, int index) const {
+    return two_way() && index == 1 ? pipeline - 1 - stage : index * pipeline + stage;
+  }
   /// Of a micro-batch, on one context-parallel rank.
-  [[nodiscard]] double tokens() const { return 1.0 * job.micro_batch * *job.sequence_length / context; }
+  [[nodiscard]] double tokens() const { return job.micro_batch * sequence / context; }
   /// Those whose norms and residuals one GPU computes.
   [[nodiscard]] double own_tokens() const {
     return tokens() / (job.parallelism.sequence_parallel ? tensor : 1);
@@ -86,12 +105,16 @@ struct Layout {
   [[nodiscard]] Held held_by_stage(int stage) const;
   /// One GPU's part of what is sharded.
   [[nodiscard]] double shard_of(Held held) const {
-    return held.dense / dense_sharing.shards + held.experts / expert_sharing.shards;
+    return (held.dense / dense_sharing.shards + held.experts / expert_sharing.shards) /
+           (two_way() && zero() > 0 ? 2 : 1);
   }
   /// Whole layers' gradients are reduced together once they reach this.
   [[nodiscard]] Bytes bucket_size() const;
   [[nodiscard]] Bytes gradient_size() const { return {job.stack.fp32_gradients ? 4.0 : 2.0}; }
 };
+
+/// The length of the document that the average token lies in, within a sequence.
+int document_length(const JobSpec& job);
 
 /// GPUs that split one expert: as stated, or the tensor group where a stage has room for that.
 int expert_tensor_of(const ParallelismSpec& parallelism, int gpus);

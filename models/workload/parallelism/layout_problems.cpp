@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "models/units/lists.hpp"
+#include "models/workload/layers/mixers.hpp"
 #include "models/workload/parallelism/layout.hpp"
 
 namespace clustersim {
@@ -54,6 +55,10 @@ void check_experts(const JobSpec& job, const Transformer& model, int gpus, Probl
   }
   check_divides(problems, "expert", parallelism.expert, model.experts, "experts");
   const int splitting = expert_tensor_of(parallelism, gpus);
+  if (splitting != 1 && splitting != parallelism.tensor) {
+    return add_problem(problems, "job.parallelism.expert_tensor",
+                       "only 1, or the tensor group's {}, is modelled; use one of them", parallelism.tensor);
+  }
   check_divides(problems, "expert", parallelism.expert, gpus / parallelism.pipeline / splitting,
                 splitting > 1 ? "tensor groups of a stage" : "GPUs of a stage");
 }
@@ -68,16 +73,44 @@ void check_batch(const JobSpec& job, int replicas, Problems& problems) {
               (std::max(whole, 1.0) + 1) * unit);
 }
 
+void check_dualpipe(const JobSpec& job, int replicas, Problems& problems) {
+  const ParallelismSpec& parallelism = job.parallelism;
+  const FieldProblems refuse{problems, "job.parallelism."};
+  const int micro_batches = *job.global_batch / replicas / job.micro_batch;
+  if (parallelism.pipeline % 2 != 0)
+    refuse("pipeline", "dualpipe pairs each stage with its mirror image; use an even number");
+  if (parallelism.virtual_stages > 1) refuse("virtual_stages", "dualpipe does not interleave; use 1");
+  if (parallelism.zero > 1) refuse("zero", "dualpipe is modelled with whole gradients; use 0 or 1");
+  if (micro_batches % 2 != 0 || micro_batches < 2 * parallelism.pipeline) {
+    add_problem(
+        problems, "job.global_batch",
+        "makes {} micro-batches a replica, but dualpipe needs an even number, of {} or more; raise it",
+        micro_batches, 2 * parallelism.pipeline);
+  }
+}
+
+void check_heads(const JobSpec& job, const Transformer& model, Problems& problems) {
+  const ParallelismSpec& parallelism = job.parallelism;
+  check_divides(problems, "tensor", parallelism.tensor, model.heads, "attention heads");
+  if (problems.empty() && !job.model.latent_attention && parallelism.tensor % model.kv_heads != 0)
+    check_divides(problems, "tensor", parallelism.tensor, model.kv_heads, "key and value heads");
+  if (problems.empty() && parallelism.context_kind == ContextKind::all_to_all)
+    check_divides(problems, "context", parallelism.context, model.heads / parallelism.tensor,
+                  "attention heads of a GPU");
+  for (const Mixer& mixer : mixers().subspan(1)) {
+    const std::string_view heads = mixer.fields.front().key;
+    if (problems.empty() && job.model.mixer_pattern.value_or("").find(mixer.letter) != std::string::npos)
+      check_divides(problems, "tensor", parallelism.tensor, *job.model.mixer_size(heads), heads);
+  }
+}
+
 }  // namespace
 
 Problems layout_problems(const JobSpec& job, const ClusterSpec& cluster) {
   const ParallelismSpec& parallelism = job.parallelism;
   const Transformer model(job.model);
   Problems problems;
-  check_divides(problems, "tensor", parallelism.tensor, model.heads, "attention heads");
-  if (problems.empty() && !job.model.latent_attention && parallelism.tensor % model.kv_heads != 0) {
-    check_divides(problems, "tensor", parallelism.tensor, model.kv_heads, "key and value heads");
-  }
+  check_heads(job, model, problems);
   check_divides(problems, "context", parallelism.context, *job.sequence_length, "tokens of a sequence");
   check_chunks(parallelism, model.layers, problems);
 
@@ -92,6 +125,7 @@ Problems layout_problems(const JobSpec& job, const ClusterSpec& cluster) {
   const int replicas = cluster.gpus() / static_cast<int>(replica);
   check_batch(job, replicas, problems);
   check_experts(job, model, cluster.gpus(), problems);
+  if (parallelism.schedule == Schedule::dualpipe) check_dualpipe(job, replicas, problems);
   if (parallelism.shard_group) {
     check_divides(problems, "shard_group", *parallelism.shard_group, replicas, "data-parallel replicas");
   }

@@ -1,10 +1,11 @@
 #include "models/workload/parallelism/memory.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/catalog/traits.hpp"
 #include "models/units/lists.hpp"
-#include "models/workload/layers/part.hpp"
+#include "models/workload/layers/chain.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 #include "models/workload/schedules/schedule.hpp"
 
@@ -20,43 +21,61 @@ constexpr double unfused_fragmentation = 0.09;
 Bytes kept_by(const Part& layer, Recompute recompute) {
   const Layout& layout = layer.layout;
   if (recompute == Recompute::full) return {2.0 * layout.model.hidden * layout.own_tokens()};
-  if (recompute == Recompute::selective &&
-      layout.job.stack.selective_recompute != SelectiveRecompute::attention)
-    return layer.sum(&Operation::kept_alternately);
-  Bytes sum;
-  for (const Operation& operation : layer.operations) {
-    if (recompute == Recompute::none || operation.role != Operation::Role::scores) sum += operation.kept;
-  }
-  return sum;
+  if (recompute == Recompute::none) return layer.sum(&Operation::kept);
+  const std::span<const Module> modules = recomputed_modules(layout.job);
+  if (modules.empty()) return layer.sum(&Operation::kept_alternately);
+  return summed(layer.operations, [&](const Operation& operation) {
+    return operation.is_in(modules) ? operation.kept_if_redone : operation.kept;
+  });
 }
 
-/// Of one micro-batch.
+/// Of one micro-batch through a layer.
 struct Activations {
   Bytes kept;
-  Bytes whole;  // With nothing recomputed.
+  Bytes offloaded;
+  Bytes working;  // Its backward pass holds what it recomputes or fetches, and the gradients of its widest
+                  // tensors.
 };
 
-/// The most that is live at once under the schedule.
-Bytes peak_activations(const Layout& layout, int stage, const std::vector<Activations>& layers) {
+std::vector<Activations> activations_of(const Layout& layout) {
+  return by_layer(layout.kinds, [&](LayerKind kind) {
+    const Part layer = layer_part(layout, kind);
+    const Bytes whole = kept_by(layer, Recompute::none);
+    const Bytes saved = kind.spared_recompute ? whole : kept_by(layer, layout.job.recompute);
+    const Bytes kept = kind.offloaded ? Bytes{} : saved;
+    return Activations{kept, saved - kept, whole * 1.5 - std::min(whole, kept)};
+  });
+}
+
+Bytes chunk_sum(const Chunk& chunk, const std::vector<Activations>& layers, Bytes Activations::* figure) {
+  return summed(std::span(layers).subspan(chunk.first_layer, chunk.layers), figure);
+}
+
+/// The most that is live at once under the schedule, of chunks of these sizes. Of two paired passes, one
+/// frees a layer as the other fills one.
+Bytes peak_in_flight(const Layout& layout, int stage, const std::vector<Bytes>& sizes) {
   const ParallelismSpec& parallelism = layout.job.parallelism;
-  std::vector<Bytes> sizes(layout.virtual_stages());
-  for (int index = 0; index < layout.virtual_stages(); ++index) {
-    const Chunk& chunk = layout.chunk(stage, index);
-    if (chunk.head) sizes[index] = head_part(layout).sum(&Operation::kept);
-    for (int layer = 0; layer < chunk.layers; ++layer) sizes[index] += layers[chunk.first_layer + layer].kept;
-  }
   if (parallelism.schedule == Schedule::gpipe) return summed(sizes) * layout.micro_batches;
-  const PassKind frees =
-      parallelism.schedule == Schedule::zero_bubble ? PassKind::weights : PassKind::backward;
+  const bool pairs = layout.pairs_passes();
   Bytes live;
   Bytes peak;
-  for (const Pass& pass :
-       schedule_of(parallelism, stage, shortest_like_schedule(parallelism, layout.micro_batches))) {
+  for (const Pass& pass : schedule_of(
+           parallelism, stage, shortest_like_schedule(parallelism, layout.micro_batches, pairs), pairs)) {
     if (pass.kind == PassKind::forward) live += sizes[pass.chunk];
-    if (pass.kind == frees) live -= sizes[pass.chunk];
-    peak = std::max(peak, live);
+    if (pass.finishes()) live -= sizes[pass.chunk];
+    if (!pass.paired) peak = std::max(peak, live);
   }
   return peak;
+}
+
+/// Memory must hold the longest sample of a step, of log-normal lengths.
+Layout at_its_longest(Layout layout) {
+  const DocumentsSpec& documents = *layout.job.documents;
+  const double sigma = std::sqrt(std::log1p(documents.spread * documents.spread));
+  const double longest =
+      documents.mean_length * std::exp(sigma * (expected_maximum(*layout.job.global_batch) - sigma / 2));
+  layout.sequence = std::clamp<double>(std::ceil(longest), layout.sequence, *layout.job.sequence_length);
+  return layout;
 }
 
 Bytes logits_of(const Layout& layout) {
@@ -75,15 +94,16 @@ void add_state(const Layout& layout, int stage, StageMemory& memory) {
   const double shard = layout.shard_of(held);
   memory.weights = weight_size * (layout.zero() == 3 ? shard : held.total());
   memory.gradients = layout.gradient_size() * (layout.zero() >= 2 ? shard : held.total());
-  memory.optimizer = optimizer_state_size * shard;
+  (layout.job.offload.optimizer ? memory.on_host : memory.optimizer) +=
+      layout.job.optimizer.state_size() * shard;
   // Each weight is also kept in a narrow format, and transposed, for all the micro-batches.
   const NumberFormat& format = traits_of(layout.job.precision);
   if (format.is_cast() && layout.zero() < 3 && !layout.job.stack.fp8_weights)
     memory.buffers += Bytes{2 * format.bytes * held.total()};
   if (layout.zero() < 2 || shard == held.total()) return;
 
-  double unit = std::max(layout.held(layout.layer_parameters.back()).total(),
-                         layout.held(layout.embedding_parameters).total());
+  double unit = layout.held(layout.embedding_parameters).total();
+  for (const Parameters& layer : layout.layer_parameters) unit = std::max(unit, layout.held(layer).total());
   if (layout.pipeline > 1) unit = held.total() / (layout.zero() == 2 ? layout.virtual_stages() : 1);
   memory.buffers += layout.gradient_size() * unit;
   if (layout.zero() == 3) memory.buffers += weight_size * (layout.pipeline > 1 ? held.total() : 2 * unit);
@@ -92,12 +112,21 @@ void add_state(const Layout& layout, int stage, StageMemory& memory) {
 StageMemory stage_memory(const Layout& layout, int stage, const std::vector<Activations>& layers) {
   StageMemory memory;
   add_state(layout, stage, memory);
-  memory.activations = peak_activations(layout, stage, layers);
-  // A layer's backward pass holds what it recomputes, and the gradients of its widest tensors.
-  const auto [kept, whole] = layers.back();
-  const Bytes working = whole * 1.5 - std::min(whole, kept);
+  std::vector<Bytes> kept;
+  std::vector<Bytes> offloaded;
+  bool has_head = false;
+  for (int index = 0; index < layout.virtual_stages(); ++index) {
+    const Chunk& chunk = layout.chunk(stage, index);
+    kept.push_back(chunk_sum(chunk, layers, &Activations::kept) +
+                   (chunk.head ? head_part(layout).sum(&Operation::kept) : Bytes{}));
+    offloaded.push_back(chunk_sum(chunk, layers, &Activations::offloaded));
+    has_head = has_head || chunk.head;
+  }
+  memory.activations = peak_in_flight(layout, stage, kept);
+  if (layout.job.offload.activation_layers > 0) memory.on_host += peak_in_flight(layout, stage, offloaded);
+  const Bytes working = std::ranges::max(layers, {}, &Activations::working).working;
   // The logits are gone by the time that a layer's backward pass starts.
-  const Bytes logits = stage == layout.pipeline - 1 ? logits_of(layout) : Bytes{};
+  const Bytes logits = has_head ? logits_of(layout) : Bytes{};
   (logits > working ? memory.logits : memory.buffers) += std::max(logits, working);
   return memory;
 }
@@ -108,13 +137,20 @@ Bytes kept_activations(const Layout& layout, LayerKind kind, Recompute recompute
   return kept_by(layer_part(layout, kind), recompute);
 }
 
-MemoryUse memory_use(const Layout& layout, const GpuSpec& gpu) {
+std::vector<Bytes> offloaded_by_chunk(const Layout& layout) {
+  if (layout.job.offload.activation_layers == 0) return std::vector<Bytes>(layout.chunks.size());
+  const std::vector<Activations> layers = activations_of(layout);
+  return mapped(layout.chunks,
+                [&](const Chunk& chunk) { return chunk_sum(chunk, layers, &Activations::offloaded); });
+}
+
+MemoryUse memory_use(const Layout& average, const GpuSpec& gpu) {
+  const std::optional<Layout> longest =
+      average.job.pads_documents() ? std::optional(at_its_longest(average)) : std::nullopt;
+  const Layout& layout = longest ? *longest : average;
   const double fragmentation = layout.job.stack.fused_pointwise ? fused_fragmentation : unfused_fragmentation;
   MemoryUse use{.usable = std::max(Bytes{}, gpu.memory - runtime_reserve) * (1 - fragmentation)};
-  const std::vector<Activations> layers = by_layer(layout.model, [&](LayerKind kind) {
-    const Part layer = layer_part(layout, kind);
-    return Activations{kept_by(layer, layout.job.recompute), kept_by(layer, Recompute::none)};
-  });
+  const std::vector<Activations> layers = activations_of(layout);
   for (int stage = 0; stage < layout.pipeline; ++stage) {
     use.stages.push_back(stage_memory(layout, stage, layers));
     if (use.stages.back().total() > use.peak()) use.fullest_stage = stage;

@@ -15,6 +15,7 @@ struct StageMemory {
   Bytes activations;
   Bytes logits;
   Bytes buffers;  // Gathered weights, unsharded gradients, and the temporaries of one layer.
+  Bytes on_host;  // Offloaded, and so not in the total.
 
   [[nodiscard]] Bytes total() const {
     return weights + gradients + optimizer + activations + logits + buffers;
@@ -30,7 +31,7 @@ struct MemoryUse {
   [[nodiscard]] bool fits() const { return peak() <= usable; }
 };
 
-MemoryUse memory_use(const Layout& layout, const GpuSpec& gpu);
+MemoryUse memory_use(const Layout& average, const GpuSpec& gpu);
 /// Of a transformer's job with no layout_problems().
 inline MemoryUse peak_memory(const JobSpec& job, const ClusterSpec& cluster) {
   return memory_use(Layout(job, cluster.gpus()), cluster.node.gpu);
@@ -38,6 +39,9 @@ inline MemoryUse peak_memory(const JobSpec& job, const ClusterSpec& cluster) {
 
 /// What one layer keeps of a micro-batch for its backward pass, on one GPU.
 Bytes kept_activations(const Layout& layout, LayerKind kind, Recompute recompute);
+
+/// What one micro-batch through each chunk sends to the host, and fetches back.
+std::vector<Bytes> offloaded_by_chunk(const Layout& layout);
 
 /// Changes that each make the job fit, as PATH=VALUE settings separated by spaces; the mildest first.
 std::vector<std::string> ways_to_fit(const JobSpec& job, const ClusterSpec& cluster);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "models/catalog/traits.hpp"
+
 namespace clustersim {
 namespace {
 
@@ -24,7 +26,7 @@ std::array<Share, 2> shares_of(const Layout& layout, Held held) {
 
 Bytes checkpoint_size(const JobSpec& job) {
   if (job.model.state_size || job.model.emulated()) return job.model.state_size.value_or(Bytes{});
-  return (weight_size + optimizer_state_size) * Transformer(job.model).parameters();
+  return (weight_size + job.optimizer.state_size()) * Transformer(job.model).parameters();
 }
 
 int gpus_holding_state(const JobSpec& job, int gpus) {
@@ -56,10 +58,15 @@ std::vector<Exchange> gradient_reduction(const Layout& layout, Held held) {
 }
 
 std::vector<Exchange> weight_gathering(const Layout& layout, Held held) {
+  // Weights that are only ever read in FP8 are gathered so, if one copy serves for rows and columns.
+  const NumberFormat& format = traits_of(layout.job.precision);
+  const Bytes size = format.is_cast() && !format.block_scaled && layout.job.stack.fp8_weights
+                         ? Bytes{format.bytes}
+                         : weight_size;
   std::vector<Exchange> traffic;
   for (const Share& share : shares_of(layout, held)) {
     if (share.parameters == 0 || share.sharing.shards == 1) continue;
-    traffic.push_back({share.shards, CollectiveOp::all_gather, weight_size * share.parameters});
+    traffic.push_back({share.shards, CollectiveOp::all_gather, size * share.parameters});
   }
   return traffic;
 }

@@ -127,7 +127,8 @@ ChannelId Fabric::add_channel(Groups groups) {
   return static_cast<ChannelId>(state_->channels.size() - 1);
 }
 
-TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, int repeat) {
+TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, int repeat,
+                                const Fanout& fanout) {
   State& state = *state_;
   ensure(state.planner.has_value(), "a transfer is added to a sealed fabric");
   std::vector<Cohort>& cohorts = state.channels[channel];
@@ -135,7 +136,8 @@ TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, 
       {static_cast<std::uint32_t>(state.legs.size()), static_cast<std::uint32_t>(cohorts.size())});
   for (Cohort& cohort : cohorts) {
     const int ranks = cohort.survey.shape.ranks;
-    const CollectivePlan plan = state.planner->plan(cohort.gpus, cohort.survey, op, size, cohort.routed);
+    const CollectivePlan plan =
+        state.planner->plan(cohort.gpus, cohort.survey, op, size, cohort.routed, fanout);
     const Pattern pattern = plan.algorithm.pattern;
     std::optional<RouteId>& route = cohort.routes[static_cast<std::size_t>(pattern)];
     if (!route) {

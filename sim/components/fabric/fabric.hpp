@@ -46,7 +46,8 @@ class Fabric {
 
   ChannelId add_channel(Groups groups);
   /// `size` is nccl-tests' size column. `repeat` calls, back to back, count as one transfer.
-  TransferId add_transfer(ChannelId channel, CollectiveOp op, Bytes size, int repeat = 1);
+  TransferId add_transfer(ChannelId channel, CollectiveOp op, Bytes size, int repeat = 1,
+                          const Fanout& fanout = {});
   /// Each of `gpus` moves `size` out to its host's memory, or in from it.
   TransferId add_host_transfer(std::span<const int> gpus, bool out, Bytes size);
   void seal();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sim/components/step/program.hpp"
 
 namespace clustersim {
@@ -17,12 +19,12 @@ class BlockWriter {
   void run(const Kernels& kernels, Cause cause, Seconds waiting = {});
   void run(const Work& work);
   /// Two passes of different micro-batches in turns, so that the kernels of each run beside the other's
-  /// traffic.
-  void run_paired(std::span<const Segment> first, std::span<const Segment> second);
+  /// dispatch. Each is written by a function, which is given this writer.
+  void run_paired(const std::function<void()>& first, const std::function<void()>& second);
   void post(Stream stream, const Exchange& traffic, bool beside_kernels);
   void wait(Stream stream, Cause cause, int all_but = 0);
   /// Keeps the block from ending before the host has issued all that it holds so far.
-  void wait_for_host(Seconds per_launch);
+  void wait_for_host(Seconds per_launch, bool graphs_hold_traffic = false);
   /// Adds the block to the program, and returns its number.
   int finish();
 
@@ -32,6 +34,8 @@ class BlockWriter {
   Bandwidth busy_rate_;  // A collective beside kernels loses the time of its bytes at this rate.
   Block block_;
   double launches_ = 0;
+  double layer_calls_ = 0;  // Of those, for the tensor and context groups.
+  bool pairing_ = false;
 };
 
 }  // namespace clustersim

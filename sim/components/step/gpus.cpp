@@ -15,6 +15,10 @@ constexpr auto ends_stretch = [](const Op& op) {
          (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but));
 };
 
+constexpr auto stream_awaited = [](const Op& op) {
+  return op.kind == Kind::barrier ? Stream::state : op.stream;
+};
+
 const Op* Gpus::Gpu::current() const {
   return block < sequence->size() ? &program->blocks[(*sequence)[block]][op] : nullptr;
 }
@@ -23,7 +27,7 @@ Gpus::Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::
            const ComputeConstants& constants)
     : engine_(engine),
       classes_(ranks.classes()),
-      overlap_stretch_(1 + constants.overlap_slowdown),
+      usual_drag_(constants.overlap_slowdown),
       programs_(programs),
       gpus_(classes_.size()),
       streams_(engine, fabric, ranks, programs, call<&Gpus::on_traffic>(this)) {}
@@ -32,7 +36,7 @@ Gpus::Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClas
            const std::vector<Program>& programs, const ComputeConstants& constants)
     : engine_(engine),
       classes_(classes),
-      overlap_stretch_(1 + constants.overlap_slowdown),
+      usual_drag_(constants.overlap_slowdown),
       replays_(true),
       programs_(programs),
       gpus_(classes_.size()),
@@ -62,7 +66,14 @@ StepTiming Gpus::step(std::size_t sequence) {
              "the ranks' programs deadlock");
       throw Infeasible("one step would take more than ten years; check the sizes, rates and dead links");
     }
-    timing.breakdown.add(gpus_[rank].booked, classes_[rank].size / ranks);
+    const double share = classes_[rank].size / ranks;
+    Breakdown booked = gpus_[rank].booked;
+    booked[Cause::slowdown] = std::max(Seconds{}, booked[Cause::slowdown] - gpus_[rank].starved);
+    booked[Cause::data_parallel_comm] += gpus_[rank].starved;
+    booked[Cause::imbalance] = std::max(Seconds{}, booked[Cause::imbalance] - gpus_[rank].within_host_time);
+    booked[Cause::slowdown] += gpus_[rank].within_host_time;
+    timing.breakdown.add(booked, share);
+    timing.host_wait += (gpus_[rank].host_wait + gpus_[rank].within_host_time) * share;
   }
   return timing;
 }
@@ -70,8 +81,13 @@ StepTiming Gpus::step(std::size_t sequence) {
 std::vector<Seconds> Gpus::busy_times() const {
   return mapped(gpus_, [](const Gpu& gpu) {
     return gpu.booked.total() - gpu.booked[Cause::pipeline_bubble] - gpu.booked[Cause::pipeline_comm] -
-           gpu.booked[Cause::data_parallel_comm];
+           gpu.booked[Cause::data_parallel_comm] - gpu.held_by_state;
   });
+}
+
+bool Gpus::is_idle(int rank, Stream stream) const {
+  const Streams::State& state = streams_.state(rank, stream);
+  return state.posted == state.finished;
 }
 
 void Gpus::advance(std::uint32_t number) {
@@ -80,6 +96,7 @@ void Gpus::advance(std::uint32_t number) {
   while (const Op* op = gpu.current()) {
     if (!gpu.begun) {
       if (replays_ && replay(rank, *op)) return;
+      if (gpu.op == 0) gpu.imbalance_before = gpu.booked[Cause::imbalance];
       gpu.begun = true;
       gpu.op_start = engine_.ticks();
       begin(rank, *op);
@@ -103,8 +120,7 @@ void Gpus::advance(std::uint32_t number) {
 /// Over fixed times, equal stretches that start with no layer traffic under way run alike, so one is run.
 bool Gpus::replay(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
-  const Streams::State& layer = streams_.state(rank, Stream::layer);
-  const bool idle = layer.posted == layer.finished;
+  const bool idle = is_idle(rank, Stream::layer);
   if (ends_stretch(op)) {
     if (const auto [backlog, bytes] = std::exchange(gpu.measuring, {}); idle && !bytes.empty()) {
       const Ticks time = engine_.ticks() - gpu.measuring_since;
@@ -113,7 +129,7 @@ bool Gpus::replay(int rank, const Op& op) {
     }
     return false;
   }
-  if (!idle || !gpu.measuring.second.empty()) return false;
+  if (!idle || !is_idle(rank, Stream::experts) || !gpu.measuring.second.empty()) return false;
   const std::span rest = std::span(gpu.program->blocks[(*gpu.sequence)[gpu.block]]).subspan(gpu.op);
   const std::size_t ops = std::ranges::find_if(rest, ends_stretch) - rest.begin();
   if (ops == rest.size()) return false;  // It goes on in the next block.
@@ -134,15 +150,18 @@ bool Gpus::replay(int rank, const Op& op) {
 void Gpus::begin(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
   const Callback resume = call<&Gpus::advance>(this, rank);
+  if (!replays_) gpu.held_before = streams_.held_up(rank, stream_awaited(op));
   if (op.kind == Kind::kernels) {
-    gpu.left = (op.time + op.throttled) * classes_[rank].slowness + op.waiting;
+    gpu.left = (op.time + op.throttled) * classes_[rank].slowness +
+               (classes_[rank].slowest ? op.waiting : Seconds{});
     gpu.paced_at = engine_.ticks();
-    gpu.slowed = streams_.in_collective(rank);
-    gpu.timer = engine_.after(gpu.left * (gpu.slowed ? overlap_stretch_ : 1), resume);
+    gpu.stretch = stretch_of(rank);
+    gpu.timer = engine_.after(gpu.left * gpu.stretch, resume);
   } else if (op.kind == Kind::host) {
     const Ticks left = gpu.block_start + to_ticks(op.time) - engine_.ticks();
     if (left > Ticks{}) gpu.timer = engine_.after(left, resume);
   } else if (op.kind == Kind::post) {
+    if (op.stream == Stream::state && is_idle(rank, Stream::state)) gpu.behind_backlog = {};
     streams_.post(rank, op);
   } else if (op.kind == Kind::barrier) {
     ++at_barrier_;
@@ -175,26 +194,47 @@ void Gpus::book(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
   const Ticks now = engine_.ticks();
   const Seconds spent = to_seconds(now - gpu.op_start);
-  const auto split_at = [&](Ticks moment, Cause before, Cause after) {
-    const Seconds early = to_seconds(std::clamp(moment, gpu.op_start, now) - gpu.op_start);
-    gpu.booked[before] += early;
-    gpu.booked[after] += spent - early;
-  };
   if (op.kind == Kind::kernels) {
-    // The rounding to whole nanoseconds is no slowdown.
-    const Seconds slowdown = spent - op.time * classes_[rank].slowness - op.waiting;
+    // The other GPUs of the slowest replica wait for its slowest. The rounding to whole nanoseconds is no
+    // slowdown.
+    const Seconds waiting = classes_[rank].slowest ? op.waiting : Seconds{};
+    const Seconds slowdown = spent - op.time * classes_[rank].slowness - waiting;
     const Seconds real = slowdown.si > 2e-9 ? slowdown : Seconds{};
-    gpu.booked[op.cause] += spent - op.waiting - real;
-    gpu.booked[Cause::imbalance] += op.waiting;
+    gpu.booked[op.cause] += spent - waiting - real;
+    gpu.booked[Cause::imbalance] += waiting;
     gpu.booked[Cause::slowdown] += real;
-  } else if (op.kind == Kind::receive) {
-    split_at(sender_of(rank, op.stream).last_posted_at, Cause::pipeline_bubble, Cause::pipeline_comm);
-  } else if (op.kind == Kind::barrier) {
-    split_at(last_arrival_, programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance,
-             Cause::data_parallel_comm);
-  } else {
-    gpu.booked[op.cause] += spent;
+    if (!is_idle(rank, Stream::state))
+      gpu.behind_backlog += std::max(Seconds{}, real - op.throttled * classes_[rank].slowness);
+    return;
   }
+  const auto until = [&](Ticks moment) {
+    return to_seconds(std::clamp(moment, gpu.op_start, now) - gpu.op_start);
+  };
+  if (op.kind == Kind::receive) {
+    const Seconds early = until(sender_of(rank, op.stream).last_posted_at);
+    gpu.booked[Cause::pipeline_bubble] += early;
+    gpu.booked[Cause::pipeline_comm] += spent - early;
+    return;
+  }
+  if (op.kind == Kind::host) {
+    gpu.booked[op.cause] += spent;
+    gpu.host_wait += spent;
+    // Had it not waited for slower ranks, it would have waited for its host.
+    const Seconds late = gpu.booked[Cause::imbalance] - gpu.imbalance_before;
+    gpu.within_host_time += std::clamp(op.time + late - to_seconds(now - gpu.block_start), Seconds{}, late);
+    return;
+  }
+  // A wait is first for slower ranks to join the collective, and then for its traffic.
+  const Stream stream = stream_awaited(op);
+  const Seconds held = to_seconds(streams_.held_up(rank, stream) - gpu.held_before);
+  const Seconds early = op.kind == Kind::barrier ? std::max(held, until(last_arrival_)) : held;
+  gpu.booked[Cause::imbalance] += held;
+  gpu.booked[programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance] += early - held;
+  gpu.booked[op.kind == Kind::barrier ? Cause::data_parallel_comm : op.cause] += spent - early;
+  if (stream != Stream::state) return;
+  gpu.held_by_state += held;
+  // Kernels that were slowed beside traffic which outlasted them would otherwise only have waited longer.
+  if (spent > early) gpu.starved += std::exchange(gpu.behind_backlog, {});
 }
 
 void Gpus::on_traffic(std::uint32_t number) {
@@ -210,12 +250,12 @@ void Gpus::on_traffic(std::uint32_t number) {
 /// A collective's kernel takes multiprocessors and memory bandwidth from those that it runs beside.
 void Gpus::pace(int rank) {
   Gpu& gpu = gpus_[rank];
-  if (gpu.slowed == streams_.in_collective(rank)) return;
-  const Seconds done = to_seconds(engine_.ticks() - gpu.paced_at) / (gpu.slowed ? overlap_stretch_ : 1);
+  const double stretch = stretch_of(rank);
+  if (gpu.stretch == stretch) return;
+  const Seconds done = to_seconds(engine_.ticks() - gpu.paced_at) / std::exchange(gpu.stretch, stretch);
   gpu.left = std::max(Seconds{}, gpu.left - done);
   gpu.paced_at = engine_.ticks();
-  gpu.slowed = !gpu.slowed;
-  engine_.move(gpu.timer, gpu.left * (gpu.slowed ? overlap_stretch_ : 1));
+  engine_.move(gpu.timer, gpu.left * stretch);
 }
 
 void Gpus::release_barrier() {

@@ -42,8 +42,16 @@ class Gpus {
     EventId timer;
     Seconds left;  // Of the kernels at hand, undisturbed, as of `paced_at`.
     Ticks paced_at{};
-    bool slowed = false;
-    bool released = false;  // From the barrier at hand.
+    double stretch = 1;   // Of those, by the traffic beside them.
+    Ticks held_before{};  // What the op's stream had been held up for at its start.
+    /// Kernels' slowdown since the state stream was last idle.
+    Seconds behind_backlog;
+    Seconds starved;  // Of that, where the stream then kept the GPU waiting.
+    Seconds host_wait;
+    Seconds imbalance_before;  // The block at hand.
+    Seconds within_host_time;  // Of the imbalance.
+    Seconds held_by_state;     // Of the imbalance.
+    bool released = false;     // From the barrier at hand.
     std::array<int, stream_count> received{};
     Breakdown booked;
     std::map<Stretch, Ticks> stretch_times;
@@ -60,13 +68,17 @@ class Gpus {
   [[nodiscard]] bool over(int rank, const Op& op) const;
   void book(int rank, const Op& op);
   void pace(int rank);
+  [[nodiscard]] double stretch_of(int rank) const {
+    return 1 + (streams_.in_collective(rank) ? streams_.drag(rank, usual_drag_) : 0);
+  }
+  [[nodiscard]] bool is_idle(int rank, Stream stream) const;
   void release_barrier();
   void pass_barrier(std::uint32_t rank);
   [[nodiscard]] const Streams::State& sender_of(int rank, Stream stream) const;
 
   Engine& engine_;
   const std::vector<RankClass>& classes_;
-  double overlap_stretch_;
+  double usual_drag_;
   bool replays_ = false;
   const std::vector<Program>& programs_;
   std::vector<Gpu> gpus_;

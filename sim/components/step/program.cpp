@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "models/units/lists.hpp"
+#include "models/workload/parallelism/memory.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/block_writer.hpp"
@@ -25,11 +26,25 @@ struct Bucket {
     work.forward.add(part.forward);
     work.backward.add(part.backward);
     work.weights.add(part.weights);
+    work.whole_backward.add(part.whole_backward);
     held += more;
   }
-  [[nodiscard]] const Work& work_of(PassKind kind) const {
-    if (kind == PassKind::forward) return work.forward;
-    return kind == PassKind::backward ? work.backward : work.weights;
+  [[nodiscard]] const Work& work_of(const Pass& pass) const {
+    if (pass.kind != PassKind::backward) return pass.kind == PassKind::forward ? work.forward : work.weights;
+    return pass.leaves_weights || work.whole_backward.segments().empty() ? work.backward
+                                                                         : work.whole_backward;
+  }
+};
+
+/// A pass, and what it does about its chunk's weights and gradients.
+struct PassPlan {
+  Pass pass;
+  bool gathers = false;
+  bool reduces = false;
+
+  /// Plans with the same key are the same block.
+  [[nodiscard]] auto key() const {
+    return std::tuple(pass.kind, pass.chunk, pass.leaves_weights, gathers, reduces);
   }
 };
 
@@ -47,11 +62,12 @@ class Compiler {
   Compiler(const Layout& layout, const KernelModel& kernels)
       : layout_(layout),
         stack_(layout.job.stack),
-        constants_(kernels.constants()),
+        kernels_(kernels),
         model_(layout, kernels),
         gathering_(gathering_of(layout)),
         lag_(model_.lag()),
-        busy_rate_(kernels.busy_rate()) {}
+        busy_rate_(kernels.busy_rate()),
+        offloaded_(offloaded_by_chunk(layout)) {}
 
   Program compile(int stage, std::span<const int> micro_batches) {
     stage_ = stage;
@@ -72,6 +88,9 @@ class Compiler {
   }
 
  private:
+  /// Of the micro-batches, those that pass through one chunk.
+  [[nodiscard]] double share_of_batch() const { return layout_.two_way() ? 0.5 : 1; }
+
   const PartWork& layer(LayerKind kind) {
     const auto [known, added] = layers_.try_emplace(kind);
     if (added) known->second = model_.layer(kind);
@@ -87,12 +106,12 @@ class Compiler {
       buckets.back().add(part, layout_.held(parameters));
       buckets.back().regathered = regathered;
       for (const Segment& segment : part.backward.segments()) {
-        if (segment.recomputed) program_.recomputed += segment.kernels.flops;
+        if (segment.recomputed) program_.recomputed += segment.kernels.flops * share_of_batch();
       }
     };
     if (chunk.embedding) add(model_.embedding(), layout_.embedding_parameters, false);
     for (int index = chunk.first_layer; index < chunk.first_layer + chunk.layers; ++index) {
-      add(layer(layout_.model.kind_of(index)), layout_.layer_parameters[index], true);
+      add(layer(layout_.kinds[index]), layout_.layer_parameters[index], true);
     }
     if (chunk.head) add(model_.head(), layout_.head_parameters, false);
     return buckets;
@@ -120,77 +139,132 @@ class Compiler {
     const Held held = layout_.held_by_stage(stage_);
     if (!stack_.overlap_gradients && !layout_.reduces_every_pass())
       post_all(block, gradient_reduction(layout_, held), false);
-    if (layout_.model.tied && layout_.pipeline > 1 && (stage_ == 0 || stage_ == layout_.pipeline - 1)) {
+    if (layout_.two_way()) {
+      const Bytes shards = layout_.gradient_size() * layout_.shard_of(held) * (layout_.zero() > 0 ? 2 : 1);
+      block.post(Stream::state, {Peers::mirror_stage, CollectiveOp::all_reduce, shards}, false);
+    } else if (layout_.model.tied && layout_.pipeline > 1 &&
+               (stage_ == 0 || stage_ == layout_.pipeline - 1)) {
       const Bytes table =
           layout_.gradient_size() * layout_.model.vocab * layout_.model.hidden / layout_.tensor;
       block.post(Stream::state, {Peers::tied_embedding, CollectiveOp::all_reduce, table}, false);
     }
     block.add({.kind = Op::Kind::barrier});
+    const auto move_state = [&](Peers way) {
+      if (!layout_.job.offload.optimizer) return;
+      block.post(Stream::host,
+                 {way, CollectiveOp::send, layout_.job.optimizer.state_size() * layout_.shard_of(held)},
+                 false);
+      block.wait(Stream::host, Cause::optimizer);
+    };
+    move_state(Peers::from_host);
     block.run(model_.operators().optimizer(held), Cause::optimizer);
-    block.add({.cause = Cause::optimizer, .time = milliseconds(constants_.step_overhead_ms)});
+    move_state(Peers::to_host);
+    block.add({.cause = Cause::optimizer, .time = milliseconds(kernels_.constants().step_overhead_ms)});
     if (gathering_ == Gathering::after_optimizer) post_all(block, weight_gathering(layout_, held), false);
     block.add({.kind = Op::Kind::barrier});
     return block.finish();
   }
 
+  [[nodiscard]] PassPlan plan_of(std::span<const Pass> left, int micro_batches) const {
+    const Pass& pass = left.front();
+    bool reduces = pass.finishes() && (stack_.overlap_gradients || layout_.reduces_every_pass());
+    if (reduces && !layout_.reduces_every_pass() && pass.micro_batch + 1 < micro_batches * share_of_batch()) {
+      // ZeRO 2 holds a chunk's whole gradients only until it turns to another chunk.
+      reduces =
+          layout_.zero() == 2 && std::ranges::find_if(left.subspan(1), &Pass::finishes)->chunk != pass.chunk;
+    }
+    const bool gathers = gathering_ == Gathering::each_pass
+                             ? pass.kind != PassKind::weights
+                             : gathering_ == Gathering::beside_first_pass && pass.kind == PassKind::forward &&
+                                   pass.micro_batch == 0;
+    return {pass, gathers, reduces};
+  }
+
   void add_passes(int micro_batches, std::vector<int>& sequence) {
-    const ParallelismSpec& parallelism = layout_.job.parallelism;
-    const PassKind finishing =
-        parallelism.schedule == Schedule::zero_bubble ? PassKind::weights : PassKind::backward;
-    const std::vector<Pass> passes = schedule_of(parallelism, stage_, micro_batches);
-    for (auto pass = passes.begin(); pass != passes.end(); ++pass) {
-      bool reduces = pass->kind == finishing && (stack_.overlap_gradients || layout_.reduces_every_pass());
-      if (reduces && !layout_.reduces_every_pass() && pass->micro_batch < micro_batches - 1) {
-        // ZeRO 2 holds a chunk's whole gradients only until it turns to another chunk.
-        reduces = layout_.zero() == 2 &&
-                  std::ranges::find(pass + 1, passes.end(), finishing, &Pass::kind)->chunk != pass->chunk;
-      }
-      const bool gathers = gathering_ == Gathering::each_pass
-                               ? pass->kind != PassKind::weights
-                               : gathering_ == Gathering::beside_first_pass &&
-                                     pass->kind == PassKind::forward && pass->micro_batch == 0;
-      const auto [known, added] = pass_blocks_.try_emplace({pass->kind, pass->chunk, gathers, reduces});
-      if (added) known->second = pass_block(*pass, gathers, reduces);
+    const std::vector<Pass> passes =
+        schedule_of(layout_.job.parallelism, stage_, micro_batches, layout_.pairs_passes());
+    std::vector<PassPlan> plans;
+    std::vector<decltype(PassPlan{}.key())> keys;
+    for (std::span left(passes); !left.empty(); left = left.subspan(1)) {
+      keys.push_back(plans.emplace_back(plan_of(left, micro_batches)).key());
+      if (left.front().paired) continue;
+      const auto [known, added] = pass_blocks_.try_emplace(keys);
+      if (added) known->second = pass_block(plans);
       sequence.push_back(known->second);
+      plans.clear();
+      keys.clear();
     }
   }
 
-  int pass_block(const Pass& pass, bool gathers, bool reduces) {
-    const Chunk& chunk = layout_.chunk(stage_, pass.chunk);
-    const bool forward = pass.kind == PassKind::forward;
-    const bool moves = pass.kind != PassKind::weights;
-    const Stream stream = forward ? Stream::to_next : Stream::to_previous;
-    const bool sequence_parallel = layout_.job.parallelism.sequence_parallel;
-    const bool scattered = !sequence_parallel && stack_.scatters_sends && layout_.tensor > 1;
-    const Bytes whole{2 * layout_.tokens() * layout_.model.hidden};
-
+  /// Of one plan, or of a forward and a backward one that are paired.
+  int pass_block(std::span<const PassPlan> plans) {
     BlockWriter block(program_, lag_, busy_rate_);
-    if (moves && !(forward ? chunk.embedding : chunk.head)) {
-      block.add({.kind = Op::Kind::receive, .stream = stream});
-      if (scattered) {
-        block.post(Stream::layer, {Peers::tensor, CollectiveOp::all_gather, whole}, false);
-        block.wait(Stream::layer, Cause::pipeline_comm);
-      }
+    for (const PassPlan& plan : plans) receive(block, plan.pass);
+    // Activations leave beside the forward pass, and come back beside the backward pass.
+    bool offloads = false;
+    for (const auto& [pass, gathers, reduces] : plans) {
+      const Bytes size = offloaded_[layout_.chunk_number(stage_, pass.chunk)];
+      if (size == Bytes{} || pass.kind == PassKind::weights) continue;
+      block.post(
+          Stream::host,
+          {pass.kind == PassKind::forward ? Peers::to_host : Peers::from_host, CollectiveOp::send, size},
+          false);
+      offloads = true;
     }
-    add_buckets(block, pass, gathers, reduces);
-    if (!stack_.cuda_graphs) block.wait_for_host(microseconds(constants_.launch_us));
-    if (moves && !(forward ? chunk.head : chunk.embedding)) {
-      block.post(stream,
-                 {forward ? Peers::next_stage : Peers::previous_stage, CollectiveOp::send,
-                  whole / (sequence_parallel || scattered ? layout_.tensor : 1)},
-                 false);
-      if (!stack_.overlap_pipeline) block.wait(stream, Cause::pipeline_comm);
+    if (plans.size() == 1) {
+      add_buckets(block, plans.front());
+    } else {
+      block.run_paired([&] { add_buckets(block, plans.back()); }, [&] { add_buckets(block, plans.front()); });
     }
-    if (reduces && layout_.reduces_every_pass()) block.wait(Stream::state, Cause::data_parallel_comm);
+    if (!stack_.graphs(GraphScope::step)) block.wait_for_host(kernels_.launch_time(), stack_.cuda_graphs);
+    if (offloads) block.wait(Stream::host, Cause::slowdown);
+    for (const PassPlan& plan : plans) send(block, plan.pass);
+    if (plans.back().reduces && layout_.reduces_every_pass())
+      block.wait(Stream::state, Cause::data_parallel_comm);
     return block.finish();
   }
 
-  void add_buckets(BlockWriter& block, const Pass& pass, bool gathers, bool reduces) {
+  [[nodiscard]] Stream stream_of(const Pass& pass) const {
+    const bool reversed = layout_.two_way() && pass.chunk == 1;
+    return (pass.kind == PassKind::forward) != reversed ? Stream::to_next : Stream::to_previous;
+  }
+  [[nodiscard]] Bytes passed_on() const { return {2 * layout_.tokens() * layout_.model.hidden}; }
+  [[nodiscard]] bool scatters_sends() const {
+    return !layout_.job.parallelism.sequence_parallel && stack_.scatters_sends && layout_.tensor > 1;
+  }
+
+  void receive(BlockWriter& block, const Pass& pass) const {
+    const Chunk& chunk = layout_.chunk(stage_, pass.chunk);
+    if (pass.kind == PassKind::weights || (pass.kind == PassKind::forward ? chunk.embedding : chunk.head))
+      return;
+    block.add({.kind = Op::Kind::receive, .stream = stream_of(pass)});
+    if (!scatters_sends()) return;
+    block.post(Stream::layer, {Peers::tensor, CollectiveOp::all_gather, passed_on()}, false);
+    block.wait(Stream::layer, Cause::pipeline_comm);
+  }
+
+  void send(BlockWriter& block, const Pass& pass) const {
+    const Chunk& chunk = layout_.chunk(stage_, pass.chunk);
+    if (pass.kind == PassKind::weights || (pass.kind == PassKind::forward ? chunk.head : chunk.embedding))
+      return;
+    const Stream stream = stream_of(pass);
+    const bool split = layout_.job.parallelism.sequence_parallel || scatters_sends();
+    block.post(stream,
+               {stream == Stream::to_next ? Peers::next_stage : Peers::previous_stage, CollectiveOp::send,
+                passed_on() / (split ? layout_.tensor : 1)},
+               false);
+    if (!stack_.overlap_pipeline) block.wait(stream, Cause::pipeline_comm);
+  }
+
+  void add_buckets(BlockWriter& block, const PassPlan& plan) {
+    const Pass& pass = plan.pass;
+    const bool gathers = plan.gathers;
+    const bool reduces = plan.reduces;
     std::vector order = mapped(buckets_[pass.chunk], [](const Bucket& bucket) { return &bucket; });
     if (pass.kind != PassKind::forward) std::ranges::reverse(order);
     if (!gathers && !reduces) {
       Work merged;
-      for (const Bucket* bucket : order) merged.add(bucket->work_of(pass.kind));
+      for (const Bucket* bucket : order) merged.add(bucket->work_of(pass));
       return block.run(merged);
     }
     // FSDP fetches one bucket ahead.
@@ -204,7 +278,7 @@ class Compiler {
     int posted_since = 0;
     for (std::size_t index = 0; index < order.size(); ++index) {
       const Bucket& bucket = *order[index];
-      Work work = bucket.work_of(pass.kind);
+      Work work = bucket.work_of(pass);
       if (fetched) {
         block.wait(Stream::state, Cause::data_parallel_comm, posted_since);
         work.add(model_.operators().copy(weight_size * bucket.held.total()));
@@ -227,18 +301,19 @@ class Compiler {
 
   const Layout& layout_;
   const StackSpec& stack_;
-  const ComputeConstants& constants_;
+  const KernelModel& kernels_;
   ModelWork model_;
   Gathering gathering_;
   double lag_;
   Bandwidth busy_rate_;
+  std::vector<Bytes> offloaded_;
   std::map<LayerKind, PartWork> layers_;
 
   // Of the stage at hand.
   int stage_ = 0;
   Program program_;
   std::vector<std::vector<Bucket>> buckets_;  // By chunk.
-  std::map<std::tuple<PassKind, int, bool, bool>, int> pass_blocks_;
+  std::map<std::vector<decltype(PassPlan{}.key())>, int> pass_blocks_;
 };
 
 }  // namespace

@@ -10,14 +10,14 @@
 namespace clustersim {
 
 /// A rank's communication queues, each served in order beside its kernels.
-enum class Stream { layer, state, to_next, to_previous, host };
-inline constexpr std::size_t stream_count = 5;
+enum class Stream { layer, state, to_next, to_previous, host, experts };
+inline constexpr std::size_t stream_count = 6;
 
 struct Op {
   enum class Kind {
-    kernels,       // Runs for `time`, `throttled` and `waiting`.
+    kernels,       // Runs for `time` and `throttled`, and on the slowest ranks for `waiting` too.
     host,          // Waits until `time` after the block's first op that is not a receive.
-    post,          // Queues traffic number `count` on `stream`, which starts `time` late.
+    post,          // Queues traffic number `count` on `stream`, which starts `time` late and has `drag`.
     wait_all_but,  // Waits until at most `count` of the stream's posts are unfinished.
     wait_first,    // Waits until the step's first `count` posts on the stream have finished.
     receive,       // Waits for the next send that a neighbour posts on its `stream`.
@@ -31,6 +31,7 @@ struct Op {
   Seconds time;
   Seconds throttled;
   Seconds waiting;
+  double drag = 0;  // How much longer kernels take beside a post; 0 for the calibration's `overlap_slowdown`.
 };
 
 using Block = std::vector<Op>;

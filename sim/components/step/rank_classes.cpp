@@ -82,6 +82,7 @@ RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const
       RankClass& ranks = classes_[class_of(stage, rank)];
       if (ranks.size == 0) {
         ranks.stage = stage;
+        ranks.slowest = rank < layout_.tensor * layout_.context;
         ranks.next = class_of((stage + 1) % layout.pipeline, rank);
         ranks.previous = class_of((stage + layout.pipeline - 1) % layout.pipeline, rank);
       }
@@ -107,8 +108,9 @@ void RankClasses::place_ranks() {
   }
 }
 
-/// Replicas are alike if they leave NVLink at the same places, and neither has the degraded node. Where
-/// they straddle nodes unevenly their neighbours differ too, so they must also start at the same place.
+/// Replicas are alike if they leave NVLink at the same places, and neither is the first, which is the
+/// slowest, nor has the degraded node. Where they straddle nodes unevenly their neighbours differ too, so
+/// they must also start at the same place.
 void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts) {
   const bool degraded = condition.slow_gpu != 1 || condition.slow_node != 1 || condition.slow_link != 1 ||
                         condition.foreign_spare;
@@ -116,10 +118,10 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
   const int width = layout_.tensor * layout_.context;
   const int stride = stride_of(layout_, "dp");
   const bool straddles = stride % domain != 0 && domain % stride != 0;
-  const int most = most_lanes * parts;
+  const int most = most_lanes * parts + 1;
   std::map<std::size_t, int> lanes;
   for (int first = 0; first < ranks_; first += width) {
-    std::size_t shape = degraded && gpu_of(0, first) < cluster.node.gpus ? first + 1 : 0;
+    std::size_t shape = first == 0 || (degraded && gpu_of(0, first) < cluster.node.gpus) ? first + 1 : 0;
     boost::hash_combine(shape, 1LL * first * parts / ranks_);
     if (straddles) boost::hash_combine(shape, gpu_of(0, first) % domain);
     for (int stage = 0; stage < layout_.pipeline; ++stage) {
@@ -138,19 +140,21 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
 
 std::vector<Channel> RankClasses::pair_channels(Peers peers) const {
   const int stages = layout_.pipeline;
-  const bool tied = peers == Peers::tied_embedding;
+  // Both of a pair take part in the sum of their gradients, and the sender alone in a send.
+  const bool mirrored = peers == Peers::tied_embedding || peers == Peers::mirror_stage;
+  const int firsts = peers == Peers::tied_embedding ? 1 : stages / (mirrored ? 2 : 1);
   const int hop = peers == Peers::next_stage ? 1 : stages - 1;
-  std::vector<Channel> channels(tied ? lanes_ : classes_.size(), {.groups = {.size = 2}});
-  for (int stage = 0; stage < (tied ? 1 : stages); ++stage) {
+  std::vector<Channel> channels(static_cast<std::size_t>(firsts) * lanes_, {.groups = {.size = 2}});
+  for (int stage = 0; stage < firsts; ++stage) {
+    const int partner = mirrored ? stages - 1 - stage : (stage + hop) % stages;
     for (int rank = 0; rank < ranks_; ++rank) {
       Channel& channel = channels[class_of(stage, rank)];
       if (channel.classes.empty()) {
-        channel.groups.gpus.reserve(2 * static_cast<std::size_t>(ranks_ / lanes_));
         channel.classes.push_back(class_of(stage, rank));
-        if (tied) channel.classes.push_back(class_of(stages - 1, rank));
+        if (mirrored) channel.classes.push_back(class_of(partner, rank));
       }
       channel.groups.gpus.push_back(gpu_of(stage, rank));
-      channel.groups.gpus.push_back(gpu_of((stage + hop) % stages, rank));
+      channel.groups.gpus.push_back(gpu_of(partner, rank));
     }
   }
   return channels;

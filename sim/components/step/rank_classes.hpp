@@ -16,6 +16,7 @@ struct RankClass {
   double slowness = 1;  // Of its kernels.
   int next = 0;         // The classes of its neighbours in the pipeline, which is a ring.
   int previous = 0;
+  bool slowest = true;  // It is of the replica that has the job's slowest GPU, host and samples.
 };
 
 /// Like communicators, which act in lock step, and the classes that take part.

@@ -1,13 +1,14 @@
 #include "sim/components/step/step_recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace clustersim {
 namespace {
 
 constexpr std::size_t most_meters_a_kind = 4;
-constexpr std::array<std::string_view, stream_count> stream_names{"layer", "state", "to_next", "to_previous",
-                                                                  "host"};
+constexpr std::array<std::string_view, stream_count> stream_names{"layer",       "state", "to_next",
+                                                                  "to_previous", "host",  "experts"};
 
 }  // namespace
 
@@ -99,7 +100,7 @@ void StepRecorder::read_meters() {
   busy_totals_.observe(engine_.now(), busy_s_);
 }
 
-StepRecording StepRecorder::finish(const ParallelismSpec& parallelism, int micro_batches) {
+StepRecording StepRecorder::finish(const ParallelismSpec& parallelism, int micro_batches, bool pairs) {
   read_meters();
   StepRecording step{.time = engine_.now(),
                      .micro_batches = micro_batches,
@@ -107,7 +108,10 @@ StepRecording StepRecorder::finish(const ParallelismSpec& parallelism, int micro
                      .cut_short = operations_ > StepRecording::most_operations};
   for (Follower& follower : followers_) {
     RankTrack& track = step.ranks.emplace_back(std::move(follower.track));
-    track.passes = schedule_of(parallelism, track.stage, micro_batches);
+    track.passes = schedule_of(parallelism, track.stage, micro_batches, pairs);
+    // A pair is one block, which goes by its forward pass.
+    bool follows_pair = false;
+    std::erase_if(track.passes, [&](const Pass& pass) { return std::exchange(follows_pair, pass.paired); });
   }
   const std::vector<SlicedTotals::Slice> slices = busy_totals_.slices();
   for (const SlicedTotals::Slice& slice : slices) step.slice_ends.push_back(slice.end);

@@ -29,7 +29,7 @@ class StepRecorder {
   void transfer_ended(std::span<const int> ranks, Stream stream);
 
   /// Once the step is over. The schedule says which passes the blocks were.
-  StepRecording finish(const ParallelismSpec& parallelism, int micro_batches);
+  StepRecording finish(const ParallelismSpec& parallelism, int micro_batches, bool pairs = false);
 
  private:
   struct Follower {

@@ -17,6 +17,7 @@ constexpr double negligible_drift = 0.005;
 
 /// Of one class of ranks.
 double passes_in(const Layout& layout, double micro_batches) {
+  if (layout.pairs_passes()) return 4.0 * layout.model.layers / layout.pipeline * micro_batches;
   return 2 * (layout.reduces_every_pass() ? layout.model.layers : layout.virtual_stages()) * micro_batches;
 }
 
@@ -87,7 +88,7 @@ FabricReport extended(const Sample& shorter, const Sample& longer, double period
 /// The most micro-batches, in whole periods of the schedule, whose operations a recording has room for.
 int recordable_micro_batches(const Layout& layout, const KernelModel& kernels, const RankClasses& ranks) {
   const int all = layout.micro_batches;
-  const int few = shortest_like_schedule(layout.job.parallelism, all);
+  const int few = shortest_like_schedule(layout.job.parallelism, all, layout.pairs_passes());
   if (few == all) return all;
   const std::vector<Program> programs =
       compile_programs(layout, kernels, std::array{few, few + layout.pipeline});
@@ -109,11 +110,11 @@ int recordable_micro_batches(const Layout& layout, const KernelModel& kernels, c
 SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& cluster,
                             const Calibration& calibration, const StepCondition& condition,
                             const Options& options, Counters counters) {
-  const KernelModel kernels(cluster.node.gpu, calibration.compute);
+  const KernelModel kernels(cluster.node, calibration.compute, layout.job.stack.release);
   const RankClasses ranks(layout, cluster, condition, options.shortcuts.fold, parts);
   const int all = layout.micro_batches;
   const int period = layout.pipeline;
-  int few = shortest_like_schedule(layout.job.parallelism, all);
+  int few = shortest_like_schedule(layout.job.parallelism, all, layout.pairs_passes());
   for (;; few += few / period * period) {
     const bool skips = options.shortcuts.skip && 2.0 * few + period < all;
     const std::vector<int> counts = skips ? std::vector{few, few + period} : std::vector{all};
@@ -140,6 +141,9 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
     // What shrinks as the step grows cannot go below nothing.
     for (Seconds& amount : breakdown.amounts) amount = std::max(amount, Seconds{});
     step.timing.time = breakdown.total();
+    step.timing.host_wait = {
+        std::clamp(std::lerp(shorter.timing.host_wait.si, longer.timing.host_wait.si, periods), 0.0,
+                   breakdown[Cause::slowdown].si)};
     step.fabric = extended(shorter, longer, periods, step.timing.time);
     return step;
   }
@@ -165,7 +169,7 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
       step_in_parts(1, layout, evened(cluster), calibration, condition, options, Counters::dropped).timing);
   const auto doubt = [&] { return (drifting(step.timing) - on_even) / step.timing.time; };
   if (doubt() <= negligible_drift) return step;
-  const int few = shortest_like_schedule(layout.job.parallelism, layout.micro_batches);
+  const int few = shortest_like_schedule(layout.job.parallelism, layout.micro_batches, layout.pairs_passes());
   const int simulated = std::min(2 * few + layout.pipeline, layout.micro_batches);
   const int parts = affordable_parts(layout, layout.pipeline * passes_in(layout, simulated));
   if (parts > 1) step = step_in_parts(parts, layout, cluster, calibration, condition, options, counters);
@@ -175,7 +179,7 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
 
 StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                           const Options& options) {
-  const KernelModel kernels(cluster.node.gpu, calibration.compute);
+  const KernelModel kernels(cluster.node, calibration.compute, layout.job.stack.release);
   const int parts = replicas_may_drift(layout, cluster)
                         ? simulate_step(layout, cluster, calibration, {}, options).parts
                         : 1;
@@ -186,7 +190,7 @@ StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, cons
   StepRecorder recorder(rig.engine, rig.fabric, ranks, programs);
   rig.gpus.report_to(recorder);
   rig.gpus.step(0);
-  StepRecording step = recorder.finish(layout.job.parallelism, count);
+  StepRecording step = recorder.finish(layout.job.parallelism, count, layout.pairs_passes());
   step.all_micro_batches = layout.micro_batches;
   return step;
 }

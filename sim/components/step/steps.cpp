@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/catalog/traits.hpp"
+#include "models/workload/layers/model_work.hpp"
 
 namespace clustersim {
 namespace {
@@ -14,7 +15,7 @@ ModelFigures figures_of(const Layout& layout, const ClusterSpec& cluster, const 
   const GpuSpec& gpu = cluster.node.gpu;
   const auto per_gpu = [&](Flops flops) { return flops / layout.gpus / step.timing.time; };
   const auto needed = [&](Mask mask) {
-    return layout.model.training_flops_per_token(*job.sequence_length, mask) * *job.tokens_per_step();
+    return layout.model.training_flops_per_token(document_length(job), mask) * *job.tokens_per_step();
   };
   const FlopRate peak = traits_of(job.precision).peak(gpu);
   const FlopRate rate = per_gpu(needed(Mask::causal));
@@ -58,9 +59,13 @@ StepResult Steps::healthy() {
     const Layout layout(job_, cluster_.gpus());
     const SimulatedStep step = found({});
     result = {.timing = step.timing, .model = figures_of(layout, cluster_, step), .fabric = step.fabric};
+    const KernelModel kernels(cluster_.node, calibration_.compute, job_.stack.release);
+    result.lateness = ModelWork(layout, kernels).lateness();
     result.lock_step_doubt = step.lock_step_doubt;
     result.uncovered = uncovered(calibration_.validated, cluster_, job_);
-    result.error_band = calibration_.validated.error_band * (result.uncovered.empty() ? 1 : 2);
+    result.error_band = calibration_.validated.error_band *
+                        calibration_.validated.band_factors.*BandFactors::of(job_) *
+                        (result.uncovered.empty() ? 1 : 2);
     result.fits_in_memory = result.model->memory.fits();
     if (!result.fits_in_memory) result.ways_to_fit = ways_to_fit(job_, cluster_);
   }

@@ -11,7 +11,9 @@ namespace clustersim {
 namespace {
 
 bool is_send(Stream stream) { return stream == Stream::to_next || stream == Stream::to_previous; }
-bool is_collective(Stream stream) { return stream == Stream::layer || stream == Stream::state; }
+bool is_collective(Stream stream) {
+  return stream == Stream::layer || stream == Stream::state || stream == Stream::experts;
+}
 
 }  // namespace
 
@@ -65,7 +67,8 @@ void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<P
         if (added) {
           known->second = with_host ? fabric_->add_host_transfer(channel.groups.gpus, peers == Peers::to_host,
                                                                  traffic.size * traffic.repeat)
-                                    : fabric_->add_transfer(*id, traffic.op, traffic.size, traffic.repeat);
+                                    : fabric_->add_transfer(*id, traffic.op, traffic.size, traffic.repeat,
+                                                            traffic.fanout);
         }
         routes_[rank][index] = {static_cast<int>(channels_.size()), known->second};
       }
@@ -82,7 +85,7 @@ void Streams::begin_step() {
 
 void Streams::post(int rank, const Op& op) {
   Queue& posts = queue(rank, op.stream);
-  posts.posts.push_back({routes_[rank][op.count], engine_.ticks(), op.time});
+  posts.posts.push_back({routes_[rank][op.count], engine_.ticks(), op.time, op.drag});
   if (!fabric_ && op.stream == Stream::state)
     posts.free_at = std::max(posts.free_at, engine_.ticks()) +
                     to_ticks(op.time + fixed_times_[posts.posts.back().route.transfer]);
@@ -90,12 +93,34 @@ void Streams::post(int rank, const Op& op) {
   if (posts.state.posted++ == posts.state.finished) arrive(rank, op.stream);
 }
 
-void Streams::arrive(int rank, Stream stream) {
+double Streams::drag(int rank, double usual) const {
+  double most = 0;
+  for (const Stream stream : {Stream::layer, Stream::state, Stream::experts}) {
+    const Queue& posts = queue(rank, stream);
+    if (!posts.under_way) continue;
+    const double own = posts.posts[posts.head].drag;
+    most = std::max(most, own > 0 ? own : usual);
+  }
+  return most;
+}
+
+Ticks Streams::held_up(int rank, Stream stream) const {
   const Queue& posts = queue(rank, stream);
+  return posts.held + engine_.ticks() - posts.held_since.value_or(engine_.ticks());
+}
+
+void Streams::arrive(int rank, Stream stream) {
+  Queue& posts = queue(rank, stream);
+  posts.held_since = engine_.ticks();
   const Posted& first = posts.posts[posts.head];
   Meeting& channel = channels_[first.route.channel];
   if (++channel.arrived < channel.classes.size()) return;
   channel.arrived = 0;
+  for (const int member : channel.classes) {
+    Queue& joined = queue(member, stream);
+    joined.held += engine_.ticks() - *std::exchange(joined.held_since, {});
+    joined.under_way = true;
+  }
   channel.stream = stream;
   channel.transfer = first.route.transfer;
   if (recorder_) recorder_->transfer_began(channel.classes, stream);
@@ -125,6 +150,7 @@ void Streams::finish(std::uint32_t channel) {
   for (const int rank : members) {
     Queue& posts = queue(rank, stream);
     posts.state.last_posted_at = posts.posts[posts.head++].at;
+    posts.under_way = false;
     --unfinished_;
     if (is_collective(stream)) --collectives_[rank];
     if (++posts.state.finished < posts.state.posted) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "sim/components/fabric/fabric.hpp"
@@ -39,6 +40,10 @@ class Streams {
   [[nodiscard]] const State& state(int rank, Stream stream) const { return queue(rank, stream).state; }
   /// Whether one of the class's collectives is on the GPU.
   [[nodiscard]] bool in_collective(int rank) const { return collectives_[rank] > 0; }
+  /// How much longer its kernels take beside them, where one of NCCL's adds `usual`.
+  [[nodiscard]] double drag(int rank, double usual) const;
+  /// How long, in all, the first post of a stream has waited for other classes to join it.
+  [[nodiscard]] Ticks held_up(int rank, Stream stream) const;
   /// Over fixed times, how long the state stream's unfinished posts will still take.
   [[nodiscard]] Ticks state_backlog(int rank) const {
     return std::max(Ticks{}, queue(rank, Stream::state).free_at - engine_.ticks());
@@ -54,12 +59,16 @@ class Streams {
     Route route;
     Ticks at;
     Seconds delay;
+    double drag = 0;
   };
   struct Queue {
     State state;
     std::vector<Posted> posts;  // Those from `head` on are unfinished.
     std::size_t head = 0;
     Ticks free_at{};
+    bool under_way = false;
+    Ticks held{};
+    std::optional<Ticks> held_since;
   };
   struct Meeting {
     std::vector<int> classes;

@@ -74,11 +74,17 @@ std::optional<Header> find_header(const std::vector<std::string_view>& lines,
   std::optional<Header> best;
   std::ptrdiff_t most = 0;
   for (std::size_t line = 0; line < std::min(lines.size(), lowest_header); ++line) {
-    for (const char separator : {',', ';', '\t', '|'}) {
+    const auto names_by = [&](char separator) {
       std::size_t first = 0;
       const auto record = Splitter(separator).record({lines[line]}, first);
-      if (!record) continue;
-      const std::vector<std::string> names = column_names(record->cells);
+      return record ? column_names(record->cells) : std::vector<std::string>{};
+    };
+    // One cell of a row may list columns by another separator.
+    const bool is_row =
+        best && best->names.size() > 1 && names_by(best->separator).size() == best->names.size();
+    for (const char separator : {',', ';', '\t', '|'}) {
+      if (is_row && separator != best->separator) continue;
+      const std::vector<std::string> names = names_by(separator);
       const auto found =
           std::ranges::count_if(known, [&](const std::string& name) { return contains(names, name); });
       if (found > std::exchange(most, std::max(most, found))) best = Header{line, separator, names};

@@ -77,6 +77,18 @@ void check_emulated(const Scenario& scenario, Problems& problems) {
     add_problem(problems, "job.model.step_time",
                 "emulates the model, so its shape would have no effect; give one or the other");
   }
+  for (const auto& [key, given] : {std::pair("documents", job.documents.has_value()),
+                                   {"offload", job.offload.optimizer || job.offload.activation_layers > 0},
+                                   {"optimizer", job.optimizer.state_size() != OptimizerSpec{}.state_size() ||
+                                                     job.optimizer.kind != OptimizerKind::adam},
+                                   {"recompute_modules", !job.recompute_modules.empty()},
+                                   {"recompute_layers", job.recompute_layers.has_value()},
+                                   {"expert_routing", job.expert_routing != ExpertRouting::learned},
+                                   {"bf16_layers", job.bf16_layers > 0}}) {
+    if (given)
+      add_problem(problems, fmt::format("job.{}", key),
+                  "needs a model with layers, and this one is emulated; remove it");
+  }
   if (std::fmod(scenario.cluster.gpus(), job.parallelism.gpus_per_replica()) != 0) {
     add_problem(problems, "job.parallelism",
                 "tensor x pipeline x context must divide the {} GPUs; change one of them",
@@ -100,10 +112,12 @@ void validate_job(Scenario& scenario, Problems& problems) {
     scenario.warnings.emplace_back(
         "job.model has no experts, so it is dense, and top_k and expert_ffn do nothing.");
   }
+  if (problems.empty()) validate_layers(job.model, problems, scenario.warnings);
   settle_sequence_length(job, problems);
   if (problems.empty()) problems = layout_problems(job, scenario.cluster);
   if (const std::string why = why_unsupported(job.precision, scenario.cluster.node.gpu); !why.empty())
     problems.push_back({"job.precision", why});
+  if (problems.empty()) validate_techniques(scenario, problems);
 }
 
 }  // namespace clustersim

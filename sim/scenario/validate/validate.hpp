@@ -11,6 +11,10 @@ namespace clustersim {
 // Rules that span fields. Each may fill in a default that depends on other fields, and note an assumption.
 // The cluster is checked first, and then the job; the rest run only where those two are sound.
 void validate_cluster(Scenario& scenario, Problems& problems);
+/// A transformer's shape, once it has its four sizes.
+void validate_layers(const ModelSpec& model, Problems& problems, std::vector<std::string>& warnings);
+/// How a job that can be laid out trains: its formats, recomputation, offload, documents and dispatch.
+void validate_techniques(Scenario& scenario, Problems& problems);
 void validate_job(Scenario& scenario, Problems& problems);
 void validate_storage(Scenario& scenario, Problems& problems);
 void validate_cost(Scenario& scenario, Problems& problems);

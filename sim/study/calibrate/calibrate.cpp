@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -20,6 +21,9 @@ namespace {
 constexpr double measurement_noise = 0.03;
 // A source's rows share their cluster's and software's quirks, so more of them soon add nothing.
 constexpr double most_independent_rows = 8;
+// Among many sources each counts for less, and one of a few rows, which has their noise too, for less still.
+constexpr double rows_a_source = 4;
+constexpr double rows_that_halve = 2;
 // Kernels timed alone run cooler and with warmer caches than in training.
 constexpr double kernel_weight = 0.15;
 constexpr std::size_t fewest_sources_to_hold_out = 3;
@@ -100,7 +104,8 @@ std::vector<Observation> observations_of(const Rows& rows) {
     const std::map<std::string, int>& sources = counts[row->kind];
     const bool by_source = sources.size() >= fewest_sources_to_hold_out;
     const double count = sources.at(row->source);
-    const double share = (by_source ? most_independent_rows : std::min(count, most_independent_rows)) / count;
+    const double share = by_source ? rows_a_source / (count + rows_that_halve)
+                                   : std::min(count, most_independent_rows) / count;
     const std::string fold =
         by_source ? row->source : fmt::format("\n{}", observations.size() % most_row_folds);
     observations.push_back({share * (row->kind == Measured::kernel ? kernel_weight : 1) /
@@ -156,19 +161,44 @@ void fit(const Rows& rows, const std::string& prefix, CalibrationStudy& study,
 }
 
 /// The held-out error that `band_share` of the rows stay within, each source weighing the same.
-double error_band_of(const FittedTable& table) {
-  std::vector<FittedRow> rows = table.rows;
+double error_band_of(std::vector<FittedRow> rows) {
+  std::map<std::string, double> counts;
+  for (const FittedRow& row : rows) ++counts[row.source];
   const auto size = [](const FittedRow& row) {
     return std::abs(row.errors.held_out.value_or(row.errors.before));
   };
   std::ranges::sort(rows, {}, size);
   double share = 0;
   for (const FittedRow& row : rows) {
-    share += 1.0 / std::ranges::find(table.sources, row.source, &FittedSource::name)->rows /
-             static_cast<double>(table.sources.size());
+    share += 1 / counts[row.source] / static_cast<double>(counts.size());
     if (share >= band_share) return std::ceil(size(row) * 1000) / 1000;
   }
   return size(rows.back());
+}
+
+/// A few runs of one's own can widen the band, but say too little of other jobs to narrow it. A kind of job
+/// has a band of its own where enough sources ran it.
+void set_error_bands(const FittedTable& steps, const Rows& rows, Validation& validated) {
+  const Validation before = validated;
+  validated.error_band = std::max(before.error_band, error_band_of(steps.rows));
+  for (const auto kind : {&BandFactors::dense, &BandFactors::dense_narrow, &BandFactors::experts,
+                          &BandFactors::experts_narrow}) {
+    std::vector<FittedRow> alike;
+    std::set<std::string> sources;
+    auto fitted = steps.rows.begin();
+    for (const Measurement* row : rows) {
+      if (row->kind != Measured::step) continue;
+      const FittedRow& errors = *fitted++;
+      if (BandFactors::of(*row->scenario->job) != kind) continue;
+      alike.push_back(errors);
+      sources.insert(row->source);
+    }
+    if (alike.empty() || validated.error_band == 0) continue;
+    const double least =
+        sources.size() >= fewest_sources_to_hold_out ? 0 : before.error_band * before.band_factors.*kind;
+    validated.band_factors.*kind =
+        std::ceil(100 * std::max(least, error_band_of(alike)) / validated.error_band) / 100;
+  }
 }
 
 }  // namespace
@@ -187,10 +217,10 @@ CalibrationStudy calibrate(const std::vector<Measurement>& measurements, const C
   for (const Measurement* row : others) {
     if (row->scenario) cover(validated, row->scenario->cluster, *row->scenario->job);
   }
-  // A few runs of one's own can widen the band, but say too little of other jobs to narrow it.
   const auto steps = std::ranges::find(study.tables, Measured::step, &FittedTable::kind);
-  if (steps != study.tables.end())
-    validated.error_band = std::max(validated.error_band, error_band_of(*steps));
+  if (steps == study.tables.end()) return study;
+  set_error_bands(*steps, others, validated);
+  validated.revision = step_revision;
   return study;
 }
 

@@ -7,6 +7,7 @@
 #include "models/units/lists.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "sim/study/calibrate/rows.hpp"
 
 namespace clustersim {
@@ -53,11 +54,11 @@ constexpr std::array<Column, 30> columns{{
     {"nvls", "cluster.nvlink.nvls", Cell::flag},
 }};
 
-constexpr std::array<std::string_view, 21> other_columns{
+constexpr std::array<std::string_view, 22> other_columns{
     "id", "source", "scenario", "model", "step_time_s", "outcome", "gpus", "gpus_per_node", "nvlink_domain",
-    "nics_per_node", "nic_gbps", "network_kind",
+    "nics_per_node", "nic_gbps", "network_kind", "year",
     // For the reader alone.
-    "source_url", "framework", "year", "dp", "tokens_per_s", "reported_mfu", "peak_memory_gib", "assumed",
+    "source_url", "framework", "label", "dp", "tokens_per_s", "reported_mfu", "peak_memory_gib", "assumed",
     "note"};
 
 std::string value_of(const CsvTable& table, const CsvRow& row, const Column& column) {
@@ -103,9 +104,19 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   for (const Column& column : columns) {
     if (row.has(column.name)) add_text(sets, "{}={}", column.path, value_of(table, row, column));
   }
+  if (const std::string year = row.text("year"); year.size() == 4 && number_in<int>(year) >= 2000)
+    add_text(sets, "job.stack.release={}-06", year);
   add_cluster(table, row, file ? load_scenario(*file, base.sets, base.files).cluster.node.gpus : 8, sets);
-  for (const auto& [column, cell] : row.cells) {
-    if (is_path(column)) add_text(sets, "{}={}", column, cell);
+  // Naming a preset drops what was set over the one before, so those columns go first.
+  std::vector<std::pair<std::string, std::string>> cells(row.cells.begin(), row.cells.end());
+  std::ranges::stable_partition(cells, [](const auto& cell) {
+    return cell.first.ends_with(".preset") || cell.first.ends_with(".huggingface");
+  });
+  for (const auto& [column, cell] : cells) {
+    if (!is_path(column)) continue;
+    const bool names_file = column == "job.model.huggingface";
+    add_text(sets, "{}={}", column,
+             names_file ? (std::filesystem::path(table.file).parent_path() / cell).string() : cell);
   }
   append(sets, base.sets);
   Scenario scenario =

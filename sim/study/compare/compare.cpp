@@ -75,6 +75,10 @@ std::vector<std::string> differences_in_work(const Measure& measure, const Compa
   if (a.global_batch != b.global_batch)
     add_text(reasons, "global batch ({} against {})", *a.global_batch, *b.global_batch);
   if (a.sequence_length != b.sequence_length) reasons.emplace_back("sequence length");
+  if (a.sequence_length && a.sequence_length == b.sequence_length &&
+      (document_length(a) != document_length(b) || a.pads_documents() != b.pads_documents()))
+    reasons.emplace_back("length of documents");
+  if (a.expert_routing != b.expert_routing) reasons.emplace_back("expert routing");
   if (a.precision != b.precision)
     add_text(reasons, "precision ({} against {})", name_of(a.precision), name_of(b.precision));
   return reasons;

@@ -96,6 +96,7 @@ std::string path_of(LayoutField field) {
 LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& space) {
   constexpr int most_chunks = 8;
   LayoutSpace usual = space;
+  usual.spare_memory = usual_spare_memory;
   usual.kept.insert({LayoutField::sequence_parallel, LayoutField::shard_group});
   usual.allowed = [](const LayoutChoice& choice) {
     const ParallelismSpec& split = choice.parallelism;
@@ -122,12 +123,40 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
   throw Infeasible(text + "; shorten the sequence, or give a batch that the replicas can share");
 }
 
+/// What a team that trains experts on Megatron-Core turns on, where its release and its GPUs have it.
+Json usual_expert_software(const Scenario& scenario) {
+  const StackSpec& stack = scenario.job->stack;
+  const GpuSpec& gpu = scenario.cluster.node.gpu;
+  const bool has_libraries = gpu.fp8_flops && gpu.nvlink.bandwidth > Bandwidth{};
+  if (!(scenario.job->model.experts > 0) || !stack.tuned_matmuls || !has_libraries ||
+      stack.release < month_of(2025, 3))
+    return Json::object();
+  const bool hybrid = gpu.nvlink.switched && stack.release >= month_of(2025, 11);
+  Json software{{"dispatcher", hybrid ? "hybridep" : "deepep"}};
+  if (hybrid) software.update({{"cuda_graphs", true}, {"graph_scope", "layers"}});
+  return software;
+}
+
+/// Where the user has said nothing of either.
+Json unset_expert_software(const Scenario& scenario, const Draft& draft) {
+  Json software = usual_expert_software(scenario);
+  if (draft.find("job.stack.dispatcher")) software.erase("dispatcher");
+  if (draft.find("job.stack.cuda_graphs") || draft.find("job.stack.graph_scope")) {
+    software.erase("cuda_graphs");
+    software.erase("graph_scope");
+  }
+  return software;
+}
+
 void choose_layout(Draft& draft) {
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
-  Scenario scenario = parsed(without_storage(draft), draft.files(),
-                             {fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch)});
+  std::vector sets{fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch)};
+  Scenario scenario = parsed(without_storage(draft), draft.files(), sets);
+  Json software = unset_expert_software(scenario, draft);
+  for (const auto& [key, value] : software.items()) add_text(sets, "job.stack.{}={}", key, value.dump());
+  if (!software.empty()) scenario = parsed(without_storage(draft), draft.files(), sets);
   JobSpec& job = *scenario.job;
   if (job.model.emulated()) return;
   LayoutSpace space;
@@ -154,6 +183,10 @@ void choose_layout(Draft& draft) {
                            readable_count(*job.tokens_per_step())));
   const LayoutChoice& best = search.best.front().choice;
   draft.merge(Document("{}", origin, best.sets_over(scenario)).merged());
+  if (best.parallelism.expert == 1) software.erase("dispatcher");
+  for (const auto& [key, value] : software.items())
+    draft.assume("job.stack." + key, value,
+                 fmt::format("{}, as NVIDIA's and AMD's recipes for experts have it.", value.dump()));
   draft.fill("job.parallelism.tensor", best.parallelism.tensor);
   draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
   draft.fill("job.parallelism.zero", best.parallelism.zero);

@@ -29,12 +29,12 @@ std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) 
   const TargetSpec& target = job.target;
   std::optional<double> tokens;
   if (target.tokens) tokens = target.tokens->value;
-  if (target.samples) tokens = target.samples->value * *job.sequence_length;
+  if (target.samples) tokens = target.samples->value * *job.tokens_per_sample();
   if (target.steps) tokens = target.steps->value * *job.tokens_per_step();
   if (!tokens || job.completed) return std::nullopt;
   const NodeSpec& node = scenario.cluster.node;
   const FlopRate peak = traits_of(job.precision).peak(node.gpu);
-  return Transformer(job.model).training_flops_per_token(*job.sequence_length, Mask::causal) * *tokens /
+  return Transformer(job.model).training_flops_per_token(document_length(job), Mask::causal) * *tokens /
          (peak * node.gpus * deadline);
 }
 

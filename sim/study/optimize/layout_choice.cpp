@@ -130,6 +130,7 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
   for (ParallelismSpec shape : shapes(*this, job, cluster.gpus())) {
     trial.parallelism = shape;
     if (!layout_problems(trial, cluster).empty()) continue;
+    const bool two_way = shape.schedule == Schedule::dualpipe;
     const int samples = *job.global_batch / replicas_of(shape, cluster.gpus());
     const bool split = shape.tensor > 1;
     for (const bool sp : unless_kept(*this, sequence_parallel, present.sequence_parallel, {true, false})) {
@@ -144,7 +145,8 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
           for (const Recompute redone :
                unless_kept(*this, recompute, job.recompute,
                            {Recompute::none, Recompute::selective, Recompute::full})) {
-            if (samples % size == 0) found.push_back({shape, size, redone});
+            const bool fills_both_ways = samples / size % 2 == 0 && samples / size >= 2 * shape.pipeline;
+            if (samples % size == 0 && (!two_way || fills_both_ways)) found.push_back({shape, size, redone});
           }
         }
       }
@@ -158,7 +160,8 @@ std::vector<LayoutChoice> LayoutSpace::members(const JobSpec& job, const LayoutC
   const ParallelismSpec& present = job.parallelism;
   const int stages = family.parallelism.pipeline;
   const int replicas = replicas_of(family.parallelism, cluster.gpus());
-  const int most_chunks = stages == 1 ? 1 : (*job.model.layers + 2) / stages;
+  const bool two_way = present.schedule == Schedule::dualpipe;
+  const int most_chunks = stages == 1 || two_way ? 1 : (*job.model.layers + 2) / stages;
   std::vector<std::optional<int>> groups{std::nullopt};
   for (const int group : divisors(replicas, replicas - 1)) {
     if (group > 1) groups.emplace_back(group);
@@ -173,6 +176,7 @@ std::vector<LayoutChoice> LayoutSpace::members(const JobSpec& job, const LayoutC
     for (const int level : unless_kept(*this, zero, present.zero, {1, 0, 2, 3})) {
       for (const auto& group : unless_kept(*this, shard_group, present.shard_group, groups)) {
         if (group && (replicas % *group != 0 || (level == 0 && !kept.contains(shard_group)))) continue;
+        if (two_way && level > 1) continue;
         choice.parallelism.zero = level;
         choice.parallelism.shard_group = group;
         if (megatron_only && !choice.megatron_launches(*job.global_batch, cluster.gpus())) continue;

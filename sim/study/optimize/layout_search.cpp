@@ -149,10 +149,13 @@ class Search {
 
   /// Recomputing only adds work, so it is worth trying only where the layout needs it.
   [[nodiscard]] bool is_worth_trying(LayoutChoice choice, const Layout& layout) const {
-    if (!memory_use(layout, scenario_.cluster.node.gpu).fits()) return false;
+    const auto fits = [&](const MemoryUse& memory) {
+      return memory.peak() <= memory.usable * (1 - space_.spare_memory);
+    };
+    if (!fits(memory_use(layout, scenario_.cluster.node.gpu))) return false;
     if (choice.recompute == Recompute::none || space_.kept.contains(LayoutField::recompute)) return true;
     choice.recompute = Recompute::none;
-    return !memory_of(choice, layout).fits();
+    return !fits(memory_of(choice, layout));
   }
 
   void rehearse(const std::vector<Candidate>& wave) {

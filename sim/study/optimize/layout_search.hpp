@@ -49,11 +49,15 @@ constexpr std::array<std::string_view, 11> names_of(LayoutField) {
           "shard_group", "sequence_parallel", "tensor_overlap", "micro_batch", "recompute"};
 }
 
+/// The peak is an estimate, and uneven routing or a long sample can pass it.
+inline constexpr double usual_spare_memory = 0.05;
+
 /// Every value of every LayoutField that the job allows. The schedule, the rank order and the stack stay.
 struct LayoutSpace {
   std::set<LayoutField> kept;  // These stay as the scenario has them.
   bool megatron_only = false;
   std::function<bool(const LayoutChoice&)> allowed;
+  double spare_memory = 0;  // The share of what is usable that a layout must leave.
 
   /// The choices that settle what a layer costs, and the number of stages. Some may be invalid as they stand.
   [[nodiscard]] std::vector<LayoutChoice> families(const JobSpec& job, const ClusterSpec& cluster) const;

@@ -40,8 +40,11 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
     if (scenario.job->model.emulated()) {
       add({}, "");
     } else {
-      const LayoutSearch search =
-          search_layouts(scenario, runner.options, plan.space, {layouts, plan.effort.most_simulations});
+      const SearchEffort effort{layouts, plan.effort.most_simulations};
+      LayoutSpace roomy = plan.space;
+      roomy.spare_memory = usual_spare_memory;
+      LayoutSearch search = search_layouts(scenario, runner.options, roomy, effort);
+      if (search.best.empty()) search = search_layouts(scenario, runner.options, plan.space, effort);
       json["simulated"] = search.simulated;
       json["open_gap"] = search.open_gap;
       for (const RankedLayout& ranked : search.best)

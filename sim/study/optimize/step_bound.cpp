@@ -38,6 +38,15 @@ const Value& remembered(std::map<Key, Value>& known, const Key& key, std::mutex&
   return known.try_emplace(key, std::move(value)).first->second;
 }
 
+/// Which layers are recomputed depends on the stages, so where some are spared, all are taken to be.
+std::vector<LayerKind> least_kinds(const Layout& layout) {
+  return mapped(layout.kinds, [&](LayerKind kind) {
+    kind.spared_recompute = layout.job.recompute == Recompute::full && layout.job.recompute_layers;
+    kind.offloaded = false;
+    return kind;
+  });
+}
+
 ClusterSpec undamaged(ClusterSpec cluster) {
   if (cluster.fabric) cluster.fabric->faults.clear();
   return cluster;
@@ -69,7 +78,7 @@ StepBound::StepBound(const Scenario& scenario, std::uint64_t seed)
     : scenario_(scenario),
       seed_(seed),
       cluster_(undamaged(scenario.cluster)),
-      kernels_(cluster_.node.gpu, scenario.calibration.compute) {}
+      kernels_(cluster_.node, scenario.calibration.compute, scenario.job->stack.release) {}
 
 /// The first groups that make a collective, or each stage's pairs that make a send.
 StepBound::Callers StepBound::callers_of(const Layout& layout, Peers peers) const {
@@ -91,7 +100,9 @@ std::vector<Seconds> StepBound::time_alone(const Callers& callers, const Exchang
   Engine engine;
   Fabric fabric(engine, cluster_, scenario_.calibration.network, {.seed = seed_, .excerpt = callers.excerpt});
   const auto transfers = mapped(callers.groups, [&](const Groups& groups) {
-    return fabric.add_transfer(fabric.add_channel(groups), call.op, call.size);
+    if (call.peers == Peers::to_host || call.peers == Peers::from_host)
+      return fabric.add_host_transfer(groups.gpus, call.peers == Peers::to_host, call.size);
+    return fabric.add_transfer(fabric.add_channel(groups), call.op, call.size, 1, call.fanout);
   });
   fabric.seal();
   return mapped(transfers, [&](TransferId transfer) { return fabric.isolated_time(transfer); });
@@ -106,11 +117,12 @@ Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) 
                             is_within_layer(call.peers) ? stages_that_matter(layout) : layout.pipeline,
                             shares_state ? layout.dense_sharing.shards : 0,
                             shares_state ? layout.expert_sharing.shards : 0};
-  const auto& times = remembered(calls_, {call.size, call.peers, call.op, placement}, mutex_, [&] {
-    return time_alone(
-        remembered(callers_, {placement, call.peers}, mutex_, [&] { return callers_of(layout, call.peers); }),
-        call);
-  });
+  const auto& times =
+      remembered(calls_, {call.size, call.peers, call.op, placement, call.fanout}, mutex_, [&] {
+        return time_alone(remembered(callers_, {placement, call.peers}, mutex_,
+                                     [&] { return callers_of(layout, call.peers); }),
+                          call);
+      });
   return times[is_send(call.peers) ? stage : 0];
 }
 
@@ -130,6 +142,7 @@ Seconds StepBound::time_of(const Layout& layout, const Work& work, double lag, S
     const Seconds traffic =
         summed(segment.traffic, [&](const Exchange& call) { return alone(layout, call) * call.repeat; });
     all_traffic += traffic;
+    if (segment.ends_turn) continue;  // The other pass may hide it all.
     // Kernels run slower for as long as a collective runs beside them.
     time += segment.overlapped
                 ? std::max(traffic, kernels + std::min(kernels, traffic / stretch) * (stretch - 1))
@@ -153,7 +166,7 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   const bool casts_weights = traits_of(job.precision).is_cast() && layout.zero() == 3;
   const auto [known, is_new] = works_.try_emplace(
       {layout.tensor, layout.context, layout.expert, layout.expert_tensor, stages_that_matter(layout),
-       job.micro_batch, layout.micro_batches > 1, static_cast<int>(job.recompute),
+       job.micro_batch, layout.pairs_passes(), static_cast<int>(job.recompute),
        job.parallelism.sequence_parallel, job.parallelism.tensor_overlap, adds_up_shards, casts_weights});
   Works& works = known->second;
 
@@ -161,8 +174,7 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
     const ModelWork work(layout, kernels_);
     works.embedding = work.embedding();
     works.head = work.head();
-    for (int layer = 0; layer < layout.model.layers; ++layer) {
-      const LayerKind kind = layout.model.kind_of(layer);
+    for (const LayerKind kind : least_kinds(layout)) {
       if (!works.layers.contains(kind)) works.layers[kind] = work.layer(kind);
     }
   }
@@ -172,7 +184,7 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   parts.embedding = passes_of(layout, works.embedding);
   parts.head = passes_of(layout, works.head);
   parts.layers =
-      by_layer(layout.model, [&](LayerKind kind) { return passes_of(layout, works.layers[kind]); });
+      by_layer(least_kinds(layout), [&](LayerKind kind) { return passes_of(layout, works.layers[kind]); });
   return parts;
 }
 
@@ -218,7 +230,7 @@ Seconds StepBound::state_traffic(const Layout& layout, int stage) {
 /// fall in its idle time or beside other traffic slows its kernels.
 Seconds StepBound::of_layout(const Layout& layout) {
   const Parts& parts = parts_of(layout);
-  const bool drains = layout.job.parallelism.schedule != Schedule::zero_bubble;
+  const bool drains = !layout.job.parallelism.splits_backward();
   std::vector<Passes> chunks;
   Passes all;
   for (const Chunk& chunk : layout.chunks) {
@@ -235,11 +247,13 @@ Seconds StepBound::of_layout(const Layout& layout) {
   for (int stage = 0; stage < layout.pipeline; ++stage) {
     Passes own;
     for (int index = 0; index < layout.virtual_stages(); ++index)
-      own.add(chunks[index * layout.pipeline + stage]);
-    const Seconds idle = ahead.forward + (drains ? ahead.backward + first_tail : Seconds{});
-    if (const Seconds time = idle + own.total() * layout.micro_batches; time > longest) {
+      own.add(chunks[layout.chunk_number(stage, index)]);
+    const double passes = layout.micro_batches / (layout.two_way() ? 2.0 : 1.0);
+    const Seconds idle =
+        layout.two_way() ? Seconds{} : ahead.forward + (drains ? ahead.backward + first_tail : Seconds{});
+    if (const Seconds time = idle + own.total() * passes; time > longest) {
       longest = time;
-      free_for_state = idle + own.traffic * layout.micro_batches;
+      free_for_state = idle + own.traffic * passes;
       longest_stage = stage;
     }
     ahead.add(chunks[stage]);

@@ -76,7 +76,7 @@ class StepBound {
   KernelModel kernels_;
   std::map<std::array<int, 12>, Works> works_;
 
-  std::map<std::tuple<Bytes, Peers, CollectiveOp, Placement>, std::vector<Seconds>> calls_;
+  std::map<std::tuple<Bytes, Peers, CollectiveOp, Placement, Fanout>, std::vector<Seconds>> calls_;
   std::map<std::pair<Placement, Peers>, Callers> callers_;
   std::mutex mutex_;  // Of the last two.
 };
