@@ -223,20 +223,34 @@ class Candidates {
   Seconds fabric_hop_;
 };
 
-/// Of `bins` that share `items` evenly, how many hold any of `drawn` different items.
-double bins_hit(double bins, double items, int drawn) {
-  double missed = 1;
-  for (int draw = 0; draw < drawn && missed > 1e-12; ++draw)
-    missed *= std::max(0.0, 1 - items / bins / (items - draw));
-  return bins * (1 - missed);
+/// The chance that `drawn` different ones of `items` are none of the `marked`.
+double chance_of_none(double marked, double items, int drawn) {
+  double chance = 1;
+  for (int draw = 0; draw < drawn && chance > 1e-12; ++draw)
+    chance *= std::max(0.0, 1 - marked / (items - draw));
+  return chance;
 }
 
 }  // namespace
 
 double Fanout::holders_visited(double holders) const {
-  const double open =
-      holders >= groups ? holders * top_groups / groups : bins_hit(holders, groups, top_groups);
-  return bins_hit(open, 1.0 * experts * top_groups / groups, top_k);
+  const double a_group = 1.0 * experts / groups;
+  const double open = a_group * top_groups;
+  if (holders >= groups || top_groups == groups)
+    return holders * top_groups / groups * (1 - chance_of_none(experts / holders, open, top_k));
+  // A holder has several groups, and the number of them that a token may visit is hypergeometric.
+  const double own = std::round(groups / holders);
+  double weight = 1;
+  double weights = 0;
+  double missed = 0;
+  for (int count = std::max(0, top_groups + static_cast<int>(own) - groups); weight > 0; ++count) {
+    missed = std::lerp(missed, chance_of_none(count * a_group, open, top_k), weight / (weights + weight));
+    const double next =
+        (own - count) * (top_groups - count) / (count + 1) / (groups - own - top_groups + count + 1);
+    weights = std::min((weights + weight) / weight, 1e300);  // Rescaled, so that neither overflows.
+    weight = next;
+  }
+  return holders * (1 - missed);
 }
 
 Seconds Algorithm::drain(Seconds on_links) const { return std::max(on_links / efficiency, least_drain); }

@@ -194,8 +194,8 @@ TEST_CASE("a trace has named tracks, counters, and no spans that overlap", "[tra
   }
   CHECK(in_order);
   CHECK_THAT(Words(tracks.begin(), tracks.end()),
-             Catch::Contains(Words{"step: stage 0 class 0/compute", "step: stage 3 class 3/to_previous",
-                                   "step: stage 1 class 1/layer", "step: stage 1 class 1/gpu_utilization",
+             Catch::Contains(Words{"step: stage 0 class 0/compute", "step: stage 3 class 6/to_previous",
+                                   "step: stage 1 class 2/layer", "step: stage 1 class 2/gpu_utilization",
                                    "run: job/state", "run: job/faults", "run: job/step_time_s",
                                    "run: links/link_utilization nic", "run: tier cache/hit_rate",
                                    "run: tier bucket/latency_s"}));

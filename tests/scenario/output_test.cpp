@@ -66,7 +66,7 @@ TEST_CASE("bash completes commands, flags, presets and fields", "[input]") {
   const Scratch scratch;
   CHECK(in_shell(scratch, R"sh(eval "$("$program" completion bash)"
     offer() { COMP_WORDS=(clustersim "$@"); COMP_CWORD=$#; _clustersim; echo "${COMPREPLY[*]}"; }
-    offer imp; offer init --tok; offer run --gpu h20; offer run a.json --set cluster.spa; offer import --format c
+    offer imp; offer init --tok; offer run --gpu h200; offer run a.json --set cluster.spa; offer import --format c
     offer run a.j)sh") == "import\n--tokens\nh200-sxm\ncluster.spares=\ncsv\n\n");
 }
 

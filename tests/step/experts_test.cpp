@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/workload/parallelism/memory.hpp"
+#include "models/network/collective.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "tests/step/step_support.hpp"
 #include "tests/support/cli.hpp"
@@ -46,13 +46,15 @@ TEST_CASE("a token visits as many holders of experts as a draw of its experts do
     for (const int expert : experts) reached.insert(expert * holders / 256);
     visited += static_cast<double>(reached.size()) / draws;
   }
-  CHECK(Fanout{256, 8, groups, top_groups}.holders_visited(holders) == Approx(visited).epsilon(0.02));
+  const Fanout fanout{256, 8, groups, top_groups};
+  CHECK(fanout.holders_visited(holders) == Approx(visited).epsilon(0.02));
 }
 
 TEST_CASE("one copy a node crosses two nodes four times as fast as eight copies", "[step]") {
   const auto exposed = [](const char* dispatcher) {
-    return expert_step(
-               {"cluster.node.nics.bandwidth=25 Gb/s", fmt::format("job.stack.dispatcher={}", dispatcher)})
+    return expert_step({"cluster.node.nics.bandwidth=25 Gb/s", "job.stack.overlap_gradients=false",
+                        "job.stack.overlap_weights=false",
+                        fmt::format("job.stack.dispatcher={}", dispatcher)})
         .breakdown[Cause::expert_comm];
   };
   CHECK(exposed("all-to-all") / exposed("deepep") == Approx(4).epsilon(0.05));

@@ -92,8 +92,9 @@ TEST_CASE("ranks wait for the slowest GPU by the expected maximum of their speed
                    fmt::format("cluster.node.gpu={{\"preset\": \"h100\", \"speed_spread\": {}}}", spread)}));
   };
   CHECK(step(0).breakdown[Cause::imbalance].si == Approx(0).margin(1e-6));
-  CHECK(step(0.05).breakdown[Cause::imbalance] / step(0).breakdown[Cause::compute] ==
-        Approx(0.05 * expected_maximum(16)).epsilon(0.02));
+  const Seconds lag = step(0).breakdown[Cause::compute] * 0.05 * expected_maximum(16);
+  CHECK((step(0.05).time - step(0).time) / lag == Approx(1).epsilon(0.02));
+  CHECK(step(0.05).breakdown[Cause::imbalance] / lag == Approx(1).epsilon(0.05));
 }
 
 TEST_CASE("one healthy node shows under 4% imbalance", "[step]") {

@@ -53,6 +53,7 @@ StepTiming Gpus::step(std::size_t sequence) {
   for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
     const Program& program = programs_[classes_[rank].stage];
     gpus_[rank] = {.program = &program, .sequence = &program.sequences[sequence], .block_start = start};
+    gpus_[rank].dispatch_held = streams_.held_up(static_cast<int>(rank), Stream::experts);
   }
   for (std::uint32_t rank = 0; rank < gpus_.size(); ++rank) advance(rank);
   engine_.run(start + to_ticks(years(10)));
@@ -216,17 +217,24 @@ void Gpus::book(int rank, const Op& op) {
     gpu.booked[Cause::pipeline_comm] += spent - early;
     return;
   }
+  if (op.kind == Kind::post) return;
   if (op.kind == Kind::host) {
     gpu.booked[op.cause] += spent;
     gpu.host_wait += spent;
     // Had it not waited for slower ranks, it would have waited for its host.
     const Seconds late = gpu.booked[Cause::imbalance] - gpu.imbalance_before;
-    gpu.within_host_time += std::clamp(op.time + late - to_seconds(now - gpu.block_start), Seconds{}, late);
+    const Seconds hidden = std::clamp(op.time + late - to_seconds(now - gpu.block_start), Seconds{}, late);
+    if (recorder_) recorder_->rebook(rank, Cause::imbalance, Cause::slowdown, hidden);
+    gpu.within_host_time += hidden;
     return;
   }
   // A wait is first for slower ranks to join the collective, and then for its traffic.
   const Stream stream = stream_awaited(op);
-  const Seconds held = to_seconds(streams_.held_up(rank, stream) - gpu.held_before);
+  // A dispatch that they held up beside kernels would have ended so much sooner.
+  const Ticks all_held = streams_.held_up(rank, stream);
+  const Ticks counted =
+      stream == Stream::experts ? std::exchange(gpu.dispatch_held, all_held) : gpu.held_before;
+  const Seconds held = std::min(spent, to_seconds(all_held - counted));
   const Seconds early = op.kind == Kind::barrier ? std::max(held, until(last_arrival_)) : held;
   gpu.booked[Cause::imbalance] += held;
   gpu.booked[programs_.size() > 1 ? Cause::pipeline_bubble : Cause::imbalance] += early - held;
@@ -234,7 +242,9 @@ void Gpus::book(int rank, const Op& op) {
   if (stream != Stream::state) return;
   gpu.held_by_state += held;
   // Kernels that were slowed beside traffic which outlasted them would otherwise only have waited longer.
-  if (spent > early) gpu.starved += std::exchange(gpu.behind_backlog, {});
+  if (spent == early) return;
+  if (recorder_) recorder_->rebook(rank, Cause::slowdown, Cause::data_parallel_comm, gpu.behind_backlog);
+  gpu.starved += std::exchange(gpu.behind_backlog, {});
 }
 
 void Gpus::on_traffic(std::uint32_t number) {

@@ -42,8 +42,9 @@ class Gpus {
     EventId timer;
     Seconds left;  // Of the kernels at hand, undisturbed, as of `paced_at`.
     Ticks paced_at{};
-    double stretch = 1;   // Of those, by the traffic beside them.
-    Ticks held_before{};  // What the op's stream had been held up for at its start.
+    double stretch = 1;     // Of those, by the traffic beside them.
+    Ticks held_before{};    // What the op's stream had been held up for at its start.
+    Ticks dispatch_held{};  // The same for dispatches, at the end of the last wait for one.
     /// Kernels' slowdown since the state stream was last idle.
     Seconds behind_backlog;
     Seconds starved;  // Of that, where the stream then kept the GPU waiting.

@@ -73,6 +73,30 @@ void StepRecorder::op_ended(int rank, std::size_t place, const Op& op, const Bre
   if (!spans.empty()) spans.back().end = follower->until = now;
 }
 
+void StepRecorder::rebook(int rank, Cause from, Cause to, Seconds amount) {
+  Follower* const follower = follower_of(rank);
+  if (!follower) return;
+  std::vector<GpuSpan>& spans = follower->track.spans;
+  for (auto at = std::ssize(spans); at-- > 0 && amount.si > 1e-12;) {
+    GpuSpan& span = spans[at];
+    Seconds& part = from == Cause::slowdown ? span.slowdown : span.imbalance;
+    const Seconds length = span.end - span.start;
+    const Seconds taken = std::min(amount, span.cause != from        ? part
+                                           : from == Cause::slowdown ? Seconds{}
+                                                                     : length);
+    if (taken == Seconds{}) continue;
+    amount -= taken;
+    if (span.cause != from) part -= taken;
+    if (taken >= length) {
+      span.cause = to;
+      continue;
+    }
+    const GpuSpan moved{.start = span.end - taken, .end = span.end, .cause = to, .pass = span.pass};
+    span.end = moved.start;
+    spans.insert(spans.begin() + at + 1, moved);
+  }
+}
+
 void StepRecorder::transfer_began(std::span<const int> ranks, Stream stream) {
   read_meters();
   for (const int rank : ranks) {

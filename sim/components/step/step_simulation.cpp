@@ -138,8 +138,12 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
     Breakdown& breakdown = step.timing.breakdown;
     breakdown.add(shorter.timing.breakdown, -periods);
     breakdown.add(longer.timing.breakdown, periods);
-    // What shrinks as the step grows cannot go below nothing.
+    // What shrinks as the step grows cannot go below nothing, and then the wait for slower ranks, which took
+    // its place, grows no faster than they lag.
+    const Seconds time = breakdown.total();
     for (Seconds& amount : breakdown.amounts) amount = std::max(amount, Seconds{});
+    breakdown[Cause::imbalance] -=
+        std::clamp(breakdown.total() - time, Seconds{}, breakdown[Cause::imbalance]);
     step.timing.time = breakdown.total();
     step.timing.host_wait = {
         std::clamp(std::lerp(shorter.timing.host_wait.si, longer.timing.host_wait.si, periods), 0.0,
