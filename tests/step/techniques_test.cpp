@@ -29,6 +29,24 @@ TEST_CASE("documents padded to one length step as sequences of that length do", 
         step_of(small_gpt({"job.sequence_length=512"})).time);
 }
 
+TEST_CASE("documents of any spread save some attention, and never count for more than was run", "[step]") {
+  const bool packed = GENERATE(true, false);
+  const Scenario scenario =
+      small_gpt({fmt::format(R"(job.documents={{"mean_length": 300, "spread": {}, "packed": {}}})",
+                             GENERATE(0.5, 3.0, 10.0), packed)});
+  CHECK(document_length(*scenario.job) > 300);
+  CHECK(document_length(*scenario.job) < 2048);
+  CHECK(layout_of(scenario).attended_length() >= document_length(*scenario.job));
+}
+
+TEST_CASE("FP8 with every layer in 16 bits gathers weights as 16 bits do", "[step]") {
+  const auto gathered = [](const std::vector<std::string>& sets) {
+    return weight_gathering(layout_of(small_gpt(sets)), {.dense = 1000}).front().size.si;
+  };
+  CHECK(gathered({"job.precision=fp8"}) == 1000);
+  CHECK(gathered({"job.precision=fp8", "job.bf16_layers=32"}) == gathered({}));
+}
+
 TEST_CASE("a query meets half its chunk, and half of what is left over", "[step]") {
   const Scenario scenario = small_gpt({"job.model.attention_chunk=100"});
   CHECK(layout_of(scenario).model.keys_per_query({.windowed = true}, 250, Mask::causal) ==
@@ -95,6 +113,16 @@ TEST_CASE("ranks wait for the slowest GPU by the expected maximum of their speed
   const Seconds lag = step(0).breakdown[Cause::compute] * 0.05 * expected_maximum(16);
   CHECK((step(0.05).time - step(0).time) / lag == Approx(1).epsilon(0.02));
   CHECK(step(0.05).breakdown[Cause::imbalance] / lag == Approx(1).epsilon(0.05));
+}
+
+TEST_CASE("a slow replica adds to a pipeline's bubble no more than its own lag", "[step]") {
+  const auto bubble = [](double spread) {
+    return step_of(small_gpt({"job.global_batch=32",
+                              R"(job.parallelism={"pipeline": 4, "virtual_stages": 4, "zero": 2})",
+                              fmt::format("calibration.compute.speed_spread={}", spread)}))
+        .breakdown[Cause::pipeline_bubble];
+  };
+  CHECK(bubble(0.05) / bubble(0) < 1.02 + 0.05 * expected_maximum(16));
 }
 
 TEST_CASE("one healthy node shows under 4% imbalance", "[step]") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -96,11 +97,19 @@ Sharing sharing_of(int holders, int most_shards, int zero) {
 
 }  // namespace
 
-/// A token is more likely to lie in a long document, so this is the mean square over the mean.
+/// A token is more likely to lie in a long document, so log-normal lengths are weighted by themselves, and
+/// then cut at the sequence's.
 int document_length(const JobSpec& job) {
   if (!job.documents) return *job.sequence_length;
   const auto [mean, spread, packed] = *job.documents;
-  return static_cast<int>(std::min<double>(std::round(mean * (1 + spread * spread)), *job.sequence_length));
+  const double most = *job.sequence_length;
+  if (spread < 1e-6) return static_cast<int>(std::min(std::round(mean), most));
+  const double sigma = std::sqrt(std::log1p(spread * spread));
+  const auto below = [&](double shift) {
+    return std::erfc((shift * sigma - std::log(most / mean) / sigma) / std::numbers::sqrt2) / 2;
+  };
+  return static_cast<int>(
+      std::clamp(std::round(mean * (1 + spread * spread) * below(1.5) + most * (1 - below(0.5))), 1.0, most));
 }
 
 int expert_tensor_of(const ParallelismSpec& parallelism, int gpus) {
@@ -147,7 +156,7 @@ Bytes Layout::bucket_size() const {
 }
 
 int Layout::attended_length() const {
-  return job.pads_documents() ? static_cast<int>(sequence) : document_length(job);
+  return std::max(job.pads_documents() ? static_cast<int>(sequence) : 0, document_length(job));
 }
 
 /// Attention's work is the sum of the squares of the lengths, which are taken as log-normal. No sequence has

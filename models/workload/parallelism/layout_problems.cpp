@@ -99,8 +99,13 @@ void check_heads(const JobSpec& job, const Transformer& model, Problems& problem
                   "attention heads of a GPU");
   for (const Mixer& mixer : mixers().subspan(1)) {
     const std::string_view heads = mixer.fields.front().key;
-    if (problems.empty() && job.model.mixer_pattern.value_or("").find(mixer.letter) != std::string::npos)
-      check_divides(problems, "tensor", parallelism.tensor, *job.model.mixer_size(heads), heads);
+    if (!problems.empty() || job.model.mixer_pattern.value_or("").find(mixer.letter) == std::string::npos)
+      continue;
+    const int count = *job.model.mixer_size(heads);
+    check_divides(problems, "tensor", parallelism.tensor, count, heads);
+    if (problems.empty())
+      check_divides(problems, "context", parallelism.context, count / parallelism.tensor,
+                    fmt::format("{} of a GPU", heads));
   }
 }
 

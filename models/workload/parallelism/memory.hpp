@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct MemoryUse {
   Bytes usable;  // The GPU's memory, less room for the runtime and fragmentation.
 
   [[nodiscard]] Bytes peak() const { return stages[fullest_stage].total(); }
+  [[nodiscard]] Bytes most_on_host() const {
+    return std::ranges::max(stages, {}, &StageMemory::on_host).on_host;
+  }
   [[nodiscard]] bool fits() const { return peak() <= usable; }
 };
 

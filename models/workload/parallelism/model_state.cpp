@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "models/catalog/traits.hpp"
 
@@ -60,9 +61,9 @@ std::vector<Exchange> gradient_reduction(const Layout& layout, Held held) {
 std::vector<Exchange> weight_gathering(const Layout& layout, Held held) {
   // Weights that are only ever read in FP8 are gathered so, if one copy serves for rows and columns.
   const NumberFormat& format = traits_of(layout.job.precision);
-  const Bytes size = format.is_cast() && !format.block_scaled && layout.job.stack.fp8_weights
-                         ? Bytes{format.bytes}
-                         : weight_size;
+  const bool narrow = format.is_cast() && !format.block_scaled && layout.job.stack.fp8_weights;
+  const double wide_share = narrow ? 1.0 * layout.job.bf16_layers / layout.model.layers : 1;
+  const Bytes size{std::lerp(format.bytes, weight_size.si, wide_share)};
   std::vector<Exchange> traffic;
   for (const Share& share : shares_of(layout, held)) {
     if (share.parameters == 0 || share.sharing.shards == 1) continue;

@@ -59,6 +59,7 @@ StepTiming Gpus::step(std::size_t sequence) {
   engine_.run(start + to_ticks(years(10)));
 
   StepTiming timing{to_seconds(engine_.ticks() - start)};
+  Breakdown slowest;  // Of the stage at hand, whose first class it is.
   const double ranks = summed(classes_, &RankClass::size);
   for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
     if (gpus_[rank].current()) {
@@ -73,6 +74,17 @@ StepTiming Gpus::step(std::size_t sequence) {
     booked[Cause::data_parallel_comm] += gpus_[rank].starved;
     booked[Cause::imbalance] = std::max(Seconds{}, booked[Cause::imbalance] - gpus_[rank].within_host_time);
     booked[Cause::slowdown] += gpus_[rank].within_host_time;
+    // A stage that waits for a slower replica holds up its neighbours, whose bubble then outgrows the
+    // slowest's.
+    if (rank == 0 || classes_[rank].stage != classes_[rank - 1].stage) slowest = booked;
+    const Seconds passed_on = std::min(booked[Cause::pipeline_bubble] - slowest[Cause::pipeline_bubble],
+                                       slowest[Cause::imbalance] - booked[Cause::imbalance]);
+    if (passed_on > Seconds{}) {
+      booked[Cause::pipeline_bubble] -= passed_on;
+      booked[Cause::imbalance] += passed_on;
+      if (recorder_)
+        recorder_->rebook(static_cast<int>(rank), Cause::pipeline_bubble, Cause::imbalance, passed_on);
+    }
     timing.breakdown.add(booked, share);
     timing.host_wait += (gpus_[rank].host_wait + gpus_[rank].within_host_time) * share;
   }

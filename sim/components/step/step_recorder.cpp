@@ -79,14 +79,16 @@ void StepRecorder::rebook(int rank, Cause from, Cause to, Seconds amount) {
   std::vector<GpuSpan>& spans = follower->track.spans;
   for (auto at = std::ssize(spans); at-- > 0 && amount.si > 1e-12;) {
     GpuSpan& span = spans[at];
-    Seconds& part = from == Cause::slowdown ? span.slowdown : span.imbalance;
     const Seconds length = span.end - span.start;
-    const Seconds taken = std::min(amount, span.cause != from        ? part
-                                           : from == Cause::slowdown ? Seconds{}
-                                                                     : length);
+    Seconds part = span.cause == from && from != Cause::slowdown ? length : Seconds{};
+    // Kernels hold their slowdown and imbalance inside them.
+    Seconds* left = &part;
+    if (span.cause != from && from != Cause::pipeline_bubble)
+      left = from == Cause::slowdown ? &span.slowdown : &span.imbalance;
+    const Seconds taken = std::min(amount, *left);
     if (taken == Seconds{}) continue;
     amount -= taken;
-    if (span.cause != from) part -= taken;
+    *left -= taken;
     if (taken >= length) {
       span.cause = to;
       continue;

@@ -25,7 +25,7 @@ class StepRecorder {
 
   /// `booked` is all of the class's time so far, and `place` counts the blocks that it has run.
   void op_ended(int rank, std::size_t place, const Op& op, const Breakdown& booked);
-  /// The latest `amount` of the class's slowdown or imbalance turns out to have another cause.
+  /// The latest `amount` of the class's slowdown, imbalance or bubble turns out to have another cause.
   void rebook(int rank, Cause from, Cause to, Seconds amount);
   void transfer_began(std::span<const int> ranks, Stream stream);
   void transfer_ended(std::span<const int> ranks, Stream stream);

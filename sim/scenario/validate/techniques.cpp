@@ -33,8 +33,7 @@ void refuse_impossible(const JobSpec& job, const NodeSpec& node, const FieldProb
 
 void refuse_overfull_host(const Layout& layout, const NodeSpec& node, const FieldProblems& refuse) {
   if (layout.job.offload.activation_layers == 0 && !layout.job.offload.optimizer) return;
-  const Bytes needed =
-      std::ranges::max(memory_use(layout, node.gpu).stages, {}, &StageMemory::on_host).on_host * node.gpus;
+  const Bytes needed = memory_use(layout, node.gpu).most_on_host() * node.gpus;
   if (needed <= node.host.memory) return;
   refuse("offload", "needs {} of a host's {}; offload less, or raise cluster.node.host.memory",
          readable(needed), readable(node.host.memory));
@@ -59,7 +58,9 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
   const auto moot = [&](bool is_moot, std::string_view key, std::string_view why) {
     if (is_moot) add_text(warnings, "job.{} does nothing, since {}.", key, why);
   };
-  const bool dense = layout.model.experts == 0;
+  const bool dense = std::ranges::none_of(layout.kinds, &LayerKind::sparse);
+  const bool attends =
+      std::ranges::any_of(layout.kinds, [](LayerKind kind) { return kind.has_mixer && kind.mixer == 0; });
   const bool even = job.expert_routing == ExpertRouting::forced_even;
   const char* const undispatched = dense ? "the model has no experts" : "each GPU holds every expert";
   moot(job.bf16_layers > 0 && !traits_of(job.precision).is_cast(), "bf16_layers",
@@ -69,11 +70,14 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
   moot(job.recompute_layers && job.recompute != Recompute::full, "recompute_layers", "recompute is not full");
   moot(even && layout.expert == 1, "expert_routing", undispatched);
   moot(even && job.model.expert_skew > 0, "model.expert_skew", "the routing is forced even");
-  moot(stack.dispatcher != Dispatcher::all_to_all && layout.expert == 1, "stack.dispatcher", undispatched);
+  moot(stack.dispatcher != Dispatcher::all_to_all && (dense || layout.expert == 1), "stack.dispatcher",
+       undispatched);
   moot(stack.dispatcher_sms && !stack.fuses_dispatch(), "stack.dispatcher_sms", "the dispatcher is NCCL's");
   moot(
       stack.overlap_experts && !layout.pairs_passes(), "stack.overlap_experts",
       layout.expert == 1 ? undispatched : "no forward pass runs next to another micro-batch's backward pass");
+  moot(stack.fp8_attention && !attends, "stack.fp8_attention", "no layer has attention");
+  moot(job.model.output_gate == true && !attends, "model.output_gate", "no layer has attention");
   moot(stack.fused_experts && dense, "stack.fused_experts", undispatched);
   moot(job.parallelism.expert_tensor && dense, "parallelism.expert_tensor", undispatched);
   moot(stack.graph_scope != GraphScope::step && !stack.cuda_graphs, "stack.graph_scope",
@@ -82,8 +86,8 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
        "context is 1");
   moot(job.documents && !job.pads_documents() && !job.flash_attention, "documents",
        "every score is computed without flash_attention, though fewer count towards MFU");
-  moot(job.documents && !job.pads_documents() && job.documents->mean_length >= *job.sequence_length,
-       "documents", "one fills a sequence");
+  moot(job.documents && !job.pads_documents() && document_length(job) == *job.sequence_length, "documents",
+       "one fills a sequence");
   if (job.recompute == Recompute::selective && !job.recompute_modules.empty())
     warn_of_absent_modules(layout, warnings);
 }

@@ -152,7 +152,11 @@ void choose_layout(Draft& draft) {
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
-  std::vector sets{fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch)};
+  const Json* schedule = draft.find("job.parallelism.schedule");
+  const bool two_way = schedule && *schedule == "dualpipe";
+  std::vector sets{
+      fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch * (two_way ? 2 : 1))};
+  if (two_way && !draft.find("job.parallelism.pipeline")) sets.emplace_back("job.parallelism.pipeline=2");
   Scenario scenario = parsed(without_storage(draft), draft.files(), sets);
   Json software = unset_expert_software(scenario, draft);
   for (const auto& [key, value] : software.items()) add_text(sets, "job.stack.{}={}", key, value.dump());

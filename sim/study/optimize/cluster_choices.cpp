@@ -70,10 +70,11 @@ Scenario read_with_any_layout(const ScenarioSource& source) {
   }
   const double gpus = 1.0 * written->cluster.nodes * written->cluster.node.gpus;
   Scenario scenario =
-      source.scenario({"job.parallelism=null", "job.micro_batch=1",
+      source.scenario({"job.parallelism=null", "job.offload=null", "job.micro_batch=1",
                        fmt::format("job.global_batch={}", std::min<double>(gpus, most_gpus))});
   scenario.job = LayoutChoice::of(*written->job).applied_to(*scenario.job);
   scenario.job->global_batch = written->job->global_batch;
+  scenario.job->offload = written->job->offload;
   return scenario;
 }
 

@@ -150,7 +150,9 @@ class Search {
   /// Recomputing only adds work, so it is worth trying only where the layout needs it.
   [[nodiscard]] bool is_worth_trying(LayoutChoice choice, const Layout& layout) const {
     const auto fits = [&](const MemoryUse& memory) {
-      return memory.peak() <= memory.usable * (1 - space_.spare_memory);
+      const NodeSpec& node = scenario_.cluster.node;
+      return memory.peak() <= memory.usable * (1 - space_.spare_memory) &&
+             memory.most_on_host() * node.gpus <= node.host.memory;
     };
     if (!fits(memory_use(layout, scenario_.cluster.node.gpu))) return false;
     if (choice.recompute == Recompute::none || space_.kept.contains(LayoutField::recompute)) return true;
