@@ -113,7 +113,8 @@ Advice advise(const ScenarioRequest& request, const Context& context) {
 }
 
 Optimum optimize(const OptimizeRequest& request, const Context& context) {
-  OptimizePlan plan{.choices = {parse_axes(request.vary)}, .space = {.megatron_only = request.megatron}};
+  OptimizePlan plan{.choices = {parse_axes(request.vary)},
+                    .space = {.megatron_only = request.megatron, .tunes = true}};
   if (request.deadline) plan.deadline = flag_value<Seconds>("--deadline", *request.deadline);
   if (const Text& text = request.budget)
     plan.budget = Dollars{flag_value<Count>("--budget", text->substr(text->starts_with('$') ? 1 : 0)).value};
@@ -122,10 +123,9 @@ Optimum optimize(const OptimizeRequest& request, const Context& context) {
     plan.space.kept.insert(flag_value<LayoutField>("--keep", field));
   // What the user varies, the search must not.
   for (const Axis& axis : plan.choices.axes) {
-    const auto names = names_of(LayoutField{});
-    const auto field = std::ranges::find(names, axis.path.substr(axis.path.rfind('.') + 1));
-    if (axis.path.starts_with("job.") && field != names.end())
-      plan.space.kept.insert(static_cast<LayoutField>(field - names.begin()));
+    for (const LayoutField field : each<LayoutField>()) {
+      if (std::ranges::count(paths_of(field), axis.path) > 0) plan.space.kept.insert(field);
+    }
   }
   if (request.effort) plan.effort.most_simulations = whole_number("--effort", *request.effort, 10'000'000);
   return optimize(source_of(request.scenario, context), plan, runner_of(context));

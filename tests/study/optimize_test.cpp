@@ -8,6 +8,7 @@
 #include "sim/scenario/load.hpp"
 #include "sim/study/optimize/layout_search.hpp"
 #include "sim/study/optimize/step_bound.hpp"
+#include "sim/study/optimize/tuning.hpp"
 #include "tests/study/study_support.hpp"
 
 using namespace clustersim;
@@ -69,6 +70,74 @@ TEST_CASE("no simulated step beats a bound of the search", "[study][optimize]") 
       CHECK(bound.rehearsed(layout).si <= step);
     }
   }
+}
+
+TEST_CASE("no step beats a bound with any of the techniques", "[study][optimize]") {
+  const Scenario scenario = parse_scenario(tiny_transformer, {"cluster.nodes=4", "job.global_batch=32",
+                                                              R"(job.model={"experts": 8, "top_k": 2})"});
+  const LayoutSpace space{.tunes = true};
+  const Tuning tuning(scenario, space);
+  const auto families = space.families(*scenario.job, scenario.cluster);
+  StepBound bound(scenario, 1);
+  std::mt19937 random(3);  // NOLINT(cert-msc*): the cases must repeat.
+  for (int draws = 0; draws < 40; ++draws) {
+    const LayoutChoice usual = tuning.usual(families[random() % families.size()]);
+    std::vector<LayoutChoice> all = tuning.partly_recomputed(usual);
+    all.push_back(tuning.overlapped(usual).value_or(usual));
+    for (const LayoutChoice& family : all) {
+      const auto members = space.members(*scenario.job, family, scenario.cluster);
+      const LayoutChoice& member = members[random() % members.size()];
+      CAPTURE(member.summary());
+      const JobSpec job = member.applied_to(*scenario.job);
+      const Layout layout(job, scenario.cluster.gpus());
+      const double step = step_of(scenario, layout).si * (1 + 1e-4);
+      CHECK(bound.of_family(family.applied_to(*scenario.job)).si <= step);
+      CHECK(bound.of_layout(layout).si <= step);
+    }
+  }
+}
+
+TEST_CASE("the winner's dispatcher, overlap and graphs are the best of a sweep over them",
+          "[study][optimize]") {
+  const Words job =
+      setting({"cluster.nodes=4", "job.global_batch=64", "job.parallelism.expert=8",
+               R"(job.model={"experts": 8, "top_k": 4})", "cluster.node.nics.bandwidth=50 Gb/s"});
+  const std::string layout = "tensor,pipeline,context,expert,zero,shard_group,micro_batch,recompute";
+  const auto all =
+      study_json(joined({"sweep", "-", "--set", "job.stack.graph_scope=layers", "--vary",
+                         "job.stack.dispatcher=all-to-all,deepep,hybridep",
+                         "job.stack.overlap_experts=false,true", "job.stack.cuda_graphs=false,true"},
+                        job),
+                 tiny_transformer);
+  const auto best = [&](const std::string& kept, const Words& more = {}) {
+    return number_at(
+        study_json(joined(joined({"optimize", "-", "--keep", kept}, job), more), tiny_transformer),
+        "/best/result/step/time_s");
+  };
+  const double untuned = number_at(all, "/points/0/result/step/time_s");
+  CHECK(best(layout) == best_of(all, "/step/time_s"));
+  CHECK(best(layout) < untuned * 0.9);
+  CHECK(best(layout + ",dispatcher,overlap_experts,cuda_graphs") == untuned);
+  CHECK(best(layout, {"--set", "job.stack.release=2024-06"}) > untuned * 0.99);
+}
+
+TEST_CASE("the winner recomputes no more layers than it takes to fit", "[study][optimize]") {
+  const Words job{"job.stack=megatron-legacy", "job.micro_batch=4", "job.model.layers=16",
+                  "cluster.node.gpu.memory=44 GiB"};
+  const auto best =
+      study_json(joined({"optimize", "-", "--keep", "tensor,pipeline,context,zero,shard_group,micro_batch"},
+                        setting(job)),
+                 tiny_transformer)["best"];
+  const int layers = best["scenario"]["job"]["recompute_layers"];
+  const auto fullness = [&](int count) {
+    const Scenario scenario = parse_scenario(
+        tiny_transformer, joined(job, {"job.recompute=full", fmt::format("job.recompute_layers={}", count)}));
+    const MemoryUse memory =
+        memory_use(Layout(*scenario.job, scenario.cluster.gpus()), scenario.cluster.node.gpu);
+    return memory.peak() / memory.usable;
+  };
+  CHECK(fullness(layers) <= 1 - usual_spare_memory);
+  CHECK(fullness(layers - 1) > 1 - usual_spare_memory);
 }
 
 TEST_CASE("a bound allows for the gradient sums that FSDP is spared", "[study][optimize]") {

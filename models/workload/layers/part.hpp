@@ -106,6 +106,8 @@ Needs add_mlp(Part& part, Needs input, double hidden, double width, const Matrix
 Needs add_experts(Part& part, Needs input);
 
 Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels = nullptr);
+/// The bits of those that any layer has.
+unsigned modules_in(const Layout& layout);
 Part embedding_part(const Layout& layout, const KernelModel* kernels = nullptr);
 Part head_part(const Layout& layout, const KernelModel* kernels = nullptr);
 

@@ -152,4 +152,13 @@ Part head_part(const Layout& layout, const KernelModel* kernels) {
   return part;
 }
 
+unsigned modules_in(const Layout& layout) {
+  unsigned present = 0;
+  by_layer(layout.kinds, [&](LayerKind kind) {
+    for (const Operation& operation : layer_part(layout, kind).operations) present |= operation.modules;
+    return 0;
+  });
+  return present;
+}
+
 }  // namespace clustersim

@@ -40,11 +40,7 @@ void refuse_overfull_host(const Layout& layout, const NodeSpec& node, const Fiel
 }
 
 void warn_of_absent_modules(const Layout& layout, std::vector<std::string>& warnings) {
-  unsigned present = 0;
-  by_layer(layout.kinds, [&](LayerKind kind) {
-    for (const Operation& operation : layer_part(layout, kind).operations) present |= operation.modules;
-    return 0;
-  });
+  const unsigned present = modules_in(layout);
   for (const Module module : layout.job.recompute_modules) {
     if ((present & bit_of(module)) == 0)
       add_text(warnings, "job.recompute_modules names {}, which no layer of this model has.",

@@ -87,11 +87,6 @@ int usual_batch(int gpus, int sequence) {
   return batch;
 }
 
-std::string path_of(LayoutField field) {
-  const bool of_job = field == LayoutField::micro_batch || field == LayoutField::recompute;
-  return fmt::format("job.{}{}", of_job ? "" : "parallelism.", name_of(field));
-}
-
 /// Among the layouts that trainers commonly run, unless none of those fits.
 LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& space) {
   constexpr int most_chunks = 8;
@@ -123,29 +118,10 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
   throw Infeasible(text + "; shorten the sequence, or give a batch that the replicas can share");
 }
 
-/// What a team that trains experts on Megatron-Core turns on, where its release and its GPUs have it.
-Json usual_expert_software(const Scenario& scenario) {
-  const StackSpec& stack = scenario.job->stack;
-  const GpuSpec& gpu = scenario.cluster.node.gpu;
-  const bool has_libraries = gpu.fp8_flops && gpu.nvlink.bandwidth > Bandwidth{};
-  if (!(scenario.job->model.experts > 0) || !stack.tuned_matmuls || !has_libraries ||
-      stack.release < month_of(2025, 3))
-    return Json::object();
-  const bool hybrid = gpu.nvlink.switched && stack.release >= month_of(2025, 11);
-  Json software{{"dispatcher", hybrid ? "hybridep" : "deepep"}};
-  if (hybrid) software.update({{"cuda_graphs", true}, {"graph_scope", "layers"}});
-  return software;
-}
-
-/// Where the user has said nothing of either.
-Json unset_expert_software(const Scenario& scenario, const Draft& draft) {
-  Json software = usual_expert_software(scenario);
-  if (draft.find("job.stack.dispatcher")) software.erase("dispatcher");
-  if (draft.find("job.stack.cuda_graphs") || draft.find("job.stack.graph_scope")) {
-    software.erase("cuda_graphs");
-    software.erase("graph_scope");
-  }
-  return software;
+void assume_software(const std::string& set, Draft& draft) {
+  const Json stack = Document("{}", origin, {set}).merged()["job"]["stack"];
+  draft.assume("job.stack." + stack.begin().key(), stack.front(),
+               fmt::format("{}, which this software has, and which was fastest.", stack.front().dump()));
 }
 
 void choose_layout(Draft& draft) {
@@ -158,14 +134,13 @@ void choose_layout(Draft& draft) {
       fmt::format("job.global_batch={}", draft.gpus().value_or(1) * micro_batch * (two_way ? 2 : 1))};
   if (two_way && !draft.find("job.parallelism.pipeline")) sets.emplace_back("job.parallelism.pipeline=2");
   Scenario scenario = parsed(without_storage(draft), draft.files(), sets);
-  Json software = unset_expert_software(scenario, draft);
-  for (const auto& [key, value] : software.items()) add_text(sets, "job.stack.{}={}", key, value.dump());
-  if (!software.empty()) scenario = parsed(without_storage(draft), draft.files(), sets);
   JobSpec& job = *scenario.job;
   if (job.model.emulated()) return;
-  LayoutSpace space;
+  LayoutSpace space{.tunes = true};
   for (const LayoutField field : each<LayoutField>()) {
-    if (draft.find(path_of(field))) space.kept.insert(field);
+    for (const std::string& path : paths_of(field)) {
+      if (draft.find(path)) space.kept.insert(field);
+    }
   }
   if (draft.find("job.global_batch") && !(given >= 1 && given <= 2e9 && given == std::floor(*given)))
     throw InputError("job.global_batch", "expected a whole number from 1 to two billion");
@@ -186,11 +161,15 @@ void choose_layout(Draft& draft) {
                fmt::format("{} samples, or {} tokens, a step.", with_commas(*job.global_batch),
                            readable_count(*job.tokens_per_step())));
   const LayoutChoice& best = search.best.front().choice;
-  draft.merge(Document("{}", origin, best.sets_over(scenario)).merged());
-  if (best.parallelism.expert == 1) software.erase("dispatcher");
-  for (const auto& [key, value] : software.items())
-    draft.assume("job.stack." + key, value,
-                 fmt::format("{}, as NVIDIA's and AMD's recipes for experts have it.", value.dump()));
+  std::vector<std::string> layout;
+  for (const std::string& set : best.sets_over(scenario)) {
+    if (set.starts_with("job.stack.")) {
+      assume_software(set, draft);
+    } else {
+      layout.push_back(set);
+    }
+  }
+  draft.merge(Document("{}", origin, layout).merged());
   draft.fill("job.parallelism.tensor", best.parallelism.tensor);
   draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
   draft.fill("job.parallelism.zero", best.parallelism.zero);

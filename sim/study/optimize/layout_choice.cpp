@@ -63,12 +63,49 @@ int replicas_of(const ParallelismSpec& shape, int gpus) {
   return gpus / shape.tensor / shape.context / shape.pipeline;
 }
 
+void add_sets(const Techniques& now, const Techniques& before, Sets& sets) {
+  if (now.recompute_modules != before.recompute_modules) {
+    const auto names = mapped(now.recompute_modules, name_of<Module>);
+    add_text(sets, "job.recompute_modules={}",
+             names.empty() ? "null" : fmt::format(R"(["{}"])", joined_by(names, R"(",")")));
+  }
+  if (now.recompute_layers != before.recompute_layers)
+    add_text(sets, "job.recompute_layers={}",
+             now.recompute_layers ? std::to_string(*now.recompute_layers) : "null");
+  if (now.dispatcher != before.dispatcher) add_text(sets, "job.stack.dispatcher={}", name_of(now.dispatcher));
+  if (now.overlap_experts != before.overlap_experts)
+    add_text(sets, "job.stack.overlap_experts={}", now.overlap_experts);
+  if (now.cuda_graphs != before.cuda_graphs) add_text(sets, "job.stack.cuda_graphs={}", now.cuda_graphs);
+  if (now.graph_scope != before.graph_scope)
+    add_text(sets, "job.stack.graph_scope={}", name_of(now.graph_scope));
+}
+
 }  // namespace
+
+std::vector<std::string> paths_of(LayoutField field) {
+  if (field == recompute) return {"job.recompute", "job.recompute_modules", "job.recompute_layers"};
+  if (field == cuda_graphs) return {"job.stack.cuda_graphs", "job.stack.graph_scope"};
+  const char* const within = field < micro_batch ? "parallelism." : field > recompute ? "stack." : "";
+  return {fmt::format("job.{}{}", within, name_of(field))};
+}
+
+Techniques Techniques::of(const JobSpec& job) {
+  const StackSpec& stack = job.stack;
+  return {job.recompute_modules, job.recompute_layers, stack.dispatcher,
+          stack.overlap_experts, stack.cuda_graphs,    stack.graph_scope};
+}
 
 JobSpec LayoutChoice::applied_to(JobSpec job) const {
   job.parallelism = parallelism;
   job.micro_batch = micro_batch;
   job.recompute = recompute;
+  if (!techniques) return job;
+  job.recompute_modules = techniques->recompute_modules;
+  job.recompute_layers = techniques->recompute_layers;
+  job.stack.dispatcher = techniques->dispatcher;
+  job.stack.overlap_experts = techniques->overlap_experts;
+  job.stack.cuda_graphs = techniques->cuda_graphs;
+  job.stack.graph_scope = techniques->graph_scope;
   return job;
 }
 
@@ -95,6 +132,7 @@ Sets LayoutChoice::sets_over(const Scenario& scenario) const {
     sets.emplace_back("job.parallelism.chunk_layers=null");
   if (micro_batch != job.micro_batch) add_text(sets, "job.micro_batch={}", micro_batch);
   if (recompute != job.recompute) add_text(sets, "job.recompute={}", name_of(recompute));
+  if (techniques) add_sets(*techniques, Techniques::of(job), sets);
   // A batch that was left out would follow the layout.
   const double by_default = std::ceil(scenario.cluster.gpus() / before.gpus_per_replica()) * job.micro_batch;
   if (!sets.empty() && by_default == *job.global_batch)
@@ -119,7 +157,16 @@ std::string LayoutChoice::summary() const {
   text += fmt::format(", ZeRO {}", parallelism.zero);
   if (parallelism.shard_group) text += fmt::format(" over {}", *parallelism.shard_group);
   text += fmt::format(", micro-batch {}", micro_batch);
-  return recompute == Recompute::none ? text : fmt::format("{}, {} recompute", text, name_of(recompute));
+  if (recompute != Recompute::none) text += fmt::format(", {} recompute", name_of(recompute));
+  if (!techniques) return text;
+  if (recompute == Recompute::selective && !techniques->recompute_modules.empty())
+    text += " of " + joined_by(mapped(techniques->recompute_modules, name_of<Module>), " + ");
+  if (const std::optional<int> layers = techniques->recompute_layers; layers && recompute == Recompute::full)
+    text += fmt::format(" of {} layer{}", *layers, *layers == 1 ? "" : "s");
+  if (parallelism.expert > 1)
+    text += fmt::format(", {}{}", name_of(techniques->dispatcher),
+                        techniques->overlap_experts ? " overlapped" : "");
+  return techniques->cuda_graphs ? text + ", graphs" : text;
 }
 
 std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const ClusterSpec& cluster) const {

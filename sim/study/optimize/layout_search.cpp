@@ -8,6 +8,7 @@
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/study/optimize/step_bound.hpp"
+#include "sim/study/optimize/tuning.hpp"
 
 namespace clustersim {
 namespace {
@@ -53,16 +54,24 @@ class Search {
         options_(options),
         space_(space),
         effort_(effort),
+        tuning_(scenario, space),
         bound_(scenario, options.seed) {}
 
   LayoutSearch run() {
     std::set<Split> splits;
-    for (const LayoutChoice& family : space_.families(*scenario_.job, scenario_.cluster)) {
-      splits.insert(split_of(family));
-      open_.push({bound_.of_family(family.applied_to(*scenario_.job)), ++enumerated_, true, family});
+    std::vector<LayoutChoice> overlapped;
+    for (const LayoutChoice& plain : space_.families(*scenario_.job, scenario_.cluster)) {
+      splits.insert(split_of(plain));
+      const LayoutChoice family = tuning_.usual(plain);
+      add_family(family);
+      if (const auto other = tuning_.overlapped(family)) overlapped.push_back(*other);
     }
     result_.valid_splits = splits.size();
     search(1, effort_.most_simulations);
+    // Overlap loosens the bounds, so those families would crowd out the rest of a short search.
+    for (const LayoutChoice& family : overlapped) add_family(family);
+    if (!overlapped.empty()) search(1, effort_.most_simulations);
+    if (!result_.best.empty()) try_other_software();
     if (!result_.best.empty())
       result_.open_gap = std::max(
           0.0, 1 - std::min(least_bound(open_), least_bound(rehearsed_)) / result_.best.front().step_time);
@@ -73,6 +82,10 @@ class Search {
 
  private:
   [[nodiscard]] int gpus() const { return scenario_.cluster.gpus(); }
+
+  void add_family(const LayoutChoice& family) {
+    open_.push({bound_.of_family(family.applied_to(*scenario_.job)), ++enumerated_, true, family});
+  }
 
   /// What a layout must beat to be among the first `places`.
   [[nodiscard]] Seconds to_beat(std::size_t places) const {
@@ -121,7 +134,9 @@ class Search {
   }
 
   void expand(const LayoutChoice& family) {
-    const std::vector<LayoutChoice> members = space_.members(*scenario_.job, family, scenario_.cluster);
+    for (const LayoutChoice& other : tuning_.partly_recomputed(family)) add_family(other);
+    std::vector<LayoutChoice> members = space_.members(*scenario_.job, family, scenario_.cluster);
+    std::erase_if(members, [&](const LayoutChoice& member) { return !tuning_.allows(member); });
     const JobSpec common = family.applied_to(*scenario_.job);
     const Layout like(common, gpus());
     if (!some_might_fit(members, like)) return;
@@ -147,13 +162,19 @@ class Search {
     return wave;
   }
 
+  [[nodiscard]] bool fits(const MemoryUse& memory) const {
+    const NodeSpec& node = scenario_.cluster.node;
+    return memory.peak() <= memory.usable * (1 - space_.spare_memory) &&
+           memory.most_on_host() * node.gpus <= node.host.memory;
+  }
+
+  [[nodiscard]] bool fits(const LayoutChoice& choice) const {
+    const JobSpec job = choice.applied_to(*scenario_.job);
+    return fits(memory_use(Layout(job, gpus()), scenario_.cluster.node.gpu));
+  }
+
   /// Recomputing only adds work, so it is worth trying only where the layout needs it.
   [[nodiscard]] bool is_worth_trying(LayoutChoice choice, const Layout& layout) const {
-    const auto fits = [&](const MemoryUse& memory) {
-      const NodeSpec& node = scenario_.cluster.node;
-      return memory.peak() <= memory.usable * (1 - space_.spare_memory) &&
-             memory.most_on_host() * node.gpus <= node.host.memory;
-    };
     if (!fits(memory_use(layout, scenario_.cluster.node.gpu))) return false;
     if (choice.recompute == Recompute::none || space_.kept.contains(LayoutField::recompute)) return true;
     choice.recompute = Recompute::none;
@@ -181,9 +202,19 @@ class Search {
     for (; wave.size() < simulations_a_wave && least_bound(rehearsed_) < to_beat(places); rehearsed_.pop()) {
       const Candidate& next = rehearsed_.top();
       if (places == 1 || (!is_settled(next, places) && splits.insert(split_of(next.choice)).second))
-        wave.push_back(next.choice);
+        wave.push_back(tuning_.trimmed(next.choice, [&](const LayoutChoice& less) { return fits(less); }));
     }
     return wave;
+  }
+
+  /// The stack's settings hardly move the best layout, so they are tried on it alone, one after another.
+  void try_other_software() {
+    using enum LayoutField;
+    for (const LayoutField setting : {dispatcher, overlap_experts, cuda_graphs}) {
+      std::vector<LayoutChoice> others = tuning_.varied(result_.best.front().choice, setting);
+      std::erase_if(others, [&](const LayoutChoice& other) { return !fits(other); });
+      simulate(others);
+    }
   }
 
   void simulate(const std::vector<LayoutChoice>& wave) {
@@ -203,7 +234,11 @@ class Search {
     for (std::size_t index = 0; index < wave.size(); ++index) {
       if (times[index]) result_.best.push_back({wave[index], *times[index]});
     }
-    std::ranges::stable_sort(result_.best, {}, &RankedLayout::step_time);
+    // Of two as fast, the one that leaves the job's techniques alone.
+    const Techniques own = Techniques::of(*scenario_.job);
+    std::ranges::stable_sort(result_.best, {}, [&](const RankedLayout& ranked) {
+      return std::pair(ranked.step_time, ranked.choice.techniques != own);
+    });
     std::set<Split> seen;
     std::erase_if(result_.best,
                   [&](const RankedLayout& ranked) { return !seen.insert(split_of(ranked.choice)).second; });
@@ -213,6 +248,7 @@ class Search {
   const Options& options_;
   const LayoutSpace& space_;
   SearchEffort effort_;
+  Tuning tuning_;
   StepBound bound_;
   CandidateQueue open_;
   CandidateQueue rehearsed_;

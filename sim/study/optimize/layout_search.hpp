@@ -14,13 +14,29 @@
 
 namespace clustersim {
 
+/// What a team tunes together with its layout.
+struct Techniques {
+  std::vector<Module> recompute_modules;
+  std::optional<int> recompute_layers;
+  Dispatcher dispatcher = Dispatcher::all_to_all;
+  bool overlap_experts = false;
+  bool cuda_graphs = false;
+  GraphScope graph_scope = GraphScope::step;
+
+  static Techniques of(const JobSpec& job);
+  bool operator==(const Techniques&) const = default;
+};
+
 /// The fields that change how fast a job runs, and not what it learns.
 struct LayoutChoice {
   ParallelismSpec parallelism;
   int micro_batch = 1;
   Recompute recompute = Recompute::none;
+  std::optional<Techniques> techniques = std::nullopt;  // Without them, the job keeps its own.
 
-  static LayoutChoice of(const JobSpec& job) { return {job.parallelism, job.micro_batch, job.recompute}; }
+  static LayoutChoice of(const JobSpec& job) {
+    return {job.parallelism, job.micro_batch, job.recompute, Techniques::of(job)};
+  }
   [[nodiscard]] JobSpec applied_to(JobSpec job) const;
   /// What turns the scenario's layout into this one, and holds its batch.
   [[nodiscard]] Sets sets_over(const Scenario& scenario) const;
@@ -42,22 +58,29 @@ enum class LayoutField {
   sequence_parallel,
   tensor_overlap,
   micro_batch,
-  recompute
+  recompute,
+  dispatcher,
+  overlap_experts,
+  cuda_graphs
 };
-constexpr std::array<std::string_view, 11> names_of(LayoutField) {
-  return {"tensor",      "pipeline",          "context",        "expert",      "virtual_stages", "zero",
-          "shard_group", "sequence_parallel", "tensor_overlap", "micro_batch", "recompute"};
+constexpr std::array<std::string_view, 14> names_of(LayoutField) {
+  return {"tensor",    "pipeline",    "context",           "expert",         "virtual_stages",
+          "zero",      "shard_group", "sequence_parallel", "tensor_overlap", "micro_batch",
+          "recompute", "dispatcher",  "overlap_experts",   "cuda_graphs"};
 }
+/// The scenario's fields that it stands for.
+std::vector<std::string> paths_of(LayoutField field);
 
 /// The peak is an estimate, and uneven routing or a long sample can pass it.
 inline constexpr double usual_spare_memory = 0.05;
 
-/// Every value of every LayoutField that the job allows. The schedule, the rank order and the stack stay.
+/// Every value of every LayoutField that the job allows. The schedule and the rank order stay.
 struct LayoutSpace {
   std::set<LayoutField> kept;  // These stay as the scenario has them.
   bool megatron_only = false;
   std::function<bool(const LayoutChoice&)> allowed;
   double spare_memory = 0;  // The share of what is usable that a layout must leave.
+  bool tunes = false;       // The search also chooses the techniques.
 
   /// The choices that settle what a layer costs, and the number of stages. Some may be invalid as they stand.
   [[nodiscard]] std::vector<LayoutChoice> families(const JobSpec& job, const ClusterSpec& cluster) const;

@@ -60,8 +60,8 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
 Tasks tasks_for(const ScenarioSource& source, const std::vector<Sets>& choices, const OptimizePlan& plan,
                 Goal goal, const StudyRunner& runner) {
   const std::size_t layouts = goal == Goal::layout ? plan.effort.layouts : 1;
-  std::string identity =
-      fmt::format("{} {} {}", layouts, plan.effort.most_simulations, plan.space.megatron_only);
+  std::string identity = fmt::format("{} {} {} {}", layouts, plan.effort.most_simulations,
+                                     plan.space.megatron_only, plan.space.tunes);
   for (const LayoutField field : plan.space.kept) identity += fmt::format(" {}", name_of(field));
   std::optional<InputError> first_error;
   std::size_t readable_choices = 0;

@@ -38,10 +38,10 @@ const Value& remembered(std::map<Key, Value>& known, const Key& key, std::mutex&
   return known.try_emplace(key, std::move(value)).first->second;
 }
 
-/// Which layers are recomputed depends on the stages, so where some are spared, all are taken to be.
-std::vector<LayerKind> least_kinds(const Layout& layout) {
+/// Which layers are recomputed depends on the stages, so each is worked out both ways.
+std::vector<LayerKind> kinds_if(const Layout& layout, bool spared) {
   return mapped(layout.kinds, [&](LayerKind kind) {
-    kind.spared_recompute = layout.job.recompute == Recompute::full && layout.job.recompute_layers;
+    kind.spared_recompute = spared && layout.job.recompute == Recompute::full && layout.job.recompute_layers;
     kind.offloaded = false;
     return kind;
   });
@@ -167,15 +167,20 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   const auto [known, is_new] = works_.try_emplace(
       {layout.tensor, layout.context, layout.expert, layout.expert_tensor, stages_that_matter(layout),
        job.micro_batch, layout.pairs_passes(), static_cast<int>(job.recompute),
-       job.parallelism.sequence_parallel, job.parallelism.tensor_overlap, adds_up_shards, casts_weights});
+       job.parallelism.sequence_parallel, job.parallelism.tensor_overlap, adds_up_shards, casts_weights,
+       job.recompute_layers.has_value(), static_cast<int>(summed(job.recompute_modules, bit_of)),
+       static_cast<int>(job.stack.dispatcher),
+       job.stack.cuda_graphs ? 1 + static_cast<int>(job.stack.graph_scope) : 0});
   Works& works = known->second;
 
   if (is_new) {
     const ModelWork work(layout, kernels_);
     works.embedding = work.embedding();
     works.head = work.head();
-    for (const LayerKind kind : least_kinds(layout)) {
-      if (!works.layers.contains(kind)) works.layers[kind] = work.layer(kind);
+    for (const bool spared : {false, true}) {
+      for (const LayerKind kind : kinds_if(layout, spared)) {
+        if (!works.layers.contains(kind)) works.layers[kind] = work.layer(kind);
+      }
     }
   }
   const auto [timed, added] = works.by_replicas.try_emplace(layout.data);
@@ -183,8 +188,9 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   if (!added) return parts;
   parts.embedding = passes_of(layout, works.embedding);
   parts.head = passes_of(layout, works.head);
-  parts.layers =
-      by_layer(least_kinds(layout), [&](LayerKind kind) { return passes_of(layout, works.layers[kind]); });
+  const auto passes = [&](LayerKind kind) { return passes_of(layout, works.layers[kind]); };
+  parts.layers = by_layer(kinds_if(layout, false), passes);
+  parts.spared_layers = job.recompute_layers ? by_layer(kinds_if(layout, true), passes) : parts.layers;
   return parts;
 }
 
@@ -196,7 +202,7 @@ Seconds StepBound::of_family(JobSpec job) {
   const Parts& parts = parts_of(layout);
   Passes all = parts.embedding;
   all.add(parts.head);
-  for (const Passes& layer : parts.layers) all.add(layer);
+  for (const Passes& layer : parts.spared_layers) all.add(layer);
   const Seconds busiest = std::max(all.total() / layout.pipeline, parts.head.total());
   return std::max(busiest * layout.micro_batches, all.forward + all.backward);
 }
@@ -236,7 +242,8 @@ Seconds StepBound::of_layout(const Layout& layout) {
   for (const Chunk& chunk : layout.chunks) {
     Passes& passes = chunks.emplace_back(chunk.embedding ? parts.embedding : Passes{});
     if (chunk.head) passes.add(parts.head);
-    for (int layer = 0; layer < chunk.layers; ++layer) passes.add(parts.layers[chunk.first_layer + layer]);
+    for (int layer = chunk.first_layer; layer < chunk.first_layer + chunk.layers; ++layer)
+      passes.add((layout.kinds[layer].spared_recompute ? parts.spared_layers : parts.layers)[layer]);
     all.add(passes);
   }
   const Seconds first_tail = state_tail(layout, 0);

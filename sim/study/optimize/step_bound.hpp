@@ -42,6 +42,7 @@ class StepBound {
     Passes embedding;
     Passes head;
     std::vector<Passes> layers;
+    std::vector<Passes> spared_layers;  // The same where `recompute_layers` leaves them out.
   };
   /// What one choice of kernels does. The wait for the slowest GPU also depends on the number of replicas.
   struct Works {
@@ -74,7 +75,7 @@ class StepBound {
   std::uint64_t seed_;
   ClusterSpec cluster_;  // Without its faults, which not every group meets.
   KernelModel kernels_;
-  std::map<std::array<int, 12>, Works> works_;
+  std::map<std::array<int, 16>, Works> works_;
 
   std::map<std::tuple<Bytes, Peers, CollectiveOp, Placement, Fanout>, std::vector<Seconds>> calls_;
   std::map<std::pair<Placement, Peers>, Callers> callers_;
