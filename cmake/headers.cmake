@@ -1,5 +1,6 @@
 # The headers that other projects get: the public ones, and those of earlier releases from sim/compat/headers.txt.
-set(public_headers models/units/month.hpp sim/api/api.hpp sim/scenario/text/input_files.hpp sim/simulation/simulate.hpp sim/scenario/load.hpp sim/report/result_report.hpp
+set(public_headers models/units/month.hpp models/units/date.hpp models/reliability/operations_spec.hpp sim/metrics/forecast.hpp
+    sim/study/diagnose/diagnose.hpp sim/api/api.hpp sim/scenario/text/input_files.hpp sim/simulation/simulate.hpp sim/scenario/load.hpp sim/report/result_report.hpp
     sim/components/storage/storage_system.hpp)
 set(forwarding_folder ${PROJECT_BINARY_DIR}/forwarding)
 

@@ -12,6 +12,7 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
+#include "sim/api/campaign_table.hpp"
 #include "sim/import/import.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_json.hpp"
@@ -73,6 +74,15 @@ void fuzz_measurements(const std::string& text) {
     ensure(measurement.time > Seconds{}, "a measurement took some time");
 }
 
+/// `init` would take too long, so every row is the same job.
+void fuzz_campaigns(const std::string& text) {
+  static const Scenario job = parse_scenario(
+      R"({"cluster": {"nodes": 1, "node": "oci-h100"}, "job": {"model": "llama3-8b", "sequence_length": 2048}})");
+  for (const Campaign& campaign :
+       api::parse_campaigns(text, "runs.csv", [](const api::JobFlags&) { return job; }))
+    ensure(campaign.gpu_time > Seconds{}, "a finished run took some time");
+}
+
 /// Each line is the argument of a `--vary`, and then of a `--set`.
 void fuzz_flags(const std::string& text) {
   if (may_name_a_bare_file(text)) return;
@@ -99,6 +109,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"sacct", [](const std::string& text) { check_jobs(parse_sacct(text, "jobs.txt")); }},
     {"swf", [](const std::string& text) { check_jobs(parse_swf(text, "jobs.swf", 0.25)); }},
     {"measurements", fuzz_measurements},
+    {"campaigns", fuzz_campaigns},
     {"flags", fuzz_flags},
 });
 

@@ -4,6 +4,28 @@
 
 namespace clustersim {
 
+void describe(StoredCause& cause, Fields& field) {
+  field(cause.summary, {.key = "summary", .help = "In words.", .required = true});
+  field(cause.sets, {"set", "As PATH=VALUE, over the catalog's constants."});
+}
+
+void describe(PairBands& bands, Fields& field) {
+  field(bands.same_gpu, {"same_gpu", "On one kind of GPU."});
+  field(bands.other_gpu, {"other_gpu", "On two."});
+}
+
+void describe(TeamGap& gap, Fields& field) {
+  field(gap.median, {.key = "median", .help = "Real over simulated time.", .min = 0.1, .max = 10});
+  field(gap.spread, {.key = "spread", .help = "The standard deviation of its logarithm.", .max = 2});
+}
+
+void describe(TeamGaps& gaps, Fields& field) {
+  field(gaps.measured, {"measured", "Calibrated on the user's own run."});
+  field(gaps.described, {"described", "The user gave the layout and the stack."});
+  field(gaps.one_guess, {"one_guess", "One of the two is under `assumed`."});
+  field(gaps.two_guesses, {"two_guesses", "Both are."});
+}
+
 void describe(BandFactors& factors, Fields& field) {
   field(factors.dense, {"dense", "Dense models in 16 bits."});
   field(factors.dense_narrow, {"dense_narrow", "Dense models in a narrower format."});
@@ -25,6 +47,11 @@ void describe(Validation& validation, Fields& field) {
   field(validation.band_factors, {"band_factors", "The band of each kind of job, over `error_band`."});
   field(validation.gpu_kinds, {"gpu_kinds", "The GPUs, by generation, peak, memory bandwidth and power."});
   field(validation.features, {"features", "The formats, kinds of layer and techniques."});
+  field(
+      validation.pair_bands,
+      {"pair_bands", "How far apart the held-out errors of two runs of a model are, in two pairs of three."});
+  field(validation.own_gpus, {"own_gpus", "The kinds on which the user's own runs were fitted."});
+  field(validation.rival_causes, {"rival_causes", "What else would explain those runs; results warn of it."});
   field(validation.revision,
         {.key = "revision",
          .help = "Of the step's mechanisms when the constants were fitted; an older one warns.",
@@ -37,6 +64,8 @@ void describe(Calibration& calibration, Fields& field) {
   field(calibration.network, {"network", "Constants of links and collectives."});
   field(calibration.validated,
         {"validated", "Past these, a result carries a warning and twice the error band."});
+  field(calibration.teams,
+        {"teams", "The forecast's allowance for how far real runs fall short of simulated ones."});
 }
 
 }  // namespace clustersim

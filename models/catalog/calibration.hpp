@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,34 @@ struct BandFactors {
   static double BandFactors::* of(const JobSpec& job);
 };
 
+/// How far the errors of two runs of one model, by one team, are apart in two pairs of three.
+struct PairBands {
+  double same_gpu = 0;
+  double other_gpu = 0;
+};
+
+/// How many times as long as simulated finished runs took, beyond the step's own error. It is log-normal.
+struct TeamGap {
+  double median = 1;
+  double spread = 0;  // The standard deviation of its logarithm.
+};
+
+/// By how much the scenario knew of the run.
+struct TeamGaps {
+  TeamGap measured;
+  TeamGap described;
+  TeamGap one_guess;
+  TeamGap two_guesses;
+
+  static constexpr std::array by_guesses{&TeamGaps::described, &TeamGaps::one_guess, &TeamGaps::two_guesses};
+};
+
+/// A change to a scenario that explains the user's runs in place of the fit.
+struct StoredCause {
+  std::string summary;
+  std::vector<std::string> sets;
+};
+
 /// Of the mechanisms that constants are fitted to.
 inline constexpr int step_revision = 2;
 
@@ -40,6 +69,9 @@ struct Validation {
   std::vector<std::string> gpu_kinds;
   std::vector<std::string> features;
   int revision = step_revision;
+  PairBands pair_bands;
+  std::vector<std::string> own_gpus;
+  std::vector<StoredCause> rival_causes;
 };
 
 /// Every fitted constant. The catalog's `default` preset holds the values in use.
@@ -48,11 +80,21 @@ struct Calibration {
   ComputeConstants compute;
   NetworkConstants network;
   Validation validated;
+  TeamGaps teams;
 };
 
+void describe(StoredCause& cause, Fields& field);
+void describe(PairBands& bands, Fields& field);
+void describe(TeamGap& gap, Fields& field);
+void describe(TeamGaps& gaps, Fields& field);
 void describe(BandFactors& factors, Fields& field);
 void describe(Validation& validation, Fields& field);
 void describe(Calibration& calibration, Fields& field);
+
+/// By generation, peak, memory bandwidth and power.
+std::string kind_of_gpu(const GpuSpec& gpu);
+/// Whether the user's own runs on such a GPU were fitted.
+bool is_own_gpu(const Validation& validated, const GpuSpec& gpu);
 
 /// Widens what was validated to take in a measured run.
 void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job);

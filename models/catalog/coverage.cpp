@@ -32,11 +32,6 @@ Bandwidth fabric_per_gpu(const ClusterSpec& cluster) {
                                                      : nics.bandwidth * nics.count / cluster.node.gpus;
 }
 
-std::string kind_of_gpu(const GpuSpec& gpu) {
-  return fmt::format("{} GPUs of {:g} TFLOP/s, {:g} GB/s and {:g} W", name_of(gpu.architecture),
-                     gpu.bf16_flops.si / 1e12, gpu.memory_bandwidth.si / 1e9, gpu.power.si);
-}
-
 /// What has a mechanism of its own, which only runs that use it can check.
 std::vector<std::string> features_of(const ClusterSpec& cluster, const JobSpec& job) {
   const ParallelismSpec& parallelism = job.parallelism;
@@ -72,6 +67,15 @@ double BandFactors::* BandFactors::of(const JobSpec& job) {
   const bool narrow = traits_of(job.precision).is_cast();
   if (job.model.experts.value_or(0) > 0) return narrow ? &BandFactors::experts_narrow : &BandFactors::experts;
   return narrow ? &BandFactors::dense_narrow : &BandFactors::dense;
+}
+
+std::string kind_of_gpu(const GpuSpec& gpu) {
+  return fmt::format("{} GPUs of {:g} TFLOP/s, {:g} GB/s and {:g} W", name_of(gpu.architecture),
+                     gpu.bf16_flops.si / 1e12, gpu.memory_bandwidth.si / 1e9, gpu.power.si);
+}
+
+bool is_own_gpu(const Validation& validated, const GpuSpec& gpu) {
+  return !validated.own_gpus.empty() && !lacks(validated.own_gpus, kind_of_gpu(gpu));
 }
 
 void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job) {

@@ -172,6 +172,14 @@ Scalar Codec<Month>::write(Month month) {
   return fmt::format("{}-{:02}", month.since_year_zero / 12, month.since_year_zero % 12 + 1);
 }
 
+SlotType Codec<Date>::type() { return {.json_types = {"string"}, .accepts = R"(a date, like "2027-01-15")"}; }
+
+Date Codec<Date>::read(const Scalar& value, const Field& /*field*/) {
+  const std::string* text = std::get_if<std::string>(&value);
+  if (!text) codec::refuse(value, type().accepts);
+  return parse_date(*text);
+}
+
 void Fields::add(const Field& field, std::unique_ptr<Slot> slot) {
   members_.push_back({field, std::move(slot)});
 }

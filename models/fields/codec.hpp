@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/fields/slot.hpp"
+#include "models/units/date.hpp"
 #include "models/units/month.hpp"
 #include "models/units/quantity_text.hpp"
 
@@ -67,6 +68,13 @@ struct Codec<Month> {
   static SlotType type();
   static Month read(const Scalar& value, const Field& field);
   static Scalar write(Month month);
+};
+
+template <>
+struct Codec<Date> {
+  static SlotType type();
+  static Date read(const Scalar& value, const Field& field);
+  static Scalar write(Date date) { return readable(date); }
 };
 
 template <>

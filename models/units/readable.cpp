@@ -81,6 +81,11 @@ std::string with_commas(double whole) {
   return whole <= -0.5 ? "-" + digits : digits;
 }
 
+std::string readable_chance(double chance) {
+  if (chance > 0.99) return "over 99%";
+  return chance < 0.01 ? "under 1%" : fmt::format("{:.0f}%", 100 * chance);
+}
+
 std::string percent(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 }  // namespace clustersim

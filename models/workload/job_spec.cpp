@@ -12,6 +12,16 @@ Field degree(std::string_view key, std::string_view help) {
 
 }  // namespace
 
+void JobSpec::keep_only_the_step() {
+  target = {};
+  completed.reset();
+  deadline.reset();
+  confidence = 1;
+  data.reset();
+  checkpoint.reset();
+  phases.clear();
+}
+
 void describe(ParallelismSpec& parallelism, Fields& field) {
   field(parallelism.tensor, degree("tensor", "GPUs that split each layer."));
   field(parallelism.pipeline, degree("pipeline", "Stages. The layers need not divide evenly."));
@@ -73,6 +83,14 @@ void describe(DocumentsSpec& documents, Fields& field) {
 void describe(JobSpec& job, Fields& field) {
   field(job.model, {.key = "model", .help = "What is trained.", .required = true});
   describe_training(job, field);
+  field(job.phases,
+        {"phases", "They run in turn. Each has a name, a target, and the job's fields that it changes."});
+}
+
+void describe(PhaseSpec& phase, Fields& field) {
+  field(phase.name, {.key = "name", .help = "Unlike any other phase's.", .required = true});
+  field(phase.job.model, {"model", "What is trained."});
+  describe_training(phase.job, field);
 }
 
 void describe_training(JobSpec& job, Fields& field) {
@@ -100,7 +118,7 @@ void describe_training(JobSpec& job, Fields& field) {
   field(job.flash_attention, {"flash_attention", "Without it, the attention scores are written to memory."});
   field(job.target, {"target", "When the job is done; 100 steps if left out."});
   field(job.completed, {"completed", "Work already done, written like the target."});
-  field(job.deadline, {.key = "deadline", .help = "Wall time allowed, from the start.", .positive = true});
+  field(job.deadline, {.key = "deadline", .help = "Time allowed, from the order.", .positive = true});
   field(job.confidence,
         {.key = "confidence", .help = "The chance that the deadline must have.", .max = 1, .positive = true});
   field(job.data, {"data", "Where samples come from; always at hand if left out."});

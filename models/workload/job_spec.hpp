@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -94,6 +95,8 @@ struct ParallelismSpec {
   [[nodiscard]] double gpus_per_replica() const { return 1.0 * tensor * pipeline * context; }
 };
 
+struct PhaseSpec;
+
 struct JobSpec {
   ModelSpec model;
   StackSpec stack;
@@ -117,7 +120,10 @@ struct JobSpec {
   OptimizerSpec optimizer;
   OffloadSpec offload;
   std::optional<DocumentsSpec> documents;
+  std::vector<PhaseSpec> phases;  // With any, the rest is the first one's once the scenario is read.
 
+  /// Fields are struck out, not picked, so that a new one counts until it is known not to.
+  void keep_only_the_step();
   [[nodiscard]] double samples_per_step() const { return *global_batch; }
   [[nodiscard]] bool pads_documents() const { return documents && !documents->packed; }
   /// Without padding. None for an emulated model that states no sequence length.
@@ -130,6 +136,12 @@ struct JobSpec {
   }
 };
 
+struct PhaseSpec {
+  std::string name;
+  JobSpec job;  // Whole, once the scenario is read.
+};
+
+void describe(PhaseSpec& phase, Fields& field);
 void describe(ParallelismSpec& parallelism, Fields& field);
 void describe(OptimizerSpec& optimizer, Fields& field);
 void describe(OffloadSpec& offload, Fields& field);

@@ -128,8 +128,16 @@ struct CalibrateRequest {
   Text scenario;
   Sets sets;
   bool from_priors = false;
+  Sets target;  // Over the scenario, for the job that each rival cause is carried over to.
 };
 CalibrationStudy calibrate(const CalibrateRequest& request, const Context& context = {});
+
+struct DiagnoseRequest {
+  ScenarioRequest scenario;
+  std::vector<std::string> paths;
+  Sets target;
+};
+Diagnosis diagnose(const DiagnoseRequest& request, const Context& context = {});
 
 /// `first` is a family or a preset, and `second` a preset of that family.
 inline CatalogChoice catalog(const std::string& first = "", const std::string& second = "") {
@@ -169,6 +177,7 @@ Output render(const StorageLoadResult& result, const Style& style);
 Output render(const Scenario& scenario, const Style& style);
 Output render(const Import& import, const Style& style);
 Output render(const CalibrationStudy& study, const Style& style);
+Output render(const Diagnosis& diagnosis, const Style& style);
 Output render(const CatalogChoice& choice, const Style& style);
 Output render(const Schema& schema, const Style& style);
 

@@ -3,11 +3,14 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
+#include "sim/api/campaign_table.hpp"
 #include "sim/api/job_flags.hpp"
 #include "sim/report/command_reports.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
+#include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim::api {
 namespace {
@@ -38,12 +41,16 @@ void check_described(const Shortfalls& shortfalls, const Context& context) {
 /// Reads each table, and imports the other files together: logs, and what describes the runs that they are
 /// of.
 std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, const MeasuredScenario& base,
-                                         const Context& context) {
+                                         const Context& context, std::vector<Campaign>* campaigns = nullptr) {
   std::vector<Measurement> all;
   std::vector<InputFile> others;
   for (const std::string& path : paths) {
     InputFile file{path, base.files.read(path)};
-    if (is_table(file)) {
+    if (campaigns && is_campaign_table(file.text)) {
+      append(*campaigns, parse_campaigns(file.text, path, [&](const JobFlags& job) {
+        return scenario_of({}, job, base.files);
+      }));
+    } else if (is_table(file)) {
       append(all, parse_measurements(file.text, path, base));
     } else {
       others.push_back(std::move(file));
@@ -66,6 +73,42 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, 
   if (!found.steps.empty())
     append(all, parse_measurements(measurements_csv({.steps = found.steps}), first, base));
   return all;
+}
+
+/// The scenario, or without one the last row's, with the sets of --target.
+Scenario target_of(const MeasuredScenario& base, Sets target, const std::vector<Measurement>& rows) {
+  if (!base.file) return parse_scenario(scenario_text(*rows.back().scenario), target, "--target", base.files);
+  target.insert(target.begin(), base.sets.begin(), base.sets.end());
+  Scenario scenario = load_scenario(*base.file, target, base.files);
+  refuse_phases(scenario, "a diagnosis");
+  if (scenario.job) return scenario;
+  return target_of({.files = base.files}, {}, rows);
+}
+
+/// The forecast then takes the step on these GPUs as measured. A fit can only blame its constants, so the
+/// other things that would explain the runs are kept beside it.
+void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario& base, const Sets& target,
+                   CalibrationStudy& study) {
+  constexpr std::size_t most_rows_diagnosed = 16;
+  std::vector<Measurement> steps = rows;
+  std::erase_if(steps, [](const Measurement& row) { return row.kind != Measured::step; });
+  if (steps.empty()) return;
+  Validation& validated = study.calibration.validated;
+  for (const Measurement& row : steps) {
+    const GpuSpec& gpu = row.scenario->cluster.node.gpu;
+    if (!is_own_gpu(validated, gpu)) validated.own_gpus.push_back(kind_of_gpu(gpu));
+  }
+  if (steps.size() > most_rows_diagnosed) return;
+  Diagnosis diagnosis = diagnose(steps, target_of(base, target, steps));
+  if (diagnosis.inside_band) return;
+  const bool network_measured = std::ranges::count(rows, Measured::collective, &Measurement::kind) > 0;
+  if (network_measured)
+    std::erase_if(diagnosis.causes, [](const RivalCause& cause) { return cause.area == FaultArea::network; });
+  validated.rival_causes.clear();
+  for (const RivalCause& cause : diagnosis.causes) {
+    if (cause.area != FaultArea::kernels) validated.rival_causes.push_back({cause.summary, cause.sets});
+  }
+  if (!validated.rival_causes.empty()) study.rivals = std::move(diagnosis);
 }
 
 }  // namespace
@@ -91,8 +134,11 @@ Import import_files(const ImportRequest& request, const Context& context) {
 CalibrationStudy calibrate(const CalibrateRequest& request, const Context& context) {
   if (request.paths.empty()) throw InputError("MEASUREMENTS", "is missing; give one or more files");
   if (request.scenario) add_named_inputs(*request.scenario, request.sets, context.files);
-  const std::vector<Measurement> measurements =
-      measurements_in(request.paths, {request.scenario, request.sets, context.files}, context);
+  std::vector<std::string> warnings;
+  const MeasuredScenario base{request.scenario, request.sets, context.files,
+                              [&](const std::string& note) { warnings.push_back(note); }};
+  std::vector<Campaign> campaigns;
+  const std::vector<Measurement> measurements = measurements_in(request.paths, base, context, &campaigns);
   Calibration start;
   if (!request.from_priors) {
     const auto step = std::ranges::find(measurements, Measured::step, &Measurement::kind);
@@ -101,9 +147,31 @@ CalibrationStudy calibrate(const CalibrateRequest& request, const Context& conte
                 ? resolve({*request.scenario, request.sets}, context).calibration
                 : parse_scenario(R"({"cluster": {"nodes": 1, "node": {"gpu": "h100-sxm"}}})").calibration;
   }
-  return calibrate(measurements, start, [&](std::size_t done, std::size_t all) {
+  CalibrationStudy study = calibrate(measurements, start, [&](std::size_t done, std::size_t all) {
     if (context.progress) context.progress("rounds", done, all);
   });
+  refuse_absurd_fit(study, joined_by(mapped(request.paths, shown_path), ", "));
+  study.warnings = std::move(warnings);
+  append(study.warnings, doubtful_rows(study));
+  if (!campaigns.empty()) fit_team_gaps(campaigns, study);
+  if (!request.from_priors) note_own_runs(measurements, base, request.target, study);
+  if (!request.target.empty() && !study.rivals)
+    study.warnings.emplace_back("--target does nothing, since no rival causes are listed.");
+  return study;
+}
+
+Diagnosis diagnose(const DiagnoseRequest& request, const Context& context) {
+  if (request.paths.empty())
+    throw InputError("MEASUREMENTS", "is missing; give a training log, or a CSV file of step times");
+  const ScenarioRequest& scenario = request.scenario;
+  if (scenario.path == "-") throw InputError("SCENARIO", "is read for each row; give a file");
+  add_named_inputs(scenario.path, scenario.sets, context.files);
+  const MeasuredScenario base{scenario.path, scenario.sets, context.files, context.note};
+  const std::vector<Measurement> rows = measurements_in(request.paths, base, context);
+  if (std::ranges::any_of(rows, [](const Measurement& row) { return row.kind != Measured::step; }))
+    throw InputError("MEASUREMENTS",
+                     "only training steps are diagnosed; `clustersim import` judges nccl-tests output");
+  return diagnose(rows, target_of(base, request.target, rows));
 }
 
 }  // namespace clustersim::api

@@ -160,6 +160,12 @@ Output render(const CalibrationStudy& study, const Style& style) {
                             {"catalog", [&] { return calibration_catalog(study); }}})};
 }
 
+Output render(const Diagnosis& diagnosis, const Style& style) {
+  return {in_format(style, {{"text", [&] { return page_text(diagnose_page(diagnosis), style.terminal); }},
+                            {"json", [&] { return diagnose_json(diagnosis); }},
+                            {"markdown", [&] { return page_markdown(diagnose_page(diagnosis)); }}})};
+}
+
 Output render(const CatalogChoice& choice, const Style& style) {
   return {in_format(style, {{"text", [&] { return catalog_text(choice, style.terminal); }},
                             {"json", [&] { return catalog_json(choice); }}})};

@@ -65,6 +65,7 @@ Run run(const RunRequest& request, const Context& context) {
   if (context.progress)
     options.progress = [&](int done, int all) { context.progress("replicas", done, all); };
   run.result = simulate(scenario, options, request.record ? &run.recording : nullptr);
+  warn_of_rival_causes(scenario, run.result);
   warn_of_breaches(scenario, run.result, result_json);
   return run;
 }

@@ -29,6 +29,19 @@ Outcome run_collective(const Arguments& given) {
       given);
 }
 
+Outcome run_diagnose(const Arguments& given) {
+  const std::vector<std::string> measurements(given.operands.begin() + 1, given.operands.end());
+  return shown(api::diagnose({given.scenario(), measurements, given.lists.at("--target")}, given.context),
+               given);
+}
+
+Flag target_flag() {
+  return {.name = "--target",
+          .value_name = "PATH=VALUE",
+          .help = "Sets a field of the job that each cause is carried over to, like cluster.nodes=256",
+          .repeats = true};
+}
+
 Outcome describe_fields(const Arguments& given) {
   api::Style style = given.style;
   if (style.format == "auto") style.format = given.operand().empty() ? "json" : "text";
@@ -212,6 +225,16 @@ std::vector<Command> all_commands() {
         .takes_sets = false,
         .simulates = false,
         .run = write_manual},
+       {.name = "diagnose",
+        .help = "Why is my measured step not the simulated one?",
+        .operand = "FILE",
+        .operand_help = "A scenario file, and then training logs or CSV files of step times",
+        .fewest_operands = 2,
+        .most_operands = 100,
+        .formats = {"text", "json", "markdown"},
+        .simulates = false,
+        .flags = {target_flag()},
+        .run = run_diagnose},
        {.name = "calibrate",
         .help = "Fit the simulator's constants to measurements",
         .operand = "MEASUREMENTS",
@@ -221,7 +244,8 @@ std::vector<Command> all_commands() {
         .simulates = false,
         .flags = {{"--scenario", "FILE", "Fills in what the rows leave out"},
                   output_flag("--save", "Write the constants to a .json file that a scenario can use"),
-                  {"--from-priors", "", "Start from the unfitted priors, not the catalog's constants"}},
+                  {"--from-priors", "", "Start from the unfitted priors, not the catalog's constants"},
+                  target_flag()},
         .run = calibrate_constants}});
   return all;
 }

@@ -112,8 +112,9 @@ Outcome import_given_files(const Arguments& given) {
 }
 
 Outcome calibrate_constants(const Arguments& given) {
-  const CalibrationStudy study = api::calibrate(
-      {given.operands, given.flag("--scenario"), given.sets, given.has("--from-priors")}, given.context);
+  const CalibrationStudy study = api::calibrate({given.operands, given.flag("--scenario"), given.sets,
+                                                 given.has("--from-priors"), given.lists.at("--target")},
+                                                given.context);
   Outcome outcome{api::render(study, given.style)};
   const std::string json = api::render(study, {"json"}).text;
   if (given.has("--save")) outcome.files.emplace_back(*given.flag("--save"), json);

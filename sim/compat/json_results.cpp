@@ -50,6 +50,17 @@ struct ResultReader {
     return cost;
   }
 
+  /// What pages show of it.
+  [[nodiscard]] Forecast forecast() const {
+    const auto range = [&](const std::string& at) {
+      return Spread{number(at + "p10"), number(at + "p50"), number(at + "p90"), number(at + "at_confidence")};
+    };
+    return {
+        .wall_time = range("forecast.wall_time_s."),
+        .cost = figures.number("forecast.cost.p50") ? std::optional(range("forecast.cost.")) : std::nullopt,
+        .deadline_probability = figures.number("forecast.deadline_probability")};
+  }
+
   [[nodiscard]] std::optional<ClusterHeadline> cluster() const {
     if (!figures.number("cluster.utilization")) return std::nullopt;
     ClusterHeadline cluster{.completed = number("cluster.jobs.completed"),
@@ -95,6 +106,7 @@ struct ResultReader {
     headline.most_nodes_down = static_cast<int>(number("run.nodes_down.peak"));
     headline.best_checkpoint_interval = quantity<Seconds>("run.checkpoint.best_interval_s");
     headline.cluster = cluster();
+    headline.forecast = forecast();
     return headline;
   }
 };

@@ -29,16 +29,17 @@ enum class Cause {
   startup,
   queued,
   ingest,
+  stopped,
 };
 inline constexpr std::size_t step_causes = 11;
-inline constexpr std::size_t run_causes = 20;
+inline constexpr std::size_t run_causes = 21;
 
 constexpr std::array<std::string_view, run_causes> names_of(Cause) {
   return {
       "compute",      "recompute",   "optimizer",     "slowdown",        "imbalance",          "tensor_comm",
       "context_comm", "expert_comm", "pipeline_comm", "pipeline_bubble", "data_parallel_comm", "data_wait",
       "checkpoint",   "straggler",   "lost_work",     "restart",         "waiting_for_nodes",  "startup",
-      "queued",       "ingest"};
+      "queued",       "ingest",      "stopped"};
 }
 
 constexpr std::string_view in_words(Cause cause) {
@@ -61,7 +62,8 @@ constexpr std::string_view in_words(Cause cause) {
                                                            "waiting for repairs",
                                                            "starting up",
                                                            "queueing",
-                                                           "ingesting the data"};
+                                                           "ingesting the data",
+                                                           "stops that no failed part causes"};
   return words[static_cast<std::size_t>(cause)];
 }
 

@@ -68,6 +68,10 @@ struct RunResult {
   std::optional<double> deadline_probability;
   std::optional<bool> meets_deadline;  // With the job's confidence, or in the one draw.
 
+  double stops = 0;        // Of the operations,
+  double incidents = 0;    // and those of them that threw work away.
+  Seconds time_preempted;  // Summed over the nodes.
+
   [[nodiscard]] Seconds finish() const { return lead_time + wall_time; }
 };
 

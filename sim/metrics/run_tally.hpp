@@ -48,6 +48,8 @@ struct RunTally {
   double restarts_from_start = 0;
   Seconds time_preempted;                     // Summed over the nodes.
   std::vector<Seconds> time_with_nodes_down;  // By their number.
+  double stops = 0;                           // Of the operations,
+  double incidents = 0;                       // and those of them that threw work away.
 
   [[nodiscard]] Seconds wall_time() const { return breakdown.total(); }
   /// What a later part of the same job counted.
@@ -58,7 +60,8 @@ struct RunTally {
 template <class Visit>
 void each_mean(RunTally& tally, Visit visit) {
   for (Seconds& time : tally.breakdown.amounts) visit(time.si);
-  for (double* count : {&tally.steps, &tally.failures, &tally.nodes_drained, &tally.restarts_from_start})
+  for (double* count : {&tally.steps, &tally.failures, &tally.nodes_drained, &tally.restarts_from_start,
+                        &tally.stops, &tally.incidents, &tally.time_preempted.si})
     visit(*count);
   for (double& count : tally.faults) visit(count);
   for (const auto stage : CheckpointTally::all) {

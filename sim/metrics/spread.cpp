@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
 namespace clustersim {
@@ -16,6 +17,10 @@ double quantile(const std::vector<double>& sorted, double share) {
 }
 
 }  // namespace
+
+double normal_quantile(double chance) {
+  return boost::math::quantile(boost::math::normal(), std::clamp(chance, least_chance, 1 - least_chance));
+}
 
 Spread spread_of(std::vector<double> samples, double confidence) {
   std::ranges::sort(samples);

@@ -14,6 +14,11 @@ struct Spread {
   double mean_high = 0;
 };
 
+/// A normal quantile is taken no further into a tail than this.
+inline constexpr double least_chance = 1e-4;
+/// Of the standard normal distribution.
+double normal_quantile(double chance);
+
 /// Of at least one sample. Percentiles interpolate between neighbours; the interval is Student's.
 Spread spread_of(std::vector<double> samples, double confidence);
 

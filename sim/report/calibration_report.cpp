@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include "models/fields/fields.hpp"
+#include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/command_reports.hpp"
 #include "sim/report/json.hpp"
+#include "sim/report/study/study_reports.hpp"
 #include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
@@ -38,11 +40,27 @@ TableRow error_row(const std::string& name, std::size_t rows, const FitErrors& e
           errors.held_out ? percent(*errors.held_out) : "-"};
 }
 
+std::string gaps_text(const std::vector<FittedGap>& gaps, Terminal terminal) {
+  std::vector<TableRow> rows{{"known", "runs", "before", "fitted", "cross-validated", "median", "spread"}};
+  for (const FittedGap& fitted : gaps) {
+    rows.push_back(error_row(fitted.level, fitted.table.rows.size(), fitted.table.errors));
+    append(rows.back(), {fmt::format("{:.3f}", fitted.gap.median), fmt::format("{:.3f}", fitted.gap.spread)});
+  }
+  return terminal.bold(
+             "Mean error in the GPU-hours of finished runs, and the team gap; cross-validated by source") +
+         "\n" + terminal.table(rows, "lrrrrrr") + "\n";
+}
+
 }  // namespace
 
 std::string calibration_json(const CalibrationStudy& study) {
   OutputJson json{{"version", 1}, {"calibration", constants_json(study.calibration)}};
   for (const FittedTable& table : study.tables) json["fit"][name_of(table.kind)] = table_json(table);
+  for (const FittedGap& fitted : study.campaigns)
+    json["fit"]["campaigns"][fitted.level] = table_json(fitted.table);
+  json["fit"]["warnings"] = study.warnings;
+  json["fit"]["rival_causes"] =
+      study.rivals ? OutputJson::parse(diagnose_json(*study.rivals))["causes"] : OutputJson::array();
   for (const FittedConstant& constant : study.constants) {
     json["fit"]["constants"].push_back({{"path", constant.path},
                                         {"before", constant.before},
@@ -67,6 +85,7 @@ std::string calibration_text(const CalibrationStudy& study, Terminal terminal) {
       rows.push_back(error_row("all, each the same", table.rows.size(), table.errors));
     text += terminal.table(rows, "lrrrr") + "\n";
   }
+  if (!study.campaigns.empty()) text += gaps_text(study.campaigns, terminal);
   std::vector<TableRow> rows{{"constant", "before", "after", "±", ""}};
   std::vector<std::string> untouched;
   for (const FittedConstant& constant : study.constants) {
@@ -81,6 +100,11 @@ std::string calibration_text(const CalibrationStudy& study, Terminal terminal) {
   if (rows.size() > 1) text += terminal.table(rows, "lrrrl") + "\n";
   if (!untouched.empty())
     text += wrapped(fmt::format("Not pinned down, and left within 1%: {}.", fmt::join(untouched, ", ")));
+  for (const std::string& warning : study.warnings) text += "\n" + wrapped("Warning: " + printable(warning));
+  if (study.rivals)
+    text += "\n" + page_text({"The fit moves the constants, but these rows cannot choose between causes.",
+                              {causes_section(*study.rivals)}},
+                             terminal);
   return text;
 }
 

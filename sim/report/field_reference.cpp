@@ -72,9 +72,9 @@ void add_rows(const FieldTree& tree, const std::string& path, std::vector<Row>& 
   }
 }
 
-/// An item of `jobs` has the fields of `job` again.
+/// An item of `jobs`, or a phase, has the fields of `job` again.
 bool repeats_job(const Row& row, const std::vector<Row>& rows) {
-  constexpr std::string_view item = "jobs.N";
+  const std::string_view item = row.section.starts_with("jobs") ? "jobs.N" : "job.phases.N";
   if (!row.section.starts_with(item)) return false;
   return std::ranges::count(rows, "job" + row.path().substr(item.size()), &Row::path) > 0;
 }

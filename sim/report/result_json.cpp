@@ -31,6 +31,14 @@ OutputJson imbalance_json(const StepResult& step) {
           {"host_pauses", late.host_pauses * scale}};
 }
 
+void add_figures_json(const Result& result, OutputJson& json) {
+  add_step_json(result, json);
+  add_run_json(result, json);
+  add_storage_json(json, result.storage);
+  json["bottleneck"]["cause"] = result.bottleneck.cause ? name_of(*result.bottleneck.cause) : "none";
+  json["bottleneck"]["summary"] = result.bottleneck.summary;
+}
+
 }  // namespace
 
 void add_step_json(const Result& result, OutputJson& json) {
@@ -69,12 +77,10 @@ OutputJson result_as_json(const Result& result) {
   json["tool_version"] = CLUSTERSIM_VERSION;
   json["name"] = result.name;
   json["seed"] = result.seed;
-  add_step_json(result, json);
-  add_run_json(result, json);
-  add_storage_json(json, result.storage);
-
-  json["bottleneck"]["cause"] = result.bottleneck.cause ? name_of(*result.bottleneck.cause) : "none";
-  json["bottleneck"]["summary"] = result.bottleneck.summary;
+  add_figures_json(result, json);
+  json["forecast"] = forecast_json(result.forecast);
+  for (const Result& phase : result.phases)
+    add_figures_json(phase, json["phases"].emplace_back(OutputJson{{"name", phase.name}}));
   if (result.shared) make_shared_json(result, json);
   json["assumptions"] = result.assumptions;
   json["warnings"] = result.warnings;

@@ -14,16 +14,32 @@
 
 namespace clustersim {
 
-/// The verdict, and under it the largest stall of a job that fits.
+/// The verdict, and under it the forecast's sentences and the largest stall of a job that fits.
 std::string verdict_lines(const std::string& verdict, const Result& result, Terminal terminal);
-/// The lines on checkpoints, failures, spares, the forecast and the deadline; only those that apply.
+/// The sentences under the verdict.
+std::vector<std::string> lead_sentences(const Result& result);
+/// The lines on checkpoints, failures, stops, spares and the replicas; only those that apply.
 std::vector<Fact> run_facts(const Scenario& scenario, const Result& result);
+
+/// "76.5 days at 36.8% MFU, for $303M", as simulated.
+std::string run_in_words(const Result& result);
+/// The forecast's time and cost, each with its range.
+std::string likely_text(const Forecast& forecast);
+/// A sentence on the dates, and one on the simulated run beside the forecast. Each is empty where it is moot.
+std::string finish_text(const Forecast& forecast);
+std::string well_tuned_text(const Result& result);
+/// What the range comes from, the deadline, and the windows to reserve.
+std::vector<Fact> forecast_facts(const Scenario& scenario, const Result& result);
+std::vector<TableRow> phase_table(const Result& result);
+inline constexpr const char* phase_alignment = "lrrrrrl";
 
 /// The invoice with its items, the unit cost, and what has no price.
 std::vector<Fact> cost_facts(const CostResult& cost);
 
 // For the .cpp files of this folder alone.
 
+OutputJson forecast_json(const Forecast& forecast);
+OutputJson windows_json(const std::optional<Windows>& windows);
 OutputJson fabric_json(const FabricReport& report);
 std::vector<Fact> fabric_facts(const FabricReport& report);
 

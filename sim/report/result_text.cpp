@@ -29,7 +29,10 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
   const StepResult& step = result.step;
   const RunResult& run = result.run;
   std::vector<Fact> facts;
-  if (step.model) {
+  const bool phased = !result.phases.empty();
+  if (phased && run.mfu) {
+    facts.push_back({"MFU", percent(*run.mfu) + " over the run"});
+  } else if (step.model && !phased) {
     facts.push_back({"MFU", fmt::format("{} over the run, {} in a healthy step (dense {} peak, attention {})",
                                         percent(run.mfu.value_or(0)), percent(step.model->mfu),
                                         name_of(scenario.job->precision),
@@ -39,6 +42,7 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
                                        readable_count(run.tokens.value_or(run.samples)),
                                        run.tokens ? "tokens" : "samples", percent(run.goodput))});
   append(facts, cost_facts(result.cost));
+  if (phased) return facts;
   const std::string band = step.error_band > 0 ? fmt::format(" ±{:.0f}%", 100 * step.error_band) : "";
   const double rate = step.tokens_per_s.value_or(step.samples_per_s);
   facts.push_back({"Step", fmt::format("{}{}, {} {}/s ({} a GPU)", readable(step.timing.time), band,
@@ -81,18 +85,40 @@ std::string listed(const std::string& heading, const std::vector<std::string>& i
 
 std::string verdict_lines(const std::string& verdict, const Result& result, Terminal terminal) {
   if (!result.step.fits_in_memory) return terminal.bad(verdict) + "\n";
-  return terminal.bold(verdict) + "\n" + wrapped(result.bottleneck.summary);
+  std::string text = terminal.bold(verdict) + "\n";
+  for (const std::string& sentence : lead_sentences(result)) text += wrapped(printable(sentence));
+  return text;
+}
+
+std::vector<std::string> lead_sentences(const Result& result) {
+  const Forecast& forecast = result.forecast;
+  std::vector<std::string> sentences{finish_text(forecast), "", result.bottleneck.summary};
+  if (!result.shared) {
+    sentences[1] = well_tuned_text(result);
+  } else if (forecast.exposure.total() * forecast.allowance.spread() > 0) {
+    sentences[1] =
+        fmt::format("With the steps' error and how teams differ, it likely takes {}.", likely_text(forecast));
+  }
+  std::erase(sentences, "");
+  return sentences;
 }
 
 std::string verdict_text(const Result& result) {
   if (!result.step.fits_in_memory)
     return "It does not fit in GPU memory; the figures below suppose that it did.";
+  if (!result.forecast.uncertain()) return fmt::format("It finishes in {}.", run_in_words(result));
+  const bool partly_priced = result.cost.total && leaves_out_gpus(result.cost.bill.unpriced);
+  return fmt::format("It likely takes {}{}.", likely_text(result.forecast),
+                     partly_priced ? " without the GPUs" : "");
+}
+
+std::string run_in_words(const Result& result) {
   const std::string mfu = result.run.mfu ? fmt::format(" at {} MFU", percent(*result.run.mfu)) : "";
   const std::string cost =
       result.cost.total ? fmt::format(", for {}{}", readable(*result.cost.total),
                                       leaves_out_gpus(result.cost.bill.unpriced) ? " without the GPUs" : "")
                         : "";
-  return fmt::format("It finishes in {}{}{}.", readable(result.run.wall_time), mfu, cost);
+  return fmt::format("{}{}{}", readable(result.run.wall_time), mfu, cost);
 }
 
 std::string layout_text(const Scenario& scenario, const ModelFigures& model) {
@@ -113,13 +139,15 @@ std::string result_text(const Scenario& scenario, const Result& result, Terminal
   const std::string notes = listed(terminal.warning("Warnings"), result.warnings) +
                             listed(terminal.bold("Assumptions"), result.assumptions);
   if (result.shared) return shared_text(result, terminal) + notes;
-  std::vector<Fact> details = run_facts(scenario, result);
+  std::vector<Fact> details = forecast_facts(scenario, result);
+  append(details, run_facts(scenario, result));
   append(details, storage_facts(result.storage));
-  if (result.step.model) append(details, fabric_facts(result.step.fabric));
+  if (result.step.model && result.phases.empty()) append(details, fabric_facts(result.step.fabric));
   return terminal.bold(printable(result.name)) + "\n" +
          verdict_lines(verdict_text(result), result, terminal) + "\n" +
-         terminal.facts(headline_facts(scenario, result)) + "\n" + stall_bars(result, terminal) +
-         (details.empty() ? "" : "\n" + terminal.facts(details)) + notes;
+         terminal.facts(headline_facts(scenario, result)) + "\n" +
+         (result.phases.empty() ? "" : terminal.table(phase_table(result), phase_alignment) + "\n") +
+         stall_bars(result, terminal) + (details.empty() ? "" : "\n" + terminal.facts(details)) + notes;
 }
 
 std::string out_of_memory_text(const Result& result) {

@@ -1,6 +1,6 @@
 #include "models/units/lists.hpp"
 #include "sim/report/json.hpp"
-#include "sim/simulation/result.hpp"
+#include "sim/report/result_parts.hpp"
 
 namespace clustersim {
 namespace {
@@ -60,7 +60,8 @@ OutputJson run_json(const RunResult& run) {
                   {"checkpoints", run.checkpoints},
                   {"checkpoint_interval_s", or_null(run.checkpoint_interval)},
                   {"checkpoint", run.checkpoint ? checkpoint_json(*run.checkpoint) : OutputJson()},
-                  {"failures", run.failures}};
+                  {"failures", run.failures},
+                  {"stops", run.stops}};
   add_faults(run.faults, json);
   json["replicas"] = run.replicas;
   add_spread(run.wall_time_spread, "wall_time_s", json);
@@ -77,13 +78,6 @@ OutputJson window_json(const std::optional<WindowChoice>& window) {
           {"fits_probability", window->fits_probability},
           {"too_short", or_null(window->too_short)},
           {"too_long", or_null(window->too_long)}};
-}
-
-OutputJson windows_json(const std::optional<Windows>& windows) {
-  return {{"reserved", window_json(windows ? windows->reserved : std::nullopt)},
-          {"at_confidence", window_json(windows ? std::optional(windows->at_confidence) : std::nullopt)},
-          {"cheapest", window_json(windows ? windows->cheapest : std::nullopt)},
-          {"break_even_use", or_null(windows ? windows->break_even_use : std::nullopt)}};
 }
 
 OutputJson energy_json(const EnergyResult& energy) {
@@ -115,6 +109,13 @@ OutputJson cost_json(const CostResult& cost) {
 }
 
 }  // namespace
+
+OutputJson windows_json(const std::optional<Windows>& windows) {
+  return {{"reserved", window_json(windows ? windows->reserved : std::nullopt)},
+          {"at_confidence", window_json(windows ? std::optional(windows->at_confidence) : std::nullopt)},
+          {"cheapest", window_json(windows ? windows->cheapest : std::nullopt)},
+          {"break_even_use", or_null(windows ? windows->break_even_use : std::nullopt)}};
+}
 
 void add_run_json(const Result& result, OutputJson& json) {
   json["run"] = run_json(result.run);

@@ -60,45 +60,19 @@ std::string spread_text(const Spread& spread) {
                      readable(Q{spread.p90}));
 }
 
-void add_forecast(const JobSpec& job, const Result& result, std::vector<Fact>& facts) {
+void add_replicas(const Result& result, std::vector<Fact>& facts) {
   const RunResult& run = result.run;
-  if (run.random && run.wall_time_spread) {
-    const Spread& spread = *run.wall_time_spread;
-    facts.push_back({"Finish", fmt::format("{}; mean of {} replicas +/- {} (95%)",
-                                           spread_text<Seconds>(spread), with_commas(run.replicas),
-                                           readable(Seconds{(spread.mean_high - spread.mean_low) / 2}))});
-    if (result.cost.total_spread)
-      facts.push_back({"Cost range", spread_text<Dollars>(*result.cost.total_spread)});
-  } else if (run.random) {
-    facts.push_back({"Finish", "this is one random draw; --replicas 200 gives a forecast"});
+  if (!run.random) return;
+  if (!run.wall_time_spread) {
+    facts.push_back({"Replicas", "the simulated run is one random draw; --replicas 200 gives means"});
+    return;
   }
-  if (run.lead_time > Seconds{}) {
-    facts.push_back({"Lead time", fmt::format("{}, so it ends {} after the order", readable(run.lead_time),
-                                              readable(run.finish()))});
-  }
-  if (!job.deadline) return;
+  const Spread& spread = *run.wall_time_spread;
   facts.push_back(
-      {"Deadline", readable(*job.deadline) + ": " +
-                       (run.random && run.deadline_probability
-                            ? fmt::format("{} chance, {} asked for", percent(*run.deadline_probability),
-                                          percent(job.confidence))
-                            : std::string(*run.meets_deadline ? "met" : "missed"))});
-}
-
-std::string window_text(const WindowChoice& window) {
-  std::string text =
-      fmt::format("{}, enough in {} of runs", readable(window.length), percent(window.fits_probability));
-  if (!window.too_short || !window.too_long) return text;
-  return text + fmt::format("; on average {} unused and {} extra for the extension",
-                            readable(*window.too_long), readable(*window.too_short));
-}
-
-/// Only where a commitment is in question, and the run may take more or less time.
-void add_windows(const PricesSpec& prices, const Windows& windows, std::vector<Fact>& facts) {
-  if (!prices.minimum_term && !windows.cheapest) return;
-  if (windows.reserved) facts.push_back({"Reserved", window_text(*windows.reserved)});
-  facts.push_back({"Safe window", window_text(windows.at_confidence)});
-  if (windows.cheapest) facts.push_back({"Cheapest", window_text(*windows.cheapest)});
+      {"Replicas",
+       fmt::format("by luck alone, {}{}; mean of {} +/- {} (95%)", spread_text<Seconds>(spread),
+                   result.cost.total_spread ? " for " + spread_text<Dollars>(*result.cost.total_spread) : "",
+                   with_commas(run.replicas), readable(Seconds{(spread.mean_high - spread.mean_low) / 2}))});
 }
 
 std::string energy_text(const EnergyResult& energy) {
@@ -113,6 +87,11 @@ std::vector<Fact> run_facts(const Scenario& scenario, const Result& result) {
   std::vector<Fact> facts;
   if (run.checkpoint) facts.push_back({"Checkpoints", checkpoint_text(*scenario.job->checkpoint, run)});
   if (run.failures > 0 || run.faults.job_mtbf) facts.push_back({"Failures", failure_text(run)});
+  if (run.stops > 0) {
+    facts.push_back(
+        {"Stops", fmt::format("{}, of which {} crashes or loss spikes; {} in all", count_text(run.stops),
+                              count_text(run.incidents), readable(run.breakdown[Cause::stopped]))});
+  }
   double slow_parts = 0;
   for (std::size_t kind = 0; kind < fault_kinds; ++kind) {
     if (is_slow(static_cast<FaultKind>(kind))) slow_parts += run.faults.by_kind[kind];
@@ -124,14 +103,7 @@ std::vector<Fact> run_facts(const Scenario& scenario, const Result& result) {
   if (run.faults.nodes_down.peak > 0) {
     facts.push_back({"Spares", spares_text(all_spares(scenario.cluster), run.faults.nodes_down)});
   }
-  add_forecast(*scenario.job, result, facts);
-  if (const std::optional<Windows>& windows = result.cost.windows; windows && scenario.prices) {
-    if (run.random) add_windows(*scenario.prices, *windows, facts);
-    if (windows->break_even_use) {
-      facts.push_back({"Break-even", fmt::format("a term beats paying on demand once {} of it is used",
-                                                 percent(*windows->break_even_use))});
-    }
-  }
+  add_replicas(result, facts);
   facts.push_back({"Energy", energy_text(result.energy)});
   return facts;
 }

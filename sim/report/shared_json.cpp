@@ -96,8 +96,10 @@ OutputJson job_json(const JobRecord& record, const ReportedJob& job) {
   add_run_json(job.result, json);
   if (job.best_step) {
     json["step"]["best_time_s"] = *job.best_step;
+    json["forecast"] = forecast_json(job.result.forecast);
+    for (const char* of_cluster : {"cost", "window"}) json["forecast"].erase(of_cluster);
   } else {
-    json["step"] = json["run"]["steps"] = json["run"]["samples"] = nullptr;
+    json["step"] = json["forecast"] = json["run"]["steps"] = json["run"]["samples"] = nullptr;
   }
   json["run"].erase("nodes_down");
   for (const char* of_cluster : {"window", "percentiles", "mean_95_interval"}) json["cost"].erase(of_cluster);

@@ -205,6 +205,18 @@ Document::Document(const std::string& text, const std::string& path, const std::
   add_file(text, path, descendants);
   if (!merged_.contains("name")) merged_["name"] = as_utf8(fs::path(file_).stem().string());
   for (const std::string& assignment : sets) add_set(as_utf8(assignment));
+  drop_guess_of_a_given_layout();
+}
+
+void Document::drop_guess_of_a_given_layout() {
+  const Layer* guessed = last_to_give("assumed.job.parallelism");
+  const auto is_given = [&](const char* field) {
+    const Layer* giver = last_to_give(field);
+    return giver && giver > guessed;
+  };
+  if (guessed && find_path(merged_, "assumed.job.parallelism") &&
+      std::ranges::all_of(layout_fields, is_given))
+    merged_["assumed"].erase("job.parallelism");
 }
 
 void Document::add_file(const std::string& text, const std::string& path,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ namespace clustersim {
 /// not have read them. A broken scenario cannot be parsed, so each quoted text that is a file's path counts.
 /// Throws InputError for an output.
 void add_named_inputs(const std::string& path, const std::vector<std::string>& sets, const InputFiles& files);
+
+/// Whoever gives both has chosen the layout, which is then no longer a guess.
+inline constexpr std::array layout_fields{"job.parallelism.tensor", "job.parallelism.pipeline"};
 
 /// A scenario as written: its files merged along `extends`, and then each `--set`.
 class Document {
@@ -37,6 +41,7 @@ class Document {
   void add_file(const std::string& text, const std::string& path, std::vector<std::string>& descendants);
   void add_set(const std::string& assignment);
   void add_layer(Layer layer);
+  void drop_guess_of_a_given_layout();
   [[nodiscard]] const Layer* last_to_give(const std::string& field) const;
 
   std::string file_;

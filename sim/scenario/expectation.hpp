@@ -10,7 +10,7 @@ namespace clustersim {
 class Fields;
 
 /// The unit that a result path names by its ending, such as `_s` or `_bytes`.
-enum class PathUnit { none, seconds, bytes, bandwidth, flop_rate };
+enum class PathUnit { none, seconds, bytes, bandwidth, flop_rate, date };
 PathUnit unit_of(std::string_view path);
 
 /// A number in the result's base units, or a quantity with its unit.

@@ -6,6 +6,7 @@
 #include "models/units/lists.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
+#include "sim/scenario/phases.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 #include "sim/scenario/validate/validate.hpp"
@@ -18,6 +19,9 @@ void validate_expectations(const Scenario& scenario, Problems& problems) {
     if (!expectation.min && !expectation.max && !expectation.max_increase && !expectation.max_decrease) {
       add_problem(problems, "expect." + path, "bounds nothing; give min, max, max_increase or max_decrease");
     }
+    if (unit_of(path) == PathUnit::date && (expectation.max_increase || expectation.max_decrease))
+      add_problem(problems, "expect." + path,
+                  "a date has no fractions; bound the drift of forecast.wall_time_s");
     try {
       const double min = expectation.min ? expectation.min->in_base_units(path) : -unlimited;
       const double max = expectation.max ? expectation.max->in_base_units(path) : unlimited;
@@ -45,12 +49,20 @@ void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
         "calibration was fitted by an earlier release, whose step had other mechanisms; run calibrate on the "
         "same measurements again, without it.");
   }
+  if (const std::size_t rivals = scenario.calibration.validated.rival_causes.size(); rivals > 0) {
+    add_text(
+        scenario.warnings,
+        "calibration: its runs could not tell the fit from other causes ({}), which may give another step "
+        "here; `clustersim diagnose` has the tests that can.",
+        rivals);
+  }
   validate_cluster(scenario, problems);
   if (problems.empty() && scenario.job) validate_job(scenario, problems);
   if (problems.empty()) {
     validate_storage(scenario, problems);
     validate_cost(scenario, problems);
     validate_run(scenario, problems, files);
+    validate_operations(scenario, problems);
   }
   if (problems.empty()) validate_shared(scenario, problems, files);
   validate_expectations(scenario, problems);
@@ -66,11 +78,17 @@ Scenario load_scenario(const std::string& path, const std::vector<std::string>& 
 Scenario parse_scenario(const std::string& text, const std::vector<std::string>& sets,
                         const std::string& path, const InputFiles& files) {
   const Document document(text, path, sets, files);
-  Scenario scenario;
-  scenario.file = shown_path(path);
+  const auto read = [&](const Json& written, Problems& problems) {
+    Scenario scenario;
+    scenario.file = shown_path(path);
+    read_spec(written, *slot_of(scenario), "", problems, files);
+    if (problems.empty()) validate(scenario, problems, files);
+    return scenario;
+  };
   Problems problems;
-  read_spec(document.merged(), *slot_of(scenario), "", problems, files);
-  if (problems.empty()) validate(scenario, problems, files);
+  const Json* phases = find_path(document.merged(), "job.phases");
+  Scenario scenario = phases && !phases->is_null() ? read_phases(document.merged(), read, problems)
+                                                   : read(document.merged(), problems);
   if (problems.empty()) {
     warn_of_another_gpus_price(document.merged(), scenario);
     return scenario;

@@ -4,6 +4,10 @@
 
 namespace clustersim {
 
+int guesses_in(const Scenario& scenario) {
+  return scenario.assumed.contains("job.parallelism") + scenario.assumed.contains("job.stack");
+}
+
 void describe(Scenario& scenario, Fields& field) {
   field(scenario.version, {.key = "version", .help = "Of this format.", .min = 1, .max = 1});
   field(scenario.name, {"name", "The file's stem if left out. It is not inherited."});
@@ -14,6 +18,9 @@ void describe(Scenario& scenario, Fields& field) {
   field(scenario.job, {"job", "What runs."});
   describe_sections(scenario.shared, field);
   field(scenario.reliability, {"reliability", "Nothing fails if left out."});
+  field(scenario.operations, {"operations", "The stops that no failed part causes; none if left out."});
+  field(scenario.start,
+        {"start", "The day of the order, before any lead time. The forecast then has dates."});
   field(scenario.prices, {"prices", "Costs are null if left out."});
   field(scenario.power, {"power", "Draws and limits. Typical draws, and no limits, if left out."});
   field(scenario.calibration,

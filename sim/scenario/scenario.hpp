@@ -9,6 +9,7 @@
 #include "models/cost/power_spec.hpp"
 #include "models/cost/prices_spec.hpp"
 #include "models/network/cluster_spec.hpp"
+#include "models/reliability/operations_spec.hpp"
 #include "models/reliability/reliability_spec.hpp"
 #include "models/scheduling/shared_spec.hpp"
 #include "models/storage/tier_spec.hpp"
@@ -39,7 +40,14 @@ struct Scenario {
   std::string file;
   std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
+
+  // Fields again: released programs may list the members above in order.
+  std::optional<OperationsSpec> operations;
+  std::optional<Date> start;
 };
+
+/// How many of the layout and the stack are under `assumed`.
+int guesses_in(const Scenario& scenario);
 
 void describe(Scenario& scenario, Fields& field);
 

@@ -102,10 +102,12 @@ ordered_json schema_of(const FieldTree& tree) {
   return schema;
 }
 
-/// What a file with no base must give. A preset may give the rest, and may imply a job's `data`.
+/// What a file with no base must give. A preset may give the rest, and may imply a job's `data`. A phase has
+/// the job for its base.
 ordered_json required_of(const FieldTree& tree) {
   ordered_json schema = ordered_json::object();
-  if (!tree.type.preset_family.empty() || tree.field.key == "data") return schema;
+  if (!tree.type.preset_family.empty() || tree.field.key == "data" || tree.field.key == "phases")
+    return schema;
   for (const FieldTree& child : tree.children) {
     const ordered_json inner = required_of(child);
     if (tree.type.shape == SlotType::Shape::object) {

@@ -9,6 +9,7 @@
 #include "models/fields/fields.hpp"
 #include "models/units/errors.hpp"
 #include "sim/scenario/field_tree.hpp"
+#include "sim/scenario/phases.hpp"
 #include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
@@ -100,7 +101,9 @@ ordered_json spec_json(Slot& slot) {
 
 ordered_json scenario_json(const Scenario& scenario) {
   Scenario copy = scenario;  // Slots may write.
-  return spec_json(*slot_of(copy));
+  ordered_json json = spec_json(*slot_of(copy));
+  if (scenario.job && !scenario.job->phases.empty()) shorten_phases(json["job"]);
+  return json;
 }
 
 std::string scenario_text(const Scenario& scenario) { return compact_text(scenario_json(scenario)); }

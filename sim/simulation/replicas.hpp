@@ -29,6 +29,11 @@ std::vector<double> mean_of(const std::vector<std::vector<double>>& all);
 /// Runs and bills the replicas that the plan's options ask for. No figure depends on the threads.
 Replicas run_replicas(const RunPlan& plan, const PricesSpec& prices, const SitePower& power);
 
+/// Equally likely wall times, however few the replicas were.
+std::vector<double> luck_of(const RunPlan& plan, const Replicas& replicas);
+
+/// The percentiles and the chance of the deadline, by the replicas alone.
+void add_spread_of_replicas(const JobSpec& job, const std::vector<double>& wall_times_s, RunResult& run);
 RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Replicas& replicas,
                         Seconds lead_time);
 

@@ -8,6 +8,7 @@
 
 #include "sim/metrics/cost_result.hpp"
 #include "sim/metrics/energy.hpp"
+#include "sim/metrics/forecast.hpp"
 #include "sim/metrics/run_result.hpp"
 #include "sim/metrics/step_result.hpp"
 #include "sim/metrics/storage_result.hpp"
@@ -33,6 +34,9 @@ struct Result {
   CostResult cost;
   Bottleneck bottleneck;
   std::shared_ptr<const SharedResult> shared;  // With several jobs; the rest is then of the whole cluster.
+  Forecast forecast;
+  std::vector<Result>
+      phases;  // The rest is then their sum, with the first one's step. They have no forecast.
 };
 
 }  // namespace clustersim

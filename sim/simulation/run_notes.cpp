@@ -56,8 +56,17 @@ std::string lost_work_reason(const RunResult& run) {
   } else if (run.checkpoint->best_interval_saves > worthwhile_saving) {
     fix = better_interval(*run.checkpoint);
   }
-  return fmt::format("each failure throws away {}; {}",
-                     readable(run.breakdown[Cause::lost_work] / run.failures), fix);
+  const double losses = run.failures + run.incidents;
+  return fmt::format("each {} throws away {}; {}", run.stops > 0 ? "failure or stop" : "failure",
+                     readable(run.breakdown[Cause::lost_work] / (losses > 0 ? losses : run.stops)), fix);
+}
+
+std::string stopped_reason(const OperationsSpec& operations, const RunResult& run) {
+  if (operations.response_time * run.incidents * 2 < run.breakdown[Cause::stopped])
+    return "relaunches, evaluation, maintenance or a batch ramp hold up training; see operations";
+  return fmt::format(
+      "a crash or a loss spike waits {} for someone (operations.response_time); relaunch it automatically",
+      readable(operations.response_time));
 }
 
 std::string restart_reason(const ReliabilitySpec& reliability, const RunResult& run) {
@@ -89,6 +98,7 @@ std::string run_stall_detail(Cause cause, const Scenario& scenario, const RunRes
       return fmt::format("a slow part holds up every step for up to {} until it is drained; detect it sooner",
                          readable(reliability.stragglers.value_or(StragglerSpec{}).detection_time));
     case Cause::lost_work: return lost_work_reason(run);
+    case Cause::stopped: return stopped_reason(scenario.operations.value_or(OperationsSpec{}), run);
     case Cause::restart: return restart_reason(reliability, run);
     case Cause::waiting_for_nodes: return shortage_reason(scenario.cluster, run);
     default: return "";
@@ -114,17 +124,19 @@ std::vector<std::string> run_warnings(const Scenario& scenario, const Result& re
         "in their memory");
   }
   if (run.steps == 0) warnings.emplace_back("job.target: no step is kept in that time");
-  if (run.meets_deadline == false) {
-    warnings.push_back(
-        run.random && run.deadline_probability
-            ? fmt::format("job.deadline: the chance of finishing in {} is {}, below the {} asked for",
-                          readable(*job.deadline), percent(*run.deadline_probability),
-                          percent(job.confidence))
-            : fmt::format("job.deadline: the run ends after {}, more than the {} allowed",
-                          readable(run.finish()), readable(*job.deadline)));
-  }
-  warn_of_cost(result.cost, warnings);
   return warnings;
+}
+
+void warn_of_deadline(const JobSpec& job, Result& result) {
+  const Forecast& forecast = result.forecast;
+  if (!job.deadline || forecast.deadline_probability >= job.confidence) return;
+  result.warnings.push_back(
+      forecast.uncertain() || forecast.deadline_probability > 0
+          ? fmt::format("job.deadline: the chance of finishing in {} is {}, below the {} asked for",
+                        readable(*job.deadline), readable_chance(*forecast.deadline_probability),
+                        percent(job.confidence))
+          : fmt::format("job.deadline: the run ends after {}, more than the {} allowed",
+                        readable(result.run.finish()), readable(*job.deadline)));
 }
 
 void warn_of_cost(const CostResult& cost, std::vector<std::string>& warnings) {

@@ -11,11 +11,13 @@ namespace clustersim {
 /// What a reader of the run and its bill should not miss.
 std::vector<std::string> run_warnings(const Scenario& scenario, const Result& result);
 
+/// That the forecast gives it less than the confidence asked for, if it does.
+void warn_of_deadline(const JobSpec& job, Result& result);
 /// That the total leaves out the GPUs, if it does.
 void warn_of_cost(const CostResult& cost, std::vector<std::string>& warnings);
 
 /// Why `cause` takes its share of the run, and what would help. For checkpoint, straggler, lost_work,
-/// restart and waiting_for_nodes; empty for any other.
+/// restart, waiting_for_nodes and stopped; empty for any other.
 std::string run_stall_detail(Cause cause, const Scenario& scenario, const RunResult& run);
 
 inline constexpr double least_stall_share = 0.02;

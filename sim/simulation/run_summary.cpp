@@ -48,7 +48,9 @@ CheckpointFigures checkpoint_figures(CheckpointFigures figures, const Checkpoint
   return figures;
 }
 
-void add_forecast(const JobSpec& job, const std::vector<double>& wall_times_s, RunResult& run) {
+}  // namespace
+
+void add_spread_of_replicas(const JobSpec& job, const std::vector<double>& wall_times_s, RunResult& run) {
   const bool telling = !run.random || run.replicas > 1;
   if (telling) run.wall_time_spread = spread_of(wall_times_s, job.confidence);
   if (!job.deadline) return;
@@ -58,8 +60,6 @@ void add_forecast(const JobSpec& job, const std::vector<double>& wall_times_s, R
   run.meets_deadline = chance >= job.confidence;
   if (telling) run.deadline_probability = chance;
 }
-
-}  // namespace
 
 RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Replicas& replicas,
                         Seconds lead_time) {
@@ -78,7 +78,10 @@ RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Repli
                            .nodes_down = nodes_down(plan, replicas)},
                 .checkpoints = tally.checkpoints.writes.count,
                 .replicas = plan.options.replicas,
-                .random = plan.random};
+                .random = plan.random,
+                .stops = tally.stops,
+                .incidents = tally.incidents,
+                .time_preempted = tally.time_preempted};
   if (const auto tokens = plan.job.tokens_per_step()) run.tokens = run.steps * *tokens;
   run.gpu_seconds = run.wall_time.si * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
   run.useful_gpu_seconds = step.timing.time.si * run.steps * cluster.gpus();
@@ -92,7 +95,7 @@ RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Repli
     run.checkpoint = checkpoint_figures(plan.checkpoint->figures, tally.checkpoints);
     run.checkpoint_interval = step.timing.time * run.checkpoint->interval_steps;
   }
-  add_forecast(plan.job, replicas.wall_times_s, run);
+  add_spread_of_replicas(plan.job, replicas.wall_times_s, run);
   return run;
 }
 

@@ -8,14 +8,31 @@
 #include "sim/simulation/replicas.hpp"
 #include "sim/simulation/run_notes.hpp"
 #include "sim/simulation/shared_replicas.hpp"
+#include "sim/simulation/simulated_job.hpp"
 #include "sim/simulation/site.hpp"
 #include "sim/simulation/step_library.hpp"
 
 namespace clustersim {
 namespace {
 
-void add_run(const Scenario& scenario, const Options& options, Steps& steps, Result& result,
+/// A step's time is taken as linear in its batch, through the first step and a full one. Each step that the
+/// ramp adds then costs the part that no sample accounts for.
+Seconds ramp_time(const Scenario& scenario, const Options& options, Seconds full_step) {
+  if (!scenario.operations || !scenario.operations->batch_ramp) return {};
+  const BatchRampSpec& ramp = *scenario.operations->batch_ramp;
+  const int batch = *scenario.job->global_batch;
+  JobSpec first = *scenario.job;
+  first.global_batch = ramp.start_batch;
+  const Seconds first_step = Steps(scenario.cluster, first, scenario.calibration, options).step({}).time;
+  const Seconds fixed = first_step - (full_step - first_step) * ramp.start_batch / (batch - ramp.start_batch);
+  const RunSpan span = span_of(*scenario.job);
+  return std::max(Seconds{}, fixed) *
+         ramp.extra_steps(batch, span.first_step * batch, (span.first_step + span.steps) * batch);
+}
+
+void add_run(const Scenario& scenario, const Options& options, Steps& steps, SimulatedJob& job,
              Recording* recording) {
+  Result& result = job.result;
   const Site site(scenario);
   RunRecorder recorder(result.step.timing);
   const RunPlan plan({.cluster = scenario.cluster,
@@ -24,7 +41,9 @@ void add_run(const Scenario& scenario, const Options& options, Steps& steps, Res
                       .reliability = site.reliability,
                       .steps = steps,
                       .options = options,
-                      .recorder = recording ? &recorder : nullptr},
+                      .recorder = recording ? &recorder : nullptr,
+                      .operations = scenario.operations.value_or(OperationsSpec{}),
+                      .ramp_time = ramp_time(scenario, options, result.step.timing.time)},
                      result.step.timing);
   Replicas replicas = run_replicas(plan, site.prices, site.power);
   result.run = summarise_run(plan, result.step, replicas, site.prices.lead_time);
@@ -36,6 +55,9 @@ void add_run(const Scenario& scenario, const Options& options, Steps& steps, Res
     result.storage.ingest->share_out((*result.cost.by_cause)[Cause::ingest]);
   }
   for (std::string& warning : run_warnings(scenario, result)) result.warnings.push_back(std::move(warning));
+  job.wall_times_s = replicas.wall_times_s;
+  job.doubts = {allowance_for(scenario, plan.job, result.step.error_band, result.step.uncovered.empty()),
+                exposure_of(plan.job, result), luck_of(plan, replicas)};
   if (!recording) return;
   *recording = {.run = std::move(recorder.recording), .wall_times_s = std::move(replicas.wall_times_s)};
   if (!result.step.model) return;
@@ -43,15 +65,30 @@ void add_run(const Scenario& scenario, const Options& options, Steps& steps, Res
   recording->step = record_step(layout, scenario.cluster, scenario.calibration, options);
 }
 
-Result simulate_job(const Scenario& scenario, const Options& options, Recording* recording) {
+Result simulate_one_job(const Scenario& scenario, const Options& options, Recording* recording) {
   if (!scenario.job) {
     const char* fix =
         scenario.storage_load ? "`clustersim storage` runs its storage_load" : "there is nothing to run";
     throw InputError("job", "is missing; {}", fix);
   }
+  const JobSpec& spec = *scenario.job;
+  SimulatedJob job = (spec.phases.empty() ? simulate_job : simulate_phases)(scenario, options, recording);
+  job.doubts.deadline = spec.deadline;
+  job.doubts.confidence = spec.confidence;
+  Result& result = job.result;
+  result.forecast = forecast_of(scenario, result, job.doubts);
+  warn_of_deadline(spec, result);
+  warn_of_cost(result.cost, result.warnings);
+  return std::move(result);
+}
+
+}  // namespace
+
+SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Recording* recording) {
   Steps steps(scenario.cluster, *scenario.job, scenario.calibration, options,
               options.step_library ? options.step_library->steps_of(scenario, options) : nullptr);
-  Result result = blank_result(scenario, options);
+  SimulatedJob job{blank_result(scenario, options)};
+  Result& result = job.result;
   result.step = steps.healthy();
   if (!result.step.uncovered.empty()) {
     add_text(result.warnings, "The step was not validated with {}, so its error band is doubled.",
@@ -65,17 +102,15 @@ Result simulate_job(const Scenario& scenario, const Options& options, Recording*
         percent(result.step.lock_step_doubt),
         scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : "");
   }
-  add_run(scenario, options, steps, result, recording);
+  add_run(scenario, options, steps, job, recording);
   result.bottleneck = bottleneck_of(scenario, result);
-  return result;
+  return job;
 }
-
-}  // namespace
 
 Result simulate(const Scenario& scenario, const Options& options, Recording* recording) {
   try {
     return scenario.shared.any() ? simulate_shared(scenario, options)
-                                 : simulate_job(scenario, options, recording);
+                                 : simulate_one_job(scenario, options, recording);
   } catch (InputError& error) {
     for (Problem& problem : error.problems) problem.file = scenario.file;
     throw InputError(std::move(error.problems));

@@ -5,6 +5,7 @@
 
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/simulation/forecasting.hpp"
 #include "sim/simulation/replicas.hpp"
 #include "sim/simulation/run_notes.hpp"
 #include "sim/simulation/shared_replicas.hpp"
@@ -43,8 +44,8 @@ Bottleneck job_bottleneck(const Result& result) {
                              verdict.empty() ? "" : " ", verdict)};
 }
 
-ReportedJob report_of(const SharedPlan& plan, SharedReplicas& replicas, std::size_t index,
-                      const SharedBill& bills, Seconds lead_time) {
+ReportedJob report_of(const Scenario& scenario, const SharedPlan& plan, SharedReplicas& replicas,
+                      std::size_t index, const SharedBill& bills, Seconds lead_time) {
   const JobTally& job = replicas.mean.outcome.jobs[index];
   const JobPlan at_best(plan, job.submission);
   const bool averaged = index < replicas.job_wall_times_s.size();
@@ -84,6 +85,16 @@ ReportedJob report_of(const SharedPlan& plan, SharedReplicas& replicas, std::siz
   result.energy = bills.energy_of_job(job);
   result.storage = std::move(replicas.mean.outcome.job_storage[index]);
   result.bottleneck = job_bottleneck(result);
+  if (!report.best_step) return report;
+  const StepResult& step = result.step;
+  result.forecast =
+      forecast_time(scenario, {allowance_for(scenario, run_plan.job, step.error_band, step.uncovered.empty()),
+                               exposure_of(run_plan.job, result), own.wall_times_s, run_plan.job.deadline,
+                               run_plan.job.confidence});
+  Forecast& forecast = result.forecast;
+  if (forecast.start) forecast.lead_time += job.submission.submit;
+  if (forecast.deadline_probability)
+    forecast.deadline_probability = std::min(*forecast.deadline_probability, report.completed_probability);
   return report;
 }
 
@@ -111,6 +122,23 @@ void summarise_cluster(const SharedPlan& plan, const SharedReplicas& replicas, c
   for (std::size_t cause = 0; cause < run_causes; ++cause)
     cost.by_cause->amounts[cause] =
         of_jobs * (figures.allocated.amounts[cause] / figures[NodeUse::allocated]);
+}
+
+/// The longest of the reported jobs that are transformers gives the allowance. It applies to that job's share
+/// of the wall time, or to all their share of the cluster's time if that is more.
+Forecast cluster_forecast(const Scenario& scenario, const SharedResult& shared, const Result& result,
+                          const std::vector<double>& wall_times_s) {
+  ForecastInputs inputs{.wall_times_s = wall_times_s};
+  double of_all = 0;
+  for (std::size_t job = 0; job < shared.reported.size(); ++job) {
+    const Result& own = shared.reported[job].result;
+    if (!own.step.model) continue;
+    const double share = own.run.wall_time * own.forecast.exposure.free / result.run.wall_time;
+    of_all += share * shared.jobs[job].nodes / scenario.cluster.nodes;
+    if (share > inputs.exposure.free) inputs = {own.forecast.allowance, {share}, wall_times_s};
+  }
+  inputs.exposure.free = std::min(1.0, std::max(inputs.exposure.free, of_all));
+  return forecast_of(scenario, result, inputs);
 }
 
 void name_bottleneck(SharedResult& shared, Result& result) {
@@ -205,12 +233,13 @@ Result simulate_shared(const Scenario& scenario, const Options& options) {
   for (const JobTally& job : outcome.jobs) shared->jobs.push_back(record_of(job, bills));
   for (std::size_t job = 0; job < std::min<std::size_t>(outcome.jobs.size(), plan.scheduler.jobs_reported);
        ++job)
-    shared->reported.push_back(report_of(plan, replicas, job, bills, site.prices.lead_time));
+    shared->reported.push_back(report_of(scenario, plan, replicas, job, bills, site.prices.lead_time));
   shared->allocations = std::move(outcome.allocations);
 
   summarise_cluster(plan, replicas, site, *shared, result);
   result.storage = std::move(outcome.storage);
   result.energy = cluster_energy(plan, site.power, shared->cluster);
+  result.forecast = cluster_forecast(scenario, *shared, result, replicas.wall_times_s);
   name_bottleneck(*shared, result);
   add_notes(scenario, *shared, result);
   result.shared = std::move(shared);

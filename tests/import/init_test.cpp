@@ -51,7 +51,7 @@ TEST_CASE("init completes the data, checkpoints and storage that are set in part
   INFO(written.err);
   REQUIRE(written.exit_code == 0);
   check_holds(written.json(), R"({
-      "job": {"checkpoint": {"to": "shared", "mode": "sync", "every": "auto"},
+      "job": {"checkpoint": {"to": "shared", "mode": "sync", "every": "1 h"},
               "data": {"size": "1 TB", "sample_size": "32 KiB"}},
       "storage": {"shared": {"preset": "oci-lustre-500", "capacity": "100 TB", "prices": "oci-lustre-500"}}})");
   const nlohmann::json assumed = written.json()["assumed"];

@@ -178,10 +178,11 @@ TEST_CASE("the best cluster is the best of a sweep, by deadline and by budget", 
   const auto all = study_json(joined({"sweep"}, choices), tiny_transformer);
   const Words optimize = joined(joined({"optimize"}, choices),
                                 {"--keep", "tensor,pipeline,context,zero,shard_group,micro_batch,recompute"});
-  const double deadline = best_of(all, "/run/wall_time_s") * 2;
+  const double deadline = best_of(all, "/forecast/wall_time_s/p90") * 2;
   const auto cheapest =
       study_json(joined(optimize, {"--deadline", fmt::format("{} s", deadline)}), tiny_transformer);
-  CHECK(number_at(cheapest, "/best/cost") == best_of(all, "/cost/total", "/run/wall_time_s", deadline));
+  CHECK(number_at(cheapest, "/best/cost") ==
+        best_of(all, "/cost/total", "/forecast/wall_time_s/p90", deadline));
 
   const double budget = best_of(all, "/cost/total") * 1.3;
   const auto fastest =

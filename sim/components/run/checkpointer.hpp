@@ -38,6 +38,11 @@ class Checkpointer {
 
   /// The job has died, and these nodes with it. Destroy the task that awaits save() first.
   void survive(NodeRange lost);
+  /// The job is to go on from an older checkpoint than the newest.
+  void go_back_to(const Progress& older) {
+    first_.go_back_to(older);
+    if (second_) second_->go_back_to(older);
+  }
   /// Working nodes leave the job, and hand their shares over at the next restore.
   void hand_over(int nodes) { shares_to_move_ += nodes; }
   /// Of those that are complete and survive.

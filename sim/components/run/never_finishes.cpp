@@ -41,8 +41,14 @@ std::string reason(const RunPlan& plan, const RunTally& so_far) {
   const std::string most =
       fmt::format("{} of the time goes to {}", percent(*largest / so_far.wall_time()), name_of(cause));
   switch (cause) {
+    case Cause::stopped:
     case Cause::lost_work:
     case Cause::restart:
+      if (cause == Cause::stopped || so_far.stops > so_far.failures) {
+        return most + (plan.checkpoint
+                           ? "; checkpoint more often, or make the operations' stops rarer or shorter"
+                           : ", since each of the operations' stops loses it all; add job.checkpoint");
+      }
       if (so_far.failures > so_far.nodes_drained) return failures_reason(plan, so_far);
       return most + ", mostly to drain slow nodes; raise reliability.stragglers.detection_time";
     case Cause::waiting_for_nodes:

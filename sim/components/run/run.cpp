@@ -7,6 +7,7 @@
 #include "models/units/readable.hpp"
 #include "sim/components/run/cycle_skipper.hpp"
 #include "sim/components/run/job_nodes.hpp"
+#include "sim/components/run/stop_stream.hpp"
 #include "sim/metrics/run_recorder.hpp"
 
 namespace clustersim {
@@ -45,8 +46,11 @@ class Run final : public HostedRun {
  private:
   Task begin(bool again);
   Task work();
-  Task recover(Seconds detection);
-  Task relaunch();
+  Task recover(Seconds wait, Cause cause);
+  Task relaunch(Cause cause);
+  Task ramp_up();
+  Task evaluate();
+  Task undergo_maintenance();
   Task gather_nodes();
   void become(Task process);
 
@@ -57,6 +61,8 @@ class Run final : public HostedRun {
   void set_alarm();
   void ring();
   void strike(const Fault& fault);
+  void meet(StopKind stop);
+  void undo_loss_spike();
   void fall_back(NodeRange lost);
   void stop(bool finished);
   void set_pace();
@@ -74,6 +80,7 @@ class Run final : public HostedRun {
   StorageSystem& storage_;
   Trainer trainer_;
   FaultStream faults_;
+  StopStream stops_;
   JobNodes job_nodes_;
   std::optional<Checkpointer> checkpointer_;
   std::optional<CycleSkipper> skipper_;
@@ -84,6 +91,9 @@ class Run final : public HostedRun {
   bool idle_ = true;       // Nothing runs on the nodes, so a fault has nothing to interrupt.
   Ticks noticed_ = never;  // The last preemption that was announced.
   bool save_now_ = false;
+  bool evaluation_due_ = false;
+  bool maintenance_due_ = false;
+  Seconds ramp_left_;
   bool winding_up_ = false;
   bool finished_ = false;
   Crowding crowding_;
@@ -102,7 +112,9 @@ Run::Run(const RunPlan& plan, StorageSystem& storage, std::uint64_t replica, Run
       storage_(storage),
       trainer_(plan, storage_, recorder_),
       faults_(host ? no_faults() : plan.faults, plan.options.seed, replica),
-      job_nodes_(plan, host) {
+      stops_(plan.operations, began_, plan.options.seed, replica),
+      job_nodes_(plan, host),
+      ramp_left_(plan.ramp_time) {
   if (!plan.checkpoint) return;
   checkpointer_.emplace(storage_, *plan.job.checkpoint, plan.checkpoint->layout,
                         call<&Run::transfers_changed>(this));
@@ -189,14 +201,17 @@ Task Run::begin(bool again) {
 Task Run::work() {
   const double target = plan_.span.steps;
   const double interval = checkpointer_ ? plan_.checkpoint->figures.interval_steps : unlimited;
+  if (ramp_left_ > Seconds{}) co_await ramp_up();
   while (saved_steps_ < target) {
-    const bool leaving = std::exchange(save_now_, false) || winding_up_ || job_nodes_.wants_restart(now());
+    if (evaluation_due_) co_await evaluate();
+    const bool leaving =
+        std::exchange(save_now_, false) || winding_up_ || maintenance_due_ || job_nodes_.wants_restart(now());
     const double goal = leaving ? std::ceil(trainer_.steps() - 1e-6) : saved_steps_ + interval;
     transfers_changed();
     co_await trainer_.train_to(std::clamp(goal, saved_steps_, target));
     if (checkpointer_ && std::round(trainer_.steps()) > saved_steps_) {
       co_await checkpointer_->settle(true);
-      if (skipper_ && !job_nodes_.wants_restart(now())) {
+      if (skipper_ && !job_nodes_.wants_restart(now()) && !maintenance_due_) {
         skipped_ += skipper_->skip(next_event() - now());
         set_alarm();
       }
@@ -204,9 +219,13 @@ Task Run::work() {
     }
     saved_steps_ = std::round(trainer_.steps());
     if (winding_up_) break;
-    if (saved_steps_ < target && job_nodes_.wants_restart(now())) {
+    if (saved_steps_ < target && (maintenance_due_ || job_nodes_.wants_restart(now()))) {
       if (checkpointer_) co_await checkpointer_->settle(false);
-      co_await relaunch();
+      if (maintenance_due_) {
+        co_await undergo_maintenance();
+      } else {
+        co_await relaunch(Cause::restart);
+      }
     }
   }
   trainer_.stall(Cause::checkpoint);
@@ -214,14 +233,46 @@ Task Run::work() {
   stop(saved_steps_ >= target);
 }
 
-Task Run::recover(Seconds detection) {
+/// All that the small steps lose, at once. A failure meanwhile leaves the rest for later.
+Task Run::ramp_up() {
+  constexpr int parts = 100;
+  trainer_.stall(Cause::stopped);
+  while (ramp_left_ > Seconds{}) {
+    const Seconds part = std::min(ramp_left_, plan_.ramp_time / parts);
+    co_await Sleep(engine_, part);
+    ramp_left_ -= part;
+  }
+}
+
+Task Run::evaluate() {
+  trainer_.stall(Cause::stopped);
+  co_await Sleep(engine_, plan_.operations.evaluation->takes);
+  evaluation_due_ = false;
+  ++tally_.stops;
+  stops_.ended(StopKind::evaluation, now());
+  if (skipper_) skipper_->forget();
+  set_alarm();
+}
+
+Task Run::undergo_maintenance() {
+  trainer_.stall(Cause::stopped);
+  fall_back({});
   set_idle(true);
-  co_await Sleep(engine_, detection);
-  co_await relaunch();
+  co_await Sleep(engine_, plan_.operations.maintenance->takes);
+  maintenance_due_ = false;
+  ++tally_.stops;
+  stops_.ended(StopKind::maintenance, now());
+  co_await relaunch(Cause::stopped);
+}
+
+Task Run::recover(Seconds wait, Cause cause) {
+  set_idle(true);
+  co_await Sleep(engine_, wait);
+  co_await relaunch(cause);
   co_await work();
 }
 
-Task Run::relaunch() {
+Task Run::relaunch(Cause cause) {
   check_prospects();
   if (skipper_) skipper_->forget();
   const int drained = job_nodes_.drain(now());
@@ -229,7 +280,7 @@ Task Run::relaunch() {
   if (drained > 0) storage_.lose_nodes(drained);
   if (checkpointer_) checkpointer_->hand_over(drained);
   co_await gather_nodes();
-  trainer_.stall(Cause::restart);
+  trainer_.stall(cause);
   co_await Sleep(engine_, plan_.reliability.relaunch());
   trainer_.restart_loader();
   if (checkpointer_) co_await checkpointer_->restore(job_nodes_.working());
@@ -246,7 +297,7 @@ Task Run::gather_nodes() {
 
 Ticks Run::next_event() const {
   return std::min({end_, faults_.next_scripted(), exposed() ? faults_.next_random() : never,
-                   job_nodes_.next_change(now()), next_notice()});
+                   job_nodes_.next_change(now()), next_notice(), stops_.next()});
 }
 
 Ticks Run::next_notice() const {
@@ -280,12 +331,14 @@ void Run::ring() {
   job_nodes_.advance(now());
   while (faults_.next_scripted() <= now()) strike(faults_.take_scripted());
   while (exposed() && faults_.next_random() <= now()) strike(faults_.take_random());
+  while (stops_.next() <= now()) meet(stops_.take());
   set_pace();
   if (next_notice() <= now()) {
     noticed_ = faults_.next_preemption();
     save_now_ = trainer_.training();
   }
-  if (trainer_.training() && (save_now_ || job_nodes_.wants_restart(now()))) become(work());
+  const bool wanted = save_now_ || evaluation_due_ || maintenance_due_ || job_nodes_.wants_restart(now());
+  if (trainer_.training() && wanted) become(work());
   set_alarm();
 }
 
@@ -310,7 +363,34 @@ void Run::strike(const Fault& fault) {
   }
   if (lost.count > 0) storage_.lose_nodes(lost.count);
   fall_back(lost);
-  if (!idle_) become(recover(plan_.faults.detection(fault.kind)));
+  if (!idle_) become(recover(plan_.faults.detection(fault.kind), Cause::restart));
+}
+
+void Run::meet(StopKind stop) {
+  if (++faults_drawn_ > 2 * most_faults) throw never_finishes(plan_, tally());
+  evaluation_due_ = evaluation_due_ || stop == StopKind::evaluation;
+  maintenance_due_ = maintenance_due_ || stop == StopKind::maintenance;
+  const bool spike = stop == StopKind::loss_spike && trainer_.training();
+  if (!spike && (stop != StopKind::crash || idle_)) return;
+  ++tally_.stops;
+  ++tally_.incidents;
+  trainer_.stall(Cause::stopped);
+  process_ = {};
+  if (spike) undo_loss_spike();
+  fall_back({});
+  become(recover(plan_.operations.response_time, Cause::stopped));
+}
+
+/// The older checkpoints are taken to lie whole intervals back, and to have met their share of the delays.
+void Run::undo_loss_spike() {
+  if (!checkpointer_ || !checkpointer_->newest()) return;
+  const Progress newest = *checkpointer_->newest();
+  const double interval = plan_.checkpoint->figures.interval_steps;
+  const double sound = trainer_.steps() - plan_.operations.loss_spikes->rollback / plan_.healthy.time;
+  if (newest.steps <= std::max(0.0, sound)) return;
+  Progress older{std::max(0.0, newest.steps - std::ceil((newest.steps - sound) / interval) * interval)};
+  older.delays.add(newest.delays, older.steps / newest.steps);
+  checkpointer_->go_back_to(older);
 }
 
 /// To the newest checkpoint that outlives these nodes.

@@ -75,7 +75,8 @@ std::optional<Seconds> recoverable_mtbf(const RunPlan& plan, const CheckpointLay
   const auto scripted = std::ranges::count_if(plan.reliability.script, [&](const FaultEvent& event) {
     return event.at < work && recoverable(event.kind);
   });
-  const double failures = (random ? work / *random : 0) + static_cast<double>(scripted);
+  const double failures = (random ? work / *random : 0) + static_cast<double>(scripted) +
+                          work.si * plan.operations.incident_rate();
   return failures > 0 ? std::optional(work / failures) : std::nullopt;
 }
 
@@ -121,7 +122,11 @@ RunPlan::RunPlan(const RunInputs& inputs, const StepTiming& healthy_step)
                      readable(longest_run));
   }
   const std::optional<Seconds> gap = faults.mean_gap([](FaultKind) { return true; });
-  random = gap.has_value();
+  random = gap || operations.random();
+  if (const double stops = work.si * operations.stop_rate(); stops > most_faults) {
+    throw InputError("operations", "{} stops in the run are past the limit of {}; make them rarer",
+                     readable_count(stops), readable_count(most_faults));
+  }
   if (gap && span.duration && work / *gap > most_faults) {
     throw InputError("reliability", "a fault every {} makes {} in the run, past the limit of {}; shorten it",
                      readable(*gap), readable_count(work / *gap), readable_count(most_faults));

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "models/reliability/fault_model.hpp"
+#include "models/reliability/operations_spec.hpp"
 #include "models/reliability/run_span.hpp"
 #include "sim/components/run/checkpointer.hpp"
 #include "sim/components/step/step_source.hpp"
@@ -25,6 +26,8 @@ struct RunInputs {
   StepSource& steps;
   const Options& options;
   RunRecorder* recorder = nullptr;  // Of the first replica.
+  OperationsSpec operations;
+  Seconds ramp_time;  // What the batch ramp adds to the run.
 };
 
 struct CheckpointPlan {

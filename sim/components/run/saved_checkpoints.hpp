@@ -8,7 +8,7 @@
 
 namespace clustersim {
 
-/// The checkpoints on one tier, and the space that they hold. Only the newest is ever read: whatever takes
+/// The checkpoints on one tier, and the space that they hold. Only the newest is followed: whatever takes
 /// that takes the older ones too.
 class SavedCheckpoints {
  public:
@@ -28,6 +28,10 @@ class SavedCheckpoints {
   void lose_all();
   /// The checkpoint that an earlier job left, which this one neither holds nor prunes.
   void inherit() { newest_ = Progress{}; }
+  /// Those after `older` are spoilt, though they hold their space until they are pruned.
+  void go_back_to(const Progress& older) {
+    if (newest_ && newest_->steps > older.steps) newest_ = older;
+  }
 
   /// How often the cycle in which it went from `kept_before` to kept() can go by in the same way.
   [[nodiscard]] double repeatable(double kept_before) const;

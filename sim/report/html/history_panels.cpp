@@ -162,8 +162,9 @@ Html run_panel(const Result& result, const Recording& recording, const std::vect
       joined({tag("div class=grid", charts), html_facts(facts)}));
 }
 
-Html finish_panel(const JobSpec& job, const Result& result, const std::vector<double>& wall_times_s) {
-  if (job.target.duration) return {};
+Html finish_panel(const JobSpec& job, const Result& result, const std::vector<double>& wall_times_s,
+                  const std::vector<Fact>& facts) {
+  if (job.target.duration && result.phases.empty()) return panel("When it finishes", {}, html_facts(facts));
   const RunResult& run = result.run;
   BarChart ranges{{"Time to finish", ChartUnit::seconds}};
   const auto add = [&](const std::string& label, double low, double middle, double high) {
@@ -172,14 +173,16 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
                            .bars = {{0, middle, "series4"}},
                            .whisker = std::array{low, high}});
   };
+  if (const Spread& likely = result.forecast.wall_time; result.forecast.uncertain())
+    add("Forecast, P10 to P90", likely.p10, likely.p50, likely.p90);
   Html histogram;
   if (const std::optional<Spread>& spread = run.wall_time_spread; spread && spread->p90 > spread->p10) {
     histogram = chart_html(histogram_of(wall_times_s, *spread));
-    add("Failures, P10 to P90", spread->p10, spread->p50, spread->p90);
+    add("Simulated: luck alone", spread->p10, spread->p50, spread->p90);
   }
   if (const double band = result.step.error_band; band > 0) {
-    add(fmt::format("Model error, ±{:.0f}%", 100 * band), run.wall_time.si * std::max(0.0, 1 - band),
-        run.wall_time.si, run.wall_time.si * (1 + band));
+    add(fmt::format("Simulated: step error, ±{:.0f}%", 100 * band),
+        run.wall_time.si * std::max(0.0, 1 - band), run.wall_time.si, run.wall_time.si * (1 + band));
   }
   if (job.deadline) {
     ranges.guides.push_back({std::max(0.0, (*job.deadline - run.lead_time).si),
@@ -187,17 +190,14 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
     if (ranges.rows.empty())
       ranges.rows.push_back({"This run", readable(run.wall_time), {{0, run.wall_time.si, "series4"}}});
   }
-  std::string caption = "Nothing in this run is random.";
+  std::string caption = "Nothing in the simulated run is random.";
   if (run.random) {
     caption = run.replicas > 1
                   ? fmt::format("Over {} replicas, each with failures of its own.", with_commas(run.replicas))
-                  : "This is one draw of the failures; --replicas 200 shows how they spread the finish.";
+                  : "The simulated run is one draw of the failures; --replicas 200 shows how they spread the "
+                    "finish.";
   }
-  if (job.deadline && run.random && run.deadline_probability) {
-    caption += fmt::format(" The deadline of {} is met in {} of them.", readable(*job.deadline),
-                           percent(*run.deadline_probability));
-  }
-  return panel("When it finishes", caption, joined({histogram, chart_html(ranges)}));
+  return panel("When it finishes", caption, joined({chart_html(ranges), histogram, html_facts(facts)}));
 }
 
 }  // namespace clustersim

@@ -40,7 +40,8 @@ Html power_panel(const EnergyResult& energy);
 Html step_panel(const StepRecording& step);
 Html run_panel(const Result& result, const Recording& recording, const std::vector<Fact>& facts);
 /// The spread of finishing times.
-Html finish_panel(const JobSpec& job, const Result& result, const std::vector<double>& wall_times_s);
+Html finish_panel(const JobSpec& job, const Result& result, const std::vector<double>& wall_times_s,
+                  const std::vector<Fact>& facts = {});
 
 struct SharedResult;
 

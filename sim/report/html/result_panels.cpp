@@ -55,16 +55,23 @@ struct Tiles {
     return luck("run.percentiles.wall_time_s", result.wall_time_spread, ChartUnit::seconds);
   }
 
+  /// The forecast's median, with its range and the simulated figure under it.
+  [[nodiscard]] Html forecast_tile(const char* label, const std::string& path, const Spread& likely,
+                                   ChartUnit unit, const Html& simulated, std::vector<Html> lines) const {
+    const Html range = luck(path, likely, unit);
+    lines.insert(lines.begin(), {range, joined({"As simulated: ", simulated})});
+    return tile(label, figure(path + ".p50", likely.p50, unit), lines);
+  }
+
   [[nodiscard]] Html cost_tile(bool follows_the_step) const {
     const CostResult& cost = result.money;
     if (!cost.total) return tile("Cost", "Unknown", {"Give prices.gpu_hour"});
     std::vector<Html> lines;
+    const bool forecast = follows_the_step && result.forecast.uncertain();
     if (cost.bill[BillItem::unused_commitment] > Dollars{}) {
       lines.push_back(joined({"The run uses ", money("cost.consumed", *cost.consumed), " of it"}));
-    } else if (follows_the_step) {
-      lines.push_back(model_error(cost.total->si, ChartUnit::dollars, false));
     }
-    lines.push_back(luck("cost.percentiles.total", cost.total_spread, ChartUnit::dollars));
+    if (!forecast) lines.push_back(luck("cost.percentiles.total", cost.total_spread, ChartUnit::dollars));
     if (cost.per_billion_tokens) {
       lines.push_back(
           joined({money("cost.per_billion_tokens", *cost.per_billion_tokens), " a billion tokens"}));
@@ -74,7 +81,10 @@ struct Tiles {
     }
     if (!result.unpriced.empty())
       lines.emplace_back(fmt::format("Leaves out {}", counted(result.unpriced.size(), "unpriced item")));
-    return tile("Cost", money("cost.total", *cost.total), lines);
+    const Html total = money("cost.total", *cost.total);
+    if (!forecast) return tile("Cost", total, lines);
+    return forecast_tile("Likely cost", "forecast.cost", *result.forecast.cost, ChartUnit::dollars, total,
+                         lines);
   }
 
   [[nodiscard]] Html of_cluster(const ClusterHeadline& cluster) const {
@@ -96,13 +106,17 @@ struct Tiles {
     const double amount = result.tokens.value_or(result.samples);
     const Html work = count(tokens ? "run.tokens" : "run.samples", amount);
     const Html wall_time = time("run.wall_time_s", result.wall_time);
+    const Html for_work = joined({"for ", work, tokens ? " tokens" : " samples"});
+    if (result.forecast.uncertain()) {
+      return forecast_tile("Likely time to finish", "forecast.wall_time_s", result.forecast.wall_time,
+                           ChartUnit::seconds, wall_time, {for_work});
+    }
     if (job.target.duration) {
       return tile(tokens ? "Tokens trained" : "Samples trained", work,
                   {model_error(amount, ChartUnit::count, true), joined({"in ", wall_time})});
     }
     return tile("Time to finish", wall_time,
-                {model_error(result.wall_time.si, ChartUnit::seconds, false), wall_time_luck(),
-                 joined({"for ", work, tokens ? " tokens" : " samples"})});
+                {model_error(result.wall_time.si, ChartUnit::seconds, false), wall_time_luck(), for_work});
   }
 
   [[nodiscard]] Html efficiency_tile(const JobSpec& job) const {
@@ -118,7 +132,7 @@ struct Tiles {
 
   [[nodiscard]] Html step_tile(const JobSpec& job) const {
     return tile(
-        "Healthy step", time("step.time_s", result.step_time),
+        job.phases.empty() ? "Healthy step" : "First phase's step", time("step.time_s", result.step_time),
         {job.model.emulated() ? "As given, not predicted"
                               : model_error(result.step_time.si, ChartUnit::seconds, false),
          result.tokens_per_s ? joined({count("step.tokens_per_s", *result.tokens_per_s), " tokens/s"})
@@ -177,7 +191,7 @@ Html headline_tiles(const Scenario& scenario, const Headline& result, const std:
   const Tiles tiles{result, prefix};
   if (result.cluster) return tag("div class=tiles", tiles.of_cluster(*result.cluster));
   const JobSpec& job = *scenario.job;
-  return tag("div class=tiles", joined({tiles.time_tile(job), tiles.cost_tile(!job.target.duration),
+  return tag("div class=tiles", joined({tiles.time_tile(job), tiles.cost_tile(true),
                                         tiles.efficiency_tile(job), tiles.step_tile(job)}));
 }
 

@@ -10,10 +10,16 @@ Html one_job_panels(const Scenario& scenario, const Result& result, const Record
                     const Html& waterfall) {
   const Html memory = memory_panel(result.step);
   const bool fits = result.step.fits_in_memory;
-  return joined({fits ? Html{} : memory, waterfall, cluster_panel(scenario, result),
-                 recording.step ? step_panel(*recording.step) : Html{},
-                 run_panel(result, recording, run_facts(scenario, result)),
-                 finish_panel(*scenario.job, result, recording.wall_times_s), fits ? memory : Html{}});
+  const Html finish =
+      finish_panel(*scenario.job, result, recording.wall_times_s, forecast_facts(scenario, result));
+  const Html history = run_panel(result, recording, run_facts(scenario, result));
+  if (!result.phases.empty()) {
+    return joined({fits ? Html{} : memory, finish,
+                   section_panels({"", {{"Phases", phase_table(result), phase_alignment}}}, 0), waterfall,
+                   history});
+  }
+  return joined({fits ? Html{} : memory, finish, waterfall, cluster_panel(scenario, result),
+                 recording.step ? step_panel(*recording.step) : Html{}, history, fits ? memory : Html{}});
 }
 
 }  // namespace
@@ -21,8 +27,9 @@ Html one_job_panels(const Scenario& scenario, const Result& result, const Record
 std::string run_html(const Scenario& scenario, const Result& result, const Recording& recording,
                      const Options& options) {
   const Headline shown = headline_of(result);
-  std::vector<std::string> lead{result.bottleneck.summary};
-  if (result.step.model && scenario.job) lead.push_back(layout_text(scenario, *result.step.model) + ".");
+  std::vector<std::string> lead = lead_sentences(result);
+  if (result.step.model && scenario.job && result.phases.empty())
+    lead.push_back(layout_text(scenario, *result.step.model) + ".");
   const Html waterfall = waterfall_panel(shown);
   const Html panels =
       result.shared

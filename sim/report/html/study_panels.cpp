@@ -16,6 +16,7 @@ ChartUnit chart_unit_of(const Measure& measure) {
     case PathUnit::bytes: return sample.ends_with("GiB") ? ChartUnit::memory : ChartUnit::bytes;
     case PathUnit::bandwidth: return ChartUnit::bandwidth;
     case PathUnit::flop_rate: return ChartUnit::flop_rate;
+    case PathUnit::date:
     case PathUnit::none: break;
   }
   if (sample.ends_with('%')) return ChartUnit::share;

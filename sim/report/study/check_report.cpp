@@ -26,10 +26,12 @@ std::string check_verdict(const CheckReport& report) {
   std::size_t bounds = 0;
   std::size_t broken = 0;
   std::size_t stopped = 0;
+  std::size_t narrow = 0;
   for (const CheckedScenario& checked : report.scenarios) {
     bounds += checked.verdicts.size();
     broken +=
         checked.verdicts.size() - std::ranges::count(checked.verdicts, CheckStatus::pass, &Verdict::status);
+    narrow += checked.verdicts.size() - std::ranges::count(checked.verdicts, "", &Verdict::warning);
     stopped += !checked.problem.empty();
   }
   const std::string stored =
@@ -37,7 +39,8 @@ std::string check_verdict(const CheckReport& report) {
   const std::string scenarios = counted(report.scenarios.size(), "scenario");
   if (report.status == CheckStatus::pass && bounds == 0) return "Nothing was checked." + stored;
   if (report.status == CheckStatus::pass)
-    return fmt::format("Passed: {} in {}.{}", counted(bounds, "bound"), scenarios, stored);
+    return fmt::format("Passed: {} in {}{}.{}", counted(bounds, "bound"), scenarios,
+                       narrow > 0 ? fmt::format(", {} by less than the error band", narrow) : "", stored);
   std::vector<std::string> parts;
   if (broken > 0) add_text(parts, "{} of {} did not hold", broken, counted(bounds, "bound"));
   if (stopped > 0) add_text(parts, "{} of {} could not be checked", stopped, scenarios);
@@ -95,7 +98,9 @@ Section scenario_section(const CheckReport& report, const CheckedScenario& check
       return value ? readable_figure(verdict.path, *value) : "-";
     };
     const auto against = [&](const std::optional<double>& other) {
-      return other && verdict.value ? relative_change(*other, *verdict.value) : "-";
+      return other && verdict.value && unit_of(verdict.path) != PathUnit::date
+                 ? relative_change(*other, *verdict.value)
+                 : "-";
     };
     const bool holds = verdict.status == CheckStatus::pass;
     TableRow row{holds ? "pass" : "FAIL", verdict.path,         verdict.bound,
@@ -103,6 +108,7 @@ Section scenario_section(const CheckReport& report, const CheckedScenario& check
     if (has_baseline) row.insert(row.end(), {shown(verdict.baseline), against(verdict.baseline)});
     section.table.push_back(row);
     if (!holds) section.notes.push_back(verdict.message);
+    if (!verdict.warning.empty()) add_text(section.notes, "Warning: {}.", verdict.warning);
   }
   if (checked.drift) append(section.notes, drift_in_words(*checked.drift));
   return section;
@@ -157,13 +163,15 @@ std::string check_json(const CheckReport& report) {
                     {"status", status_name(checked.status)},
                     {"checks", OutputJson::array()}};
     for (const Verdict& verdict : checked.verdicts) {
-      item["checks"].push_back({{"path", verdict.path},
-                                {"bound", verdict.bound},
-                                {"status", status_name(verdict.status)},
-                                {"value", or_null(verdict.value)},
-                                {"limit", or_null(verdict.limit)},
-                                {"baseline", or_null(verdict.baseline)},
-                                {"message", verdict.message}});
+      item["checks"].push_back(
+          {{"path", verdict.path},
+           {"bound", verdict.bound},
+           {"status", status_name(verdict.status)},
+           {"value", or_null(verdict.value)},
+           {"limit", or_null(verdict.limit)},
+           {"baseline", or_null(verdict.baseline)},
+           {"message", verdict.message},
+           {"warning", verdict.warning.empty() ? OutputJson() : OutputJson(verdict.warning)}});
     }
     item["drift"] = checked.drift ? drift_json(*checked.drift) : OutputJson();
     if (!checked.problem.empty()) item["error"] = checked.problem;
@@ -182,7 +190,7 @@ std::string check_junit(const CheckReport& report) {
       suite.cases.push_back({"can be checked", junit_outcome(checked.status), checked.problem, details});
     for (const Verdict& verdict : checked.verdicts)
       suite.cases.push_back({fmt::format("{} {}", verdict.path, verdict.bound), junit_outcome(verdict.status),
-                             verdict.message, details});
+                             verdict.warning.empty() ? verdict.message : verdict.warning, details});
   }
   return junit_xml("clustersim check", suites);
 }

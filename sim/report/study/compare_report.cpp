@@ -1,6 +1,7 @@
 
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
 
@@ -25,6 +26,32 @@ std::string compare_verdict(const Comparison& comparison) {
   return fmt::format("{} wins on {}: {}, against {} ({}) for {}.", first.name, measure.label(), value,
                      measure.readable(*second.value), relative_change(*first.value, *second.value),
                      second.name);
+}
+
+std::string verdict_with_chance(const Comparison& comparison) {
+  const ComparedDesign& first = comparison.designs[comparison.ranking[0]];
+  const bool in_doubt = std::ranges::any_of(comparison.designs, [](const ComparedDesign& design) {
+    return design.trial.headline.forecast.uncertain();
+  });
+  if (!in_doubt || !first.win_chance || !comparison.designs[comparison.ranking[1]].disqualified.empty())
+    return compare_verdict(comparison);
+  return fmt::format("{} The chance that {} really wins is {}.", compare_verdict(comparison), first.name,
+                     readable_chance(*first.win_chance));
+}
+
+Section forecasts_section(const Comparison& comparison) {
+  Section section{"What a real team should expect"};
+  for (const std::size_t index : comparison.ranking) {
+    const ComparedDesign& design = comparison.designs[index];
+    const Forecast& forecast = design.trial.headline.forecast;
+    if (!design.trial.works() || !forecast.uncertain()) continue;
+    std::string text = fmt::format("{}: {}", design.name, likely_text(forecast));
+    if (design.win_chance) text += fmt::format("; {} chance of winning", readable_chance(*design.win_chance));
+    if (forecast.deadline_probability)
+      text += fmt::format("; {} chance of its deadline", readable_chance(*forecast.deadline_probability));
+    section.notes.push_back(text + ".");
+  }
+  return section;
 }
 
 Section ranking_table(const Comparison& comparison) {
@@ -80,13 +107,15 @@ Page compare_page(const Comparison& comparison) {
     if (!design.changes.empty())
       add_text(inputs.notes, "{}: {}", design.name, changes_in_words(design.changes, 6));
   }
-  return {compare_verdict(comparison), {ranking_table(comparison), bottlenecks, inputs}};
+  return {verdict_with_chance(comparison),
+          {ranking_table(comparison), forecasts_section(comparison), bottlenecks, inputs}};
 }
 
 std::string compare_json(const Comparison& comparison) {
   OutputJson json = study_json("compare");
   json["ranked_by"] = comparison.measure.name;
-  json["verdict"] = compare_verdict(comparison);
+  json["verdict"] = verdict_with_chance(comparison);
+  json["win_probability"] = or_null(comparison.designs[comparison.ranking.front()].win_chance);
   for (const std::size_t index : comparison.ranking)
     json["ranking"].push_back(comparison.designs[index].name);
   json["too_close_to_call"] = OutputJson::array();
@@ -103,6 +132,7 @@ std::string compare_json(const Comparison& comparison) {
         {{"name", design.name},
          {"file", design.trial.scenario->file},
          {"value", or_null(design.value)},
+         {"win_probability", or_null(design.win_chance)},
          {"ruled_out", design.disqualified.empty() ? OutputJson() : OutputJson(design.disqualified)},
          {"differs_from_winner", changes_json(design.changes)}});
   }

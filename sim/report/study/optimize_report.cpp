@@ -3,6 +3,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
 #include "sim/scenario/spec_json.hpp"
@@ -24,9 +25,14 @@ std::string no_winner(const Optimum& optimum) {
   if (!first.time) return fmt::format("No design works: {}.", first.ruled_out);
   const auto cheapest = std::ranges::min_element(
       optimum.contenders, {}, [](const Contender& c) { return c.cost.value_or(unlimited); });
+  const Forecast& forecast = first.trial.headline.forecast;
+  const std::string chance =
+      forecast.uncertain() && forecast.deadline_probability
+          ? fmt::format(" and has {} chance of the deadline", readable_chance(*forecast.deadline_probability))
+          : "";
   return fmt::format(
-      "No design finishes{}: the fastest takes {}, and the cheapest {}. --vary gives other choices.",
-      limits_in_words(optimum), optimum.time_measure.readable(*first.time),
+      "No design finishes{}: the fastest takes {}{}, and the cheapest {}. --vary gives other choices.",
+      limits_in_words(optimum), optimum.time_measure.readable(*first.time), chance,
       optimum.cost_measure.readable(cheapest->cost.value_or(0)));
 }
 
@@ -84,25 +90,26 @@ std::vector<std::string> notes(const Optimum& optimum) {
   }
   if (!optimum.best) return lines;
   const Headline& best = optimum.contenders[*optimum.best].trial.headline;
+  if (const Forecast& forecast = best.forecast; forecast.uncertain()) {
+    const std::optional<double> chance = forecast.deadline_probability;
+    add_text(lines, "These times and costs are as simulated. The best likely takes {}{}.",
+             likely_text(forecast),
+             chance ? fmt::format(", and has {} chance of the deadline", readable_chance(*chance)) : "");
+  }
   if (const auto& present = optimum.present) {
     add_text(lines, "As it stands, the scenario has a step of {}, and takes {}{}.",
              readable(present->headline.step_time), readable(present->headline.wall_time),
              present->headline.cost ? " for " + readable(*present->headline.cost) : "");
   }
   if (optimum.goal == Goal::layout) {
-    if (best.misses_deadline)
-      lines.emplace_back("Even so it misses job.deadline; --deadline also searches the number of nodes.");
+    if (best.forecast.deadline_probability.value_or(1) <
+        optimum.contenders[*optimum.best].trial.scenario->job->confidence)
+      lines.emplace_back("Even so it may miss job.deadline; --deadline also searches the number of nodes.");
     return lines;
   }
   add_text(lines,
            "On the front, nothing else is as good in both {} and {}. A choice that has no price looks free.",
            optimum.time_measure.label(), optimum.cost_measure.label());
-  if (optimum.deadline &&
-      relative_gap(best.wall_time.si, optimum.deadline->si) < best.error_band + best.chance) {
-    add_text(lines, "The deadline is too close to call: the margin of {} is within {}.",
-             percent(relative_gap(best.wall_time.si, optimum.deadline->si)),
-             doubt_in_words(best.error_band, best.chance));
-  }
   return lines;
 }
 
@@ -152,6 +159,7 @@ OutputJson contender_json(const Contender& contender) {
   json["step_time_s"] = trial.headline.step_time;
   json["wall_time_s"] = trial.headline.wall_time;
   json["cost"] = or_null(trial.headline.cost);
+  json["deadline_probability"] = or_null(trial.headline.forecast.deadline_probability);
   json["ruled_out"] = contender.ruled_out.empty() ? OutputJson() : OutputJson(contender.ruled_out);
   json["too_close_to_call"] = contender.close_to_best;
   if (!trial.scenario->job->model.emulated())

@@ -9,6 +9,7 @@
 #include "sim/study/audit/audit.hpp"
 #include "sim/study/check/check.hpp"
 #include "sim/study/compare/compare.hpp"
+#include "sim/study/diagnose/diagnose.hpp"
 #include "sim/study/optimize/optimize.hpp"
 #include "sim/study/sweep/sweep.hpp"
 
@@ -40,6 +41,10 @@ std::string advise_csv(const Advice& advice);
 Page optimize_page(const Optimum& optimum);
 std::string optimize_json(const Optimum& optimum);
 std::string optimize_csv(const Optimum& optimum);
+
+Page diagnose_page(const Diagnosis& diagnosis);
+std::string diagnose_json(const Diagnosis& diagnosis);
+Section causes_section(const Diagnosis& diagnosis);
 
 struct MegatronFlags {
   std::vector<std::string> flags;    // Each with its value, as a shell reads them.

@@ -121,6 +121,7 @@ std::string chrome_trace(const Traced& traced) {
 std::vector<std::string> trace_caveats(const Traced& traced) {
   std::vector<std::string> caveats;
   if (traced.step && !step_caveat(*traced.step).empty()) caveats.push_back(step_caveat(*traced.step));
+  if (traced.step && !traced.result.phases.empty()) caveats.emplace_back("The step is the first phase's.");
   if (traced.run && traced.run->cut_short) {
     add_text(caveats, "Only the first {} events of the run are recorded; its series cover all of it.",
              with_commas(RunRecording::most_events));

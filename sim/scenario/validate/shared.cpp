@@ -182,6 +182,7 @@ void validate_setting(const Scenario& scenario, Problems& problems) {
     add_problem(problems, "cluster.fabric.placement",
                 "is for one job; with several, set scheduler.placement");
   }
+  if (scenario.operations) add_problem(problems, "operations", "is not modelled for several jobs; remove it");
   if (scenario.prices && scenario.prices->preemptible) {
     add_problem(problems, "prices.preemptible",
                 "is not modelled for several jobs; remove it, and see scheduler.preemption");
@@ -200,6 +201,14 @@ void refuse_several_jobs(const Scenario& scenario, const std::string& what) {
   throw InputError(
       {{jobs_section(scenario.shared),
         what + " is for one job; for several, use run, compare, sweep or check", scenario.file}});
+}
+
+void refuse_phases(const Scenario& scenario, const std::string& what) {
+  refuse_several_jobs(scenario, what);
+  if (!scenario.job || scenario.job->phases.empty()) return;
+  throw InputError(
+      {{"job.phases", what + " is for one layout; give it a scenario of one phase, without the list",
+        scenario.file}});
 }
 
 void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& files) {

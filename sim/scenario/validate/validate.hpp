@@ -19,6 +19,7 @@ void validate_job(Scenario& scenario, Problems& problems);
 void validate_storage(Scenario& scenario, Problems& problems);
 void validate_cost(Scenario& scenario, Problems& problems);
 void validate_run(Scenario& scenario, Problems& problems, const InputFiles& files = {});
+void validate_operations(Scenario& scenario, Problems& problems);
 /// Last, since each job is held to the rules above.
 void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& files = {});
 
@@ -27,6 +28,8 @@ const TierSpec* named_tier(const TierSpecs& tiers, const std::string& name, cons
                            Problems& problems);
 /// Throws InputError if the scenario has several, which `what` cannot take.
 void refuse_several_jobs(const Scenario& scenario, const std::string& what);
+/// The same, or if its job has phases.
+void refuse_phases(const Scenario& scenario, const std::string& what);
 
 /// The rules of one tier, apart from the tiers that it names. Fills in the defaults of its kind.
 void validate_tier(Scenario& scenario, const std::string& name, Problems& problems);

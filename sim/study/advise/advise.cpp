@@ -172,7 +172,7 @@ double Sensitivity::swing() const {
 }
 
 Advice advise(const ScenarioSource& source, const StudyRunner& runner) {
-  refuse_several_jobs(source.scenario(), "advise");
+  refuse_phases(source.scenario(), "advise");
   Advice advice{runner.run(source)};
   const Trial& design = advice.design;
   if (design.trouble == Trouble::out_of_memory)

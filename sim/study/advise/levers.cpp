@@ -262,6 +262,12 @@ std::vector<Lever> resilience_levers(const Trial& design) {
           {fmt::format(R"(job.checkpoint={{"to":{},"every":"auto","mode":"async"}})", json_string(name))}));
     }
   }
+  if (scenario.operations && scenario.operations->response_time > Seconds{} &&
+      stalls_on(design, {Cause::stopped})) {
+    levers.push_back(single(Kind::purchase,
+                            "Relaunch after a crash or a loss spike without waiting for anyone",
+                            {"operations.response_time=0 s"}));
+  }
   if (!scenario.reliability) return levers;
   const ReliabilitySpec& reliability = *scenario.reliability;
   if (stalls_on(design, {Cause::waiting_for_nodes})) {

@@ -128,6 +128,10 @@ std::vector<NumericInput> uncertain_inputs(const Scenario& scenario) {
     }
   }
   if (scenario.reliability) add_reliability(inputs, *scenario.reliability);
+  if (scenario.operations) {
+    add(inputs, "", "operations.crash_every", scenario.operations->crash_every);
+    add(inputs, "operations.response_time", scenario.operations->response_time);
+  }
   if (scenario.prices && scenario.prices->gpu_hour)
     inputs.push_back({"", "prices.gpu_hour", scenario.prices->gpu_hour->si});
   if (scenario.prices && scenario.prices->per_kwh)

@@ -11,7 +11,7 @@ std::size_t Audit::count(RuleStatus status) const {
 }
 
 Audit audit(const ScenarioSource& source, const StudyRunner& runner) {
-  refuse_several_jobs(source.scenario(), "audit");
+  refuse_phases(source.scenario(), "audit");
   Audit result{runner.run(source)};
   const Trial& design = result.design;
   if (design.trouble == Trouble::bad_input) design.require_working();

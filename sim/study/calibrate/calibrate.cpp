@@ -10,7 +10,8 @@
 
 #include "models/catalog/calibration.hpp"
 #include "models/fields/fields.hpp"
-#include "sim/study/calibrate/least_squares.hpp"
+#include "models/workload/layers/transformer.hpp"
+#include "sim/study/calibrate/fitted_tables.hpp"
 
 // The unknowns are the logarithms of each constant over its starting value, and the residuals those of
 // predicted over measured time.
@@ -21,13 +22,10 @@ namespace {
 constexpr double measurement_noise = 0.03;
 // A source's rows share their cluster's and software's quirks, so more of them soon add nothing.
 constexpr double most_independent_rows = 8;
-// Among many sources each counts for less, and one of a few rows, which has their noise too, for less still.
-constexpr double rows_a_source = 4;
-constexpr double rows_that_halve = 2;
 // Kernels timed alone run cooler and with warmer caches than in training.
 constexpr double kernel_weight = 0.15;
-constexpr std::size_t fewest_sources_to_hold_out = 3;
 constexpr int most_row_folds = 10;
+constexpr std::size_t most_runs_paired = 100;
 constexpr double band_share = 2.0 / 3;  // As for one standard deviation.
 
 using Rows = std::vector<const Measurement*>;
@@ -36,7 +34,7 @@ using Rows = std::vector<const Measurement*>;
 template <class Visit>
 void each_constant(Slot& slot, const std::string& prefix, const Visit& visit) {
   for (Member& member : slot.members()) {
-    if (member.field.key == "validated") continue;
+    if (member.field.key == "validated" || member.field.key == "teams") continue;
     const std::string path = prefix + std::string(member.field.key);
     if (member.slot->type().shape == SlotType::Shape::object) {
       each_constant(*member.slot, path + ".", visit);
@@ -104,8 +102,8 @@ std::vector<Observation> observations_of(const Rows& rows) {
     const std::map<std::string, int>& sources = counts[row->kind];
     const bool by_source = sources.size() >= fewest_sources_to_hold_out;
     const double count = sources.at(row->source);
-    const double share = by_source ? rows_a_source / (count + rows_that_halve)
-                                   : std::min(count, most_independent_rows) / count;
+    const double share =
+        by_source ? weight_among_sources(count) : std::min(count, most_independent_rows) / count;
     const std::string fold =
         by_source ? row->source : fmt::format("\n{}", observations.size() % most_row_folds);
     observations.push_back({share * (row->kind == Measured::kernel ? kernel_weight : 1) /
@@ -115,28 +113,13 @@ std::vector<Observation> observations_of(const Rows& rows) {
   return observations;
 }
 
-void add_to_mean(FitErrors& mean, const FitErrors& errors, double count) {
-  mean.before += std::abs(errors.before) / count;
-  mean.after += std::abs(errors.after) / count;
-  if (errors.held_out) mean.held_out = mean.held_out.value_or(0) + std::abs(*errors.held_out) / count;
-}
-
 FittedTable table_of(const Rows& rows, Measured kind, const Solution& solution) {
-  FittedTable table{.kind = kind};
-  for (const auto& [name, count] : rows_by_source(rows, kind)) table.sources.push_back({name, count});
-  table.holds_out_sources = table.sources.size() >= fewest_sources_to_hold_out;
+  std::vector<FittedRow> fitted;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const Measurement& row = *rows[index];
-    if (row.kind != kind) continue;
-    FitErrors errors{std::expm1(solution.before[index]), std::expm1(solution.after[index])};
-    if (!solution.held_out.empty()) errors.held_out = std::expm1(solution.held_out[index]);
-    table.rows.push_back({row.id, row.source, row.time, errors});
-    FittedSource& source = *std::ranges::find(table.sources, row.source, &FittedSource::name);
-    add_to_mean(source.errors, errors, source.rows);
+    if (row.kind == kind) fitted.push_back({row.id, row.source, row.time, errors_in(solution, index)});
   }
-  for (const FittedSource& source : table.sources)
-    add_to_mean(table.errors, source.errors, static_cast<double>(table.sources.size()));
-  return table;
+  return table_of(std::move(fitted), kind);
 }
 
 void fit(const Rows& rows, const std::string& prefix, CalibrationStudy& study,
@@ -201,6 +184,37 @@ void set_error_bands(const FittedTable& steps, const Rows& rows, Validation& val
   }
 }
 
+/// From the pairs of one source's runs of one model, where enough sources have any.
+void set_pair_bands(const FittedTable& steps, const Rows& rows, PairBands& bands) {
+  struct Run {
+    std::string gpu;
+    double ratio = 1;
+  };
+  std::map<std::pair<std::string, double>, std::vector<Run>> groups;
+  auto fitted = steps.rows.begin();
+  for (const Measurement* row : rows) {
+    if (row->kind != Measured::step) continue;
+    const Scenario& scenario = *row->scenario;
+    groups[{row->source, Transformer(scenario.job->model).parameters()}].push_back(
+        {kind_of_gpu(scenario.cluster.node.gpu), 1 + (fitted++)->errors.held_out.value_or(0)});
+  }
+  for (const bool same_gpu : {true, false}) {
+    std::vector<FittedRow> pairs;
+    for (auto& [key, runs] : groups) {
+      runs.resize(std::min(runs.size(), most_runs_paired));
+      for (std::size_t first = 0; first < runs.size(); ++first) {
+        for (std::size_t second = 0; second < first; ++second) {
+          if ((runs[first].gpu == runs[second].gpu) == same_gpu)
+            pairs.push_back(
+                {.source = key.first, .errors = {std::log(runs[first].ratio / runs[second].ratio)}});
+        }
+      }
+    }
+    if (table_of(pairs, Measured::step).holds_out_sources)
+      (same_gpu ? bands.same_gpu : bands.other_gpu) = error_band_of(pairs);
+  }
+}
+
 }  // namespace
 
 CalibrationStudy calibrate(const std::vector<Measurement>& measurements, const Calibration& start,
@@ -220,6 +234,7 @@ CalibrationStudy calibrate(const std::vector<Measurement>& measurements, const C
   const auto steps = std::ranges::find(study.tables, Measured::step, &FittedTable::kind);
   if (steps == study.tables.end()) return study;
   set_error_bands(*steps, others, validated);
+  set_pair_bands(*steps, others, validated.pair_bands);
   validated.revision = step_revision;
   return study;
 }

@@ -1,6 +1,8 @@
 #include "sim/study/calibrate/measurements.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -9,6 +11,7 @@
 #include "models/catalog/traits.hpp"
 #include "models/compute/kernels.hpp"
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/text/text_scan.hpp"
@@ -113,6 +116,24 @@ void check_spelling(const CsvTable& table) {
   if (!problems.empty()) throw InputError(problems);
 }
 
+/// A spreadsheet's line of sums or means: by its label, or as the last row where each figure is a sum.
+bool is_summary(const CsvTable& table, const CsvRow& row) {
+  constexpr std::array labels{"total", "totals",  "grandtotal", "subtotal", "sum",
+                              "mean",  "average", "avg",        "median"};
+  if (std::ranges::any_of(row.cells, [&](const auto& cell) {
+        return cell.first != "note" && cell.first != "label" &&
+               contains(labels, folded_name(cell.second.substr(0, cell.second.find(':'))));
+      }))
+    return true;
+  if (&row != &table.rows.back() || table.rows.size() < 4 || !row.has("step_time_s")) return false;
+  return std::ranges::all_of(std::array{"step_time_s", "gpus", "global_batch"}, [&](const char* column) {
+    const double own = table.number(row, column).value_or(0);
+    const double all =
+        summed(table.rows, [&](const CsvRow& other) { return table.number(other, column).value_or(0); });
+    return !row.has(column) || std::abs(all - 2 * own) <= 1e-3 * own;
+  });
+}
+
 }  // namespace
 
 std::vector<Measurement> parse_measurements(const std::string& text, const std::string& path,
@@ -138,6 +159,12 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
   for (const CsvRow& row : table.rows) {
     if (folded_name(row.text("outcome")) == "oom" || problems.full()) continue;
     try {
+      if (is_summary(table, row)) {
+        if (base.left_out)
+          base.left_out(fmt::format(R"({}: row "{:.80}" sums up the others, so it was left out.)",
+                                    at_line(table.file, row.line), row.has("id") ? row.text("id") : "Total"));
+        continue;
+      }
       Measurement measurement = steps                     ? step_of(table, row, base)
                                 : table.has("collective") ? collective_of(table, row, base.files)
                                                           : kernel_of(table, row, base.files);

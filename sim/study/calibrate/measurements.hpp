@@ -29,6 +29,7 @@ struct MeasuredScenario {
   std::optional<std::string> file;
   std::vector<std::string> sets;
   InputFiles files;
+  std::function<void(const std::string&)> left_out = nullptr;  // Told of each row that is no measurement.
 };
 
 /// A CSV file of training steps, nccl-tests rows, matmuls or attention kernels, told apart by its columns.

@@ -8,6 +8,7 @@
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/text/text_scan.hpp"
+#include "sim/scenario/validate/validate.hpp"
 #include "sim/study/calibrate/rows.hpp"
 
 namespace clustersim {
@@ -95,7 +96,7 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   std::optional<std::string> file = base.file;
   if (row.has("scenario"))
     file = (std::filesystem::path(table.file).parent_path() / row.text("scenario")).string();
-  std::vector<std::string> sets;
+  std::vector<std::string> sets{"operations=null"};  // A batch ramp need not suit the row's layout.
   // Beside a scenario, a model that is no preset is only a label.
   const std::string model = folded_name(row.text("model"));
   const bool is_preset = std::ranges::count(preset_names("model"), model, folded_name) > 0;
@@ -123,6 +124,7 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
       file ? load_scenario(*file, sets, base.files) : parse_scenario("{}", sets, "scenario.json", base.files);
   if (!scenario.job || scenario.job->model.emulated())
     throw InputError("job.model", "give a transformer: nothing about another job is fitted");
+  refuse_phases(scenario, "a measured step");
   return scenario;
 }
 

@@ -24,6 +24,7 @@ struct Verdict {
   std::optional<double> baseline;
   std::optional<double> limit;  // In the value's units, also for drift.
   std::string message;          // With the value and the limit.
+  std::string warning;          // That it holds, but by less than the step's error band.
 };
 
 /// Each min and max.

@@ -3,13 +3,15 @@
 
 #include "models/cost/bill.hpp"
 #include "models/units/lists.hpp"
+#include "models/units/readable.hpp"
 #include "sim/study/check/check.hpp"
 
 namespace clustersim {
 namespace {
 
 bool lacks_gpu_cost(const std::string& path, const Figures& result) {
-  const bool whole = path == "cost.total" || path == "cost.consumed" || path.starts_with("cost.per");
+  const bool whole = path == "cost.total" || path == "cost.consumed" || path.starts_with("cost.per") ||
+                     path.starts_with("forecast.cost.");
   return whole && leaves_out_gpus(result.texts("cost.unpriced"));
 }
 
@@ -25,7 +27,8 @@ bool look_up(Verdict& verdict, const Figures& result, const Figures* baseline) {
       return false;
     }
     verdict.message = fmt::format(
-        "{} is null, so nothing shows that it holds; a cost needs prices, MFU a transformer, and a spread "
+        "{} is null, so nothing shows that it holds; a cost needs prices, MFU a transformer, a date `start`, "
+        "and a spread "
         "--replicas",
         verdict.path);
   } catch (const BadValue& error) {
@@ -48,7 +51,9 @@ void hold_to_limit(Verdict& verdict, double limit, const std::string& limit_is) 
     allowed = fmt::format("{}", limit);
   }
   const char* side = upper == holds ? "under" : "over";
-  const std::string margin = limit == 0 ? "" : fmt::format("{:.3g}% ", std::abs(value / limit - 1) * 100);
+  const std::string margin = limit == 0 || unit_of(verdict.path) == PathUnit::date
+                                 ? ""
+                                 : fmt::format("{:.3g}% ", std::abs(value / limit - 1) * 100);
   verdict.message = fmt::format("{} is {}, {} {} of {}", verdict.path, found,
                                 value == limit ? "at" : margin + side, limit_is, allowed);
 }
@@ -62,8 +67,13 @@ std::vector<Verdict> judge_bounds(const std::map<std::string, Expectation>& expe
     for (const auto& [key, bound] : {std::pair("min", expectation.min), std::pair("max", expectation.max)}) {
       if (!bound) continue;
       Verdict& verdict = verdicts.emplace_back(Verdict{path, key});
-      if (look_up(verdict, result, baseline))
-        hold_to_limit(verdict, bound->in_base_units(path), fmt::format("its {}imum", key));
+      if (!look_up(verdict, result, baseline)) continue;
+      hold_to_limit(verdict, bound->in_base_units(path), fmt::format("its {}imum", key));
+      const double band = result.number("step.error_band").value_or(0);
+      if (verdict.status == CheckStatus::pass && follows_the_step(path) &&
+          std::abs(*verdict.limit - *verdict.value) < band * std::abs(*verdict.value))
+        verdict.warning =
+            fmt::format("{}: less than the step's error band of {}", verdict.message, percent(band));
     }
   }
   return verdicts;

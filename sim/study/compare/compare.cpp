@@ -9,6 +9,7 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/spec_json.hpp"
+#include "sim/study/compare/win_chances.hpp"
 
 namespace clustersim {
 namespace {
@@ -72,6 +73,7 @@ std::vector<std::string> differences_in_work(const Measure& measure, const Compa
   const JobSpec& b = *other.trial.scenario->job;
   std::vector<std::string> reasons;
   if (is_another_model(other)) reasons.emplace_back("model");
+  if (a.phases.size() != b.phases.size()) reasons.emplace_back("phases");
   if (a.global_batch != b.global_batch)
     add_text(reasons, "global batch ({} against {})", *a.global_batch, *b.global_batch);
   if (a.sequence_length != b.sequence_length) reasons.emplace_back("sequence length");
@@ -123,6 +125,18 @@ void find_close_calls(Comparison& comparison) {
   }
 }
 
+void weigh_chances(Comparison& comparison) {
+  std::vector<const Trial*> running;
+  for (const ComparedDesign& design : comparison.designs) {
+    if (design.disqualified.empty()) running.push_back(&design.trial);
+  }
+  const std::vector<double> chances = win_chances(running, comparison.measure);
+  auto chance = chances.begin();
+  for (ComparedDesign& design : comparison.designs) {
+    if (design.disqualified.empty() && chance != chances.end()) design.win_chance = *chance++;
+  }
+}
+
 }  // namespace
 
 Comparison compare(const std::vector<ScenarioSource>& sources, const std::optional<std::string>& by,
@@ -148,6 +162,7 @@ Comparison compare(const std::vector<ScenarioSource>& sources, const std::option
   }
   rank(comparison);
   find_close_calls(comparison);
+  weigh_chances(comparison);
   const ComparedDesign& winner = comparison.designs[comparison.ranking.front()];
   const Figures winning_inputs(scenario_text(*winner.trial.scenario));
   for (ComparedDesign& design : comparison.designs) {

@@ -16,6 +16,7 @@ struct ComparedDesign {
   std::optional<double> value;       // Of the measure.
   std::string disqualified;          // Why it comes last, if it does.
   std::vector<InputChange> changes;  // From the winner.
+  std::optional<double> win_chance;  // Under the forecasts, among the designs that qualify.
 };
 
 /// Two designs, by index, that differ by less than can be told.

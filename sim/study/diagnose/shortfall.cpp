@@ -94,8 +94,8 @@ NcclShortfall shortfall_of(const NcclTable& table, Json scenario, const InputFil
 StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario, const InputFiles& files) {
   StepShortfall found{.measured = steps};
   std::vector<std::string> sets{R"(job.target={"steps": 1})"};
-  for (const char* beyond_a_step :
-       {"job.data", "job.checkpoint", "job.completed", "job.deadline", "reliability", "expect"}) {
+  for (const char* beyond_a_step : {"job.data", "job.checkpoint", "job.completed", "job.deadline",
+                                    "reliability", "operations", "expect"}) {
     add_text(sets, "{}=null", beyond_a_step);
   }
   append(sets, steps.sets);
@@ -112,7 +112,7 @@ StepShortfall shortfall_of(const LoggedSteps& steps, const Json& scenario, const
   found.expected = simulate(*found.scenario).step.timing.time;
   const double gap = steps.median / *found.expected - 1;
   const char* meaning = gap > step_tolerance
-                            ? "it falls short; check the collectives, the loader and each GPU's clock"
+                            ? "it falls short; `clustersim diagnose` lists what could cause that"
                         : gap < -step_tolerance ? "it is faster than described; check the scenario"
                                                 : "that is within the model's error";
   found.verdict = fmt::format("A step should take {}, and takes {} {}: {}.", readable(*found.expected),

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/fields/codec.hpp"
+#include "models/reliability/fault_model.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/layers/transformer.hpp"
@@ -22,6 +23,13 @@ constexpr const char* origin = "the command line";
 constexpr SearchEffort quick_search{.most_simulations = 8};
 constexpr Bytes token_size{4};
 
+/// Whether the last word on it is `--set PATH=null`.
+bool is_removed(const std::string& path, const std::vector<std::string>& sets) {
+  const auto last =
+      std::find_if(sets.rbegin(), sets.rend(), [&](const std::string& set) { return set.starts_with(path); });
+  return last != sets.rend() && *last == path + "=null";
+}
+
 void require_essentials(bool has_gpus, const Draft& draft) {
   Problems problems;
   if (!draft.find("job.model"))
@@ -29,6 +37,9 @@ void require_essentials(bool has_gpus, const Draft& draft) {
                 "is missing; give a config.json, or a preset from `clustersim catalog model`");
   if (!draft.find("cluster.node.gpu") && !draft.find("cluster.node.preset"))
     add_problem(problems, "--gpu", "is missing; give a preset from `clustersim catalog gpu`");
+  if (draft.find("job.phases"))
+    add_problem(problems, "job.phases",
+                "init lays out one phase; add the list to the scenario that it writes");
   if (!has_gpus && !draft.find("cluster.nodes"))
     add_problem(problems, "--gpus", "is missing; give how many train");
   if (!problems.empty()) throw InputError(std::move(problems));
@@ -45,10 +56,10 @@ Scenario parsed(const Json& scenario, const InputFiles& files, const std::vector
   }
 }
 
-/// The storage is filled in after the layout, so what --set gave of it need not be valid before.
+/// The storage and the operations follow the layout, so what --set gave of them need not be valid before.
 Json without_storage(const Draft& draft) {
   Json scenario = draft.scenario();
-  for (const char* key : {"storage", "storage_load"}) scenario.erase(key);
+  for (const char* key : {"storage", "storage_load", "operations"}) scenario.erase(key);
   if (Json& job = scenario["job"]; job.is_object()) {
     for (const char* key : {"data", "checkpoint"}) job.erase(key);
   }
@@ -136,6 +147,10 @@ void choose_layout(Draft& draft) {
   Scenario scenario = parsed(without_storage(draft), draft.files(), sets);
   JobSpec& job = *scenario.job;
   if (job.model.emulated()) return;
+  const bool layout_given =
+      std::ranges::all_of(layout_fields, [&](const char* field) { return draft.find(field) != nullptr; });
+  if (!draft.find("job.stack.preset"))
+    draft.mark_assumed("job.stack", "Megatron-Core, the fastest of the presets.");
   LayoutSpace space{.tunes = true};
   for (const LayoutField field : each<LayoutField>()) {
     for (const std::string& path : paths_of(field)) {
@@ -167,12 +182,15 @@ void choose_layout(Draft& draft) {
       assume_software(set, draft);
     } else {
       layout.push_back(set);
+      if (layout_given)
+        draft.mark_assumed(set.substr(0, set.find('=')), "the fastest that fitted with your layout.");
     }
   }
   draft.merge(Document("{}", origin, layout).merged());
   draft.fill("job.parallelism.tensor", best.parallelism.tensor);
   draft.fill("job.parallelism.pipeline", best.parallelism.pipeline);
   draft.fill("job.parallelism.zero", best.parallelism.zero);
+  if (layout_given) return;
   const std::string gpu = gpu_preset_of(draft.scenario());
   draft.mark_assumed("job.parallelism", fmt::format("the fastest layout that fitted {} {} in a short search.",
                                                     with_commas(gpus), gpu.empty() ? "GPUs" : gpu));
@@ -189,7 +207,8 @@ void assume_storage(const Scenario& scenario, Draft& draft) {
   }
   const bool saves = !job.model.emulated() || job.model.state_size;
   if (saves) {
-    draft.assume("job.checkpoint.every", "auto", "the interval that loses least to writes and failures.");
+    draft.assume("job.checkpoint.overhead", "6.3 s",
+                 "the pause that PyTorch measured for a background write.");
     draft.assume("job.checkpoint.mode", "async", "written in the background.");
   }
   if (draft.find("job.data")) assume_shared_tier("job.data.from", draft);
@@ -208,11 +227,32 @@ void assume_failures(int nodes, Draft& draft) {
                fmt::format("{} for {} nodes, at one for every {}.", spares, nodes, nodes_a_spare));
 }
 
+/// Labs save about hourly, and more often where failures are frequent.
+void assume_interval(const Scenario& scenario, Draft& draft) {
+  if (!scenario.job->checkpoint) return;
+  constexpr double intervals_a_failure = 10;
+  constexpr Seconds unit = minutes(5);
+  const ReliabilitySpec reliability = scenario.reliability.value_or(ReliabilitySpec{});
+  const Seconds mtbf = FaultModel(reliability, scenario.cluster).job_mtbf().value_or(days(1));
+  const Seconds every = std::clamp(unit * std::round(mtbf / intervals_a_failure / unit), unit, hours(1));
+  draft.assume(
+      "job.checkpoint.every", exact_text(every),
+      fmt::format(
+          "{}: hourly, as at Meta (arXiv:2410.21680), or ten times between failures if that is sooner.",
+          readable(every)));
+}
+
 /// All from one cloud, the one whose file system is assumed.
 void assume_prices(const std::string& gpu, Draft& draft) {
   if (draft.find("assumed.storage.shared") || draft.find("assumed.storage.shared.preset"))
     draft.fill("storage.shared.prices", *draft.find("storage.shared.preset"));
-  if (const auto listed = list_price_of(gpu)) draft.assume("prices", listed->first, listed->second);
+  const auto listed = list_price_of(gpu);
+  if (!listed) return;
+  // A lead time or a term says nothing of the price.
+  const bool unpriced = draft.find("prices") &&
+                        (draft.find("prices.lead_time") || draft.find("prices.minimum_term")) &&
+                        !draft.find("prices.gpu_hour") && !draft.find("prices.purchase");
+  draft.assume(unpriced ? "prices.preset" : "prices", listed->first, listed->second);
 }
 
 }  // namespace
@@ -232,8 +272,10 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
   assume_storage(bare, draft);
   assume_failures(bare.cluster.nodes, draft);
   assume_prices(gpu, draft);
+  if (!draft.find("operations") && !is_removed("operations", sets))
+    draft.assume("operations", "typical", "a typical team's crashes, rollbacks, evaluation and maintenance.");
   draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
-  parsed(draft.scenario(), files);
+  assume_interval(parsed(draft.scenario(), files), draft);
   if (!schema.empty()) draft.merge({{"$schema", schema}});
   return compact_text(in_declared_order(draft.scenario()));
 }

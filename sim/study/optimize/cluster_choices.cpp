@@ -9,6 +9,7 @@
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/validate/validate.hpp"
+#include "sim/simulation/forecasting.hpp"
 #include "sim/study/optimize/optimize.hpp"
 
 namespace clustersim {
@@ -43,9 +44,12 @@ std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) 
 Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadline) {
   const ClusterSpec& cluster = scenario.cluster;
   const auto at_peak = deadline ? nodes_at_peak(scenario, *deadline) : std::nullopt;
-  const double fewest = at_peak ? *at_peak * 1.25 : cluster.nodes / 4.0;
+  const JobSpec& job = *scenario.job;
+  const double allowed =
+      allowance_for(scenario, job, scenario.calibration.validated.error_band, true).factor(job.confidence);
+  const double fewest = at_peak ? *at_peak * allowed * 1.25 : cluster.nodes / 4.0;
   const double most =
-      at_peak ? std::max(*at_peak * 8, 2.0 * cluster.nodes_per_domain()) : cluster.nodes * 8.0;
+      at_peak ? std::max(*at_peak * allowed * 8, 2.0 * cluster.nodes_per_domain()) : cluster.nodes * 8.0;
   std::set<double> counts{1.0 * cluster.nodes};
   for (int octave = 0; std::ldexp(1, octave) <= most_gpus; ++octave) {
     for (const int odd : {1, 3, 5, 7}) {
@@ -62,15 +66,16 @@ Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadlin
 
 Scenario read_with_any_layout(const ScenarioSource& source) {
   const std::optional<Scenario> written = unvalidated(source);
-  if (!written || written->job->model.emulated() || !written->job->global_batch) {
+  if (!written || written->job->model.emulated() || !written->job->global_batch ||
+      !written->job->phases.empty()) {
     Scenario scenario = source.scenario();
-    refuse_several_jobs(scenario, "optimize");
+    refuse_phases(scenario, "optimize");
     if (!scenario.job) throw InputError({{"job", "is missing; there is nothing to lay out", scenario.file}});
     return scenario;
   }
   const double gpus = 1.0 * written->cluster.nodes * written->cluster.node.gpus;
   Scenario scenario =
-      source.scenario({"job.parallelism=null", "job.offload=null", "job.micro_batch=1",
+      source.scenario({"job.parallelism=null", "job.offload=null", "operations=null", "job.micro_batch=1",
                        fmt::format("job.global_batch={}", std::min<double>(gpus, most_gpus))});
   scenario.job = LayoutChoice::of(*written->job).applied_to(*scenario.job);
   scenario.job->global_batch = written->job->global_batch;

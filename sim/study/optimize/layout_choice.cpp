@@ -133,6 +133,10 @@ Sets LayoutChoice::sets_over(const Scenario& scenario) const {
   if (micro_batch != job.micro_batch) add_text(sets, "job.micro_batch={}", micro_batch);
   if (recompute != job.recompute) add_text(sets, "job.recompute={}", name_of(recompute));
   if (techniques) add_sets(*techniques, Techniques::of(job), sets);
+  // A search's layout is as much a guess as the one that it replaces.
+  if (scenario.assumed.contains("job.parallelism") && parallelism.tensor != before.tensor &&
+      parallelism.pipeline != before.pipeline)
+    sets.emplace_back("assumed.job.parallelism=the fastest layout of a search.");
   // A batch that was left out would follow the layout.
   const double by_default = std::ceil(scenario.cluster.gpus() / before.gpus_per_replica()) * job.micro_batch;
   if (!sets.empty() && by_default == *job.global_batch)

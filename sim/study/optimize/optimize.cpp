@@ -97,7 +97,10 @@ void add_contenders(Optimum& optimum, const ScenarioSource& source, const Sets& 
 
 std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
   if (!trial.works()) return trial.error;
-  if (optimum.goal != Goal::layout && trial.headline.misses_deadline) return "misses the deadline";
+  if (const std::optional<double> chance = trial.headline.forecast.deadline_probability;
+      optimum.goal != Goal::layout && chance && *chance < trial.scenario->job->confidence)
+    return trial.headline.misses_deadline ? "misses the deadline"
+                                          : readable_chance(*chance) + " chance of the deadline";
   if (!optimum.budget) return "";
   if (!trial.headline.cost) return "has no price";
   // With replicas, the budget must hold as surely as the deadline.

@@ -21,10 +21,10 @@ std::optional<double> work_done(const Trial& trial, Per per) {
     const Seconds useful{trial.headline.useful_gpu_seconds};
     return useful > Seconds{} ? std::optional(useful / hours(1)) : std::nullopt;
   }
-  const JobSpec& job = *trial.scenario->job;
-  const auto per_step = per == Per::billion_tokens ? job.tokens_per_step() : job.samples_per_step();
-  if (!per_step || trial.headline.steps <= 0) return std::nullopt;
-  return trial.headline.steps * *per_step / (per == Per::billion_tokens ? 1e9 : 1e6);
+  const std::optional<double> done =
+      per == Per::billion_tokens ? trial.headline.tokens : trial.headline.samples;
+  if (!(done > 0)) return std::nullopt;
+  return *done / (per == Per::billion_tokens ? 1e9 : 1e6);
 }
 
 bool same_target(const Trial& a, const Trial& b, Per per) {
@@ -33,7 +33,8 @@ bool same_target(const Trial& a, const Trial& b, Per per) {
   if (work_done(a, per) == work_done(b, per)) return true;
   // Batches of different sizes overshoot one target by different parts of a step.
   const auto wanted = per == Per::billion_tokens ? &TargetSpec::tokens : &TargetSpec::samples;
-  return !first.completed && !second.completed && first.target.*wanted && second.target.*wanted &&
+  return first.phases.empty() && second.phases.empty() && !first.completed && !second.completed &&
+         first.target.*wanted && second.target.*wanted &&
          (first.target.*wanted)->value == (second.target.*wanted)->value;
 }
 
@@ -57,8 +58,8 @@ Per common_unit(const std::vector<const Trial*>& trials) {
     };
     return std::ranges::all_of(trials, like_the_first) ? Per::run : Per::useful_gpu_hour;
   }
-  const bool tokens = std::ranges::all_of(
-      trials, [](const Trial* trial) { return trial->scenario->job->tokens_per_step().has_value(); });
+  const bool tokens =
+      std::ranges::all_of(trials, [](const Trial* trial) { return trial->headline.tokens.has_value(); });
   const Per per = tokens ? Per::billion_tokens : Per::million_samples;
   const auto like_the_first = [&](const Trial* trial) { return same_target(*trials.front(), *trial, per); };
   return std::ranges::all_of(trials, like_the_first) ? Per::run : per;
@@ -154,7 +155,8 @@ double relative_gap(double a, double b) {
 Saving saving_of(const Trial& original, const Trial& changed) {
   const Headline& before = original.headline;
   const Headline& after = changed.headline;
-  const bool fixed_time = original.scenario->job->target.duration && before.steps > 0 && after.steps > 0;
+  const JobSpec& job = *original.scenario->job;
+  const bool fixed_time = job.target.duration && job.phases.empty() && before.steps > 0 && after.steps > 0;
   const double work = fixed_time ? after.steps / before.steps : 1;
   const auto paid = [](const Trial& trial) {
     const ClusterSpec& cluster = trial.scenario->cluster;

@@ -74,6 +74,8 @@ std::optional<double> Figures::number(const std::string& path) const {
   const auto found = values_.find(path);
   if (found == values_.end()) return std::nullopt;
   if (const auto* flag = std::get_if<bool>(&found->second)) return *flag ? 1 : 0;
+  if (const auto* text = std::get_if<std::string>(&found->second); text && unit_of(path) == PathUnit::date)
+    return parse_date(*text).since_1970;
   const auto* number = std::get_if<double>(&found->second);
   return number ? std::optional(*number) : std::nullopt;
 }
@@ -139,6 +141,13 @@ bool more_is_better(const std::string& result_path) {
                                 "run.tokens", "run.samples", "jobs.completed"});
 }
 
+bool follows_the_step(const std::string& result_path) {
+  if (mentions(result_path, {"forecast.", "storage.", "data.", "ingest.", "cluster."})) return false;
+  return mentions(result_path, {"step.time_s", "wall_time_s", "finish_s", "gpu_seconds", "mfu", "hfu",
+                                "_per_s", "cost.total", "cost.consumed", "cost.per", "total_kwh"}) &&
+         !mentions(result_path, {"fabric."});
+}
+
 std::string readable_figure(const std::string& result_path, double value) {
   switch (unit_of(result_path)) {
     case PathUnit::seconds: return readable(Seconds{value});
@@ -146,10 +155,11 @@ std::string readable_figure(const std::string& result_path, double value) {
       return mentions(result_path, {"memory"}) ? readable_memory(Bytes{value}) : readable(Bytes{value});
     case PathUnit::bandwidth: return readable(Bandwidth{value});
     case PathUnit::flop_rate: return readable(FlopRate{value});
+    case PathUnit::date: return readable(Date{static_cast<int>(value)});
     case PathUnit::none: break;
   }
   if (mentions(result_path, {"mfu", "hfu", "goodput", "utilization", "hit_rate", "probability", "error_band",
-                             "break_even_use"}))
+                             "break_even_use", ".share"}))
     return percent(value);
   if ((result_path.starts_with("cost.") || mentions(result_path, {".cost."})) &&
       !result_path.starts_with("cost.window."))

@@ -38,6 +38,8 @@ std::vector<InputChange> changed_inputs(const Figures& before, const Figures& af
 
 /// Whether more is better, as with MFU and throughput. Otherwise less is, as with time and cost.
 bool more_is_better(const std::string& result_path);
+/// Whether an error in the step's time carries over to it. The forecast already allows for that.
+bool follows_the_step(const std::string& result_path);
 /// A result's value for people, in the unit that its path names.
 std::string readable_figure(const std::string& result_path, double value);
 

@@ -18,9 +18,9 @@ double chance_in(const RunResult& run) {
   if (run.wall_time.si <= 0) return 0;
   if (run.wall_time_spread) return std::max(0.0, run.wall_time_spread->mean_high / run.wall_time.si - 1);
   const Breakdown& time = run.breakdown;
-  const Seconds lost =
-      time[Cause::lost_work] + time[Cause::restart] + time[Cause::waiting_for_nodes] + time[Cause::straggler];
-  return 2 * (lost / run.wall_time) / std::sqrt(std::max(1.0, run.failures));
+  const Seconds lost = time[Cause::lost_work] + time[Cause::restart] + time[Cause::waiting_for_nodes] +
+                       time[Cause::straggler] + (run.incidents > 0 ? time[Cause::stopped] : Seconds{});
+  return 2 * (lost / run.wall_time) / std::sqrt(std::max(1.0, run.failures + run.incidents));
 }
 
 }  // namespace
@@ -58,7 +58,8 @@ Headline headline_of(const Result& result) {
       .wall_time_spread = run.wall_time_spread,
       .money = result.cost,
       .assumptions = result.assumptions,
-      .warnings = result.warnings};
+      .warnings = result.warnings,
+      .forecast = result.forecast};
   if (result.shared) {
     const ClusterFigures& figures = result.shared->cluster;
     headline.cluster = {figures.breakdown, figures.allocated, result.shared->cost,

@@ -73,6 +73,7 @@ struct Headline {
   std::optional<ClusterHeadline> cluster;
   std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
+  Forecast forecast;
 };
 
 Headline headline_of(const Result& result);

@@ -30,6 +30,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WindowChoice, length, fits_probability, too_s
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Windows, reserved, at_confidence, cheapest, break_even_use)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CostResult, bill, total, consumed, per_step, per_billion_tokens,
                                    per_million_samples, per_useful_gpu_hour, by_cause, total_spread, windows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Date, since_1970)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TeamGap, median, spread)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowance, basis, step_spread, team)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exposure, free, starved, slack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BillSlope, fixed, each_second, nodes_preempted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, allowance, exposure, luck_spread, bill, wall_time, cost, start,
+                                   lead_time, deadline_probability, windows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitFigures, jobs, mean, p50, p95, longest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterCost, by_use, storage, unused_commitment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHeadline, by_use, allocated, cost, completed, waits)
@@ -38,7 +45,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Headline, step_time, wall_time, steps, mfu, p
                                    misses_deadline, fits_in_memory, step_mfu, tokens_per_s, samples_per_s,
                                    samples, tokens, useful_gpu_seconds, goodput, gpu_utilization, failures,
                                    most_nodes_down, best_checkpoint_interval, wall_time_spread, money,
-                                   cluster, assumptions, warnings)
+                                   cluster, assumptions, warnings, forecast)
 
 /// The headline, a tab and the result's JSON; or why there is none.
 std::string trial_line(const StudyRunner& runner, const Trial& trial) {
