@@ -4,6 +4,12 @@
 
 namespace clustersim {
 
+void describe(OwnRun& run, Fields& field) {
+  field(run.gpu, {.key = "gpu", .help = "As in gpu_kinds.", .required = true});
+  field(run.parameters, {"parameters", "Of its model."});
+  field(run.experts, {"experts", "Whether that has any."});
+}
+
 void describe(StoredCause& cause, Fields& field) {
   field(cause.summary, {.key = "summary", .help = "In words.", .required = true});
   field(cause.sets, {"set", "As PATH=VALUE, over the catalog's constants."});
@@ -50,7 +56,8 @@ void describe(Validation& validation, Fields& field) {
   field(
       validation.pair_bands,
       {"pair_bands", "How far apart the held-out errors of two runs of a model are, in two pairs of three."});
-  field(validation.own_gpus, {"own_gpus", "The kinds on which the user's own runs were fitted."});
+  field(validation.own_runs,
+        {"own_runs", "The user's own that were fitted. A job like one counts as measured."});
   field(validation.rival_causes, {"rival_causes", "What else would explain those runs; results warn of it."});
   field(validation.revision,
         {.key = "revision",

@@ -45,6 +45,16 @@ struct TeamGaps {
   static constexpr std::array by_guesses{&TeamGaps::described, &TeamGaps::one_guess, &TeamGaps::two_guesses};
 };
 
+/// A kind of job that the user measured and fitted.
+struct OwnRun {
+  std::string gpu;
+  double parameters = 0;
+  bool experts = false;
+
+  static OwnRun of(const GpuSpec& gpu, const JobSpec& job);
+  bool operator==(const OwnRun&) const = default;
+};
+
 /// A change to a scenario that explains the user's runs in place of the fit.
 struct StoredCause {
   std::string summary;
@@ -70,7 +80,7 @@ struct Validation {
   std::vector<std::string> features;
   int revision = step_revision;
   PairBands pair_bands;
-  std::vector<std::string> own_gpus;
+  std::vector<OwnRun> own_runs;
   std::vector<StoredCause> rival_causes;
 };
 
@@ -83,6 +93,7 @@ struct Calibration {
   TeamGaps teams;
 };
 
+void describe(OwnRun& run, Fields& field);
 void describe(StoredCause& cause, Fields& field);
 void describe(PairBands& bands, Fields& field);
 void describe(TeamGap& gap, Fields& field);
@@ -93,8 +104,6 @@ void describe(Calibration& calibration, Fields& field);
 
 /// By generation, peak, memory bandwidth and power.
 std::string kind_of_gpu(const GpuSpec& gpu);
-/// Whether the user's own runs on such a GPU were fitted.
-bool is_own_gpu(const Validation& validated, const GpuSpec& gpu);
 
 /// Widens what was validated to take in a measured run.
 void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job);

@@ -7,6 +7,7 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/layers/mixers.hpp"
+#include "models/workload/layers/transformer.hpp"
 
 namespace clustersim {
 namespace {
@@ -74,8 +75,8 @@ std::string kind_of_gpu(const GpuSpec& gpu) {
                      gpu.bf16_flops.si / 1e12, gpu.memory_bandwidth.si / 1e9, gpu.power.si);
 }
 
-bool is_own_gpu(const Validation& validated, const GpuSpec& gpu) {
-  return !validated.own_gpus.empty() && !lacks(validated.own_gpus, kind_of_gpu(gpu));
+OwnRun OwnRun::of(const GpuSpec& gpu, const JobSpec& job) {
+  return {kind_of_gpu(gpu), Transformer(job.model).parameters(), job.model.experts > 0};
 }
 
 void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job) {

@@ -3,6 +3,7 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
+#include "models/units/readable.hpp"
 #include "sim/api/campaign_table.hpp"
 #include "sim/api/job_flags.hpp"
 #include "sim/report/command_reports.hpp"
@@ -85,7 +86,22 @@ Scenario target_of(const MeasuredScenario& base, Sets target, const std::vector<
   return target_of({.files = base.files}, {}, rows);
 }
 
-/// The forecast then takes the step on these GPUs as measured. A fit can only blame its constants, so the
+/// The constants would take the blame for it.
+void refuse_waits_for_data(const Diagnosis& diagnosis, const FittedTable& steps) {
+  constexpr double notable = 1.05;
+  for (std::size_t index = 0; index < steps.rows.size(); ++index) {
+    const DiagnosedRow& row = diagnosis.rows[index];
+    const Seconds step = row.measured * (1 + steps.rows[index].errors.before);
+    if (row.expected < step * notable || row.measured < (step + row.expected) / 2) continue;
+    throw InputError(
+        "job.data",
+        R"(makes a step of {} take {} with its wait, so row "{:.80}" says nothing of the step; measure on )"
+        "synthetic data, and --set job.data=null",
+        readable(step), readable(row.expected), row.id);
+  }
+}
+
+/// The forecast then takes the step of such jobs as measured. A fit can only blame its constants, so the
 /// other things that would explain the runs are kept beside it.
 void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario& base, const Sets& target,
                    CalibrationStudy& study) {
@@ -94,17 +110,25 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
   std::erase_if(steps, [](const Measurement& row) { return row.kind != Measured::step; });
   if (steps.empty()) return;
   Validation& validated = study.calibration.validated;
+  validated.rival_causes.clear();
   for (const Measurement& row : steps) {
-    const GpuSpec& gpu = row.scenario->cluster.node.gpu;
-    if (!is_own_gpu(validated, gpu)) validated.own_gpus.push_back(kind_of_gpu(gpu));
+    const OwnRun own = OwnRun::of(row.scenario->cluster.node.gpu, *row.scenario->job);
+    if (!contains(validated.own_runs, own)) validated.own_runs.push_back(own);
   }
-  if (steps.size() > most_rows_diagnosed) return;
+  const FittedTable& fitted = *std::ranges::find(study.tables, Measured::step, &FittedTable::kind);
+  if (steps.size() > most_rows_diagnosed) {
+    if (fitted.errors.before > validated.pair_bands.same_gpu)
+      add_text(study.warnings,
+               "Other causes than the constants were not looked for among more than {} rows; `clustersim "
+               "diagnose` does that.",
+               most_rows_diagnosed);
+    return;
+  }
   Diagnosis diagnosis = diagnose(steps, target_of(base, target, steps));
-  if (diagnosis.inside_band) return;
+  refuse_waits_for_data(diagnosis, fitted);
   const bool network_measured = std::ranges::count(rows, Measured::collective, &Measurement::kind) > 0;
   if (network_measured)
     std::erase_if(diagnosis.causes, [](const RivalCause& cause) { return cause.area == FaultArea::network; });
-  validated.rival_causes.clear();
   for (const RivalCause& cause : diagnosis.causes) {
     if (cause.area != FaultArea::kernels) validated.rival_causes.push_back({cause.summary, cause.sets});
   }
@@ -171,7 +195,14 @@ Diagnosis diagnose(const DiagnoseRequest& request, const Context& context) {
   if (std::ranges::any_of(rows, [](const Measurement& row) { return row.kind != Measured::step; }))
     throw InputError("MEASUREMENTS",
                      "only training steps are diagnosed; `clustersim import` judges nccl-tests output");
-  return diagnose(rows, target_of(base, request.target, rows));
+  Diagnosis diagnosis = diagnose(rows, target_of(base, request.target, rows));
+  const auto unfitted = [](const DiagnosedRow& row) {
+    return FittedRow{.errors = {row.expected / row.measured - 1}};
+  };
+  if (diagnosis.causes.empty())
+    refuse_absurd_fit({.tables = {{.rows = mapped(diagnosis.rows, unfitted)}}},
+                      joined_by(mapped(request.paths, shown_path), ", "));
+  return diagnosis;
 }
 
 }  // namespace clustersim::api

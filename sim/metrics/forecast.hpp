@@ -54,6 +54,7 @@ struct Forecast {
   Allowance allowance;
   Exposure exposure;
   double luck_spread = 0;  // Of the logarithm of the wall time.
+  Seconds simulated_mean;  // By luck alone.
   BillSlope bill;
   Spread wall_time;  // Here and in the cost, only the percentiles are set.
   std::optional<Spread> cost;

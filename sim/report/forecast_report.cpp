@@ -1,4 +1,5 @@
-#include "models/cost/bill.hpp"
+#include <cmath>
+
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
@@ -98,15 +99,23 @@ std::string well_tuned_text(const Result& result) {
   const Forecast& forecast = result.forecast;
   const TeamGap& gap = forecast.allowance.team;
   if (!forecast.uncertain()) return "";
-  if (gap.median == 1 && gap.spread == 0)
-    return fmt::format("As simulated, it takes {}.", run_in_words(result));
+  const bool by_luck =
+      result.run.replicas == 1 && std::abs(result.run.wall_time / forecast.simulated_mean - 1) > 0.02;
+  const bool allowed = gap.median != 1 || gap.spread > 0;
+  if (!allowed)
+    return fmt::format("{}, it takes {}.", by_luck ? "With the luck of one draw" : "As simulated",
+                       run_in_words(result));
+  const std::string tuned =
+      by_luck ? fmt::format("Well tuned, it takes {} on average; with the luck of the one draw below, {}",
+                            readable(forecast.simulated_mean), run_in_words(result))
+              : "Well tuned, as simulated below, it takes " + run_in_words(result);
+  constexpr std::array knowing{"where we guessed the layout or the stack", "given their layout and stack",
+                               "given their measured step"};
   return fmt::format(
-      "Well tuned, as simulated below, it takes {}. Real teams' runs took a median {:.2f} times as long as "
-      "their "
-      "simulations, {}; that is a statistical allowance, and no stall.",
-      run_in_words(result), gap.median,
-      std::array{"where we guessed the layout or the stack", "given their layout and stack",
-                 "given their measured step"}[static_cast<std::size_t>(forecast.allowance.basis)]);
+      "{}. Real teams' runs took a median {:.2f} times as long as their simulations, {}; that is a "
+      "statistical "
+      "allowance, and no stall.",
+      tuned, gap.median, knowing[static_cast<std::size_t>(forecast.allowance.basis)]);
 }
 
 std::vector<Fact> forecast_facts(const Scenario& scenario, const Result& result) {

@@ -94,11 +94,15 @@ void drop_replaced_targets(Json& job, const Json& patch) {
   }
 }
 
-/// The patch that sets `keys` to `value`. A merge patch replaces a list whole, so it holds the other items.
-Json patch_for(const Json* current, std::span<const std::string> keys, const Json& value) {
+void merge_patch(Json& base, const Json& patch, bool over_preset);
+
+/// The patch that sets `keys` to `value`. A merge patch replaces a list whole, so it holds the other items. A
+/// phase lies over its job as overrides do over a preset.
+Json patch_for(const Json* current, std::span<const std::string> keys, const Json& value,
+               bool of_phases = false) {
   if (keys.empty()) return value;
   const std::string& key = keys.front();
-  Json inner = patch_for(child(current, key), keys.subspan(1), value);
+  Json inner = patch_for(child(current, key), keys.subspan(1), value, key == "phases");
   if (!current || !current->is_array()) return Json::object({{key, inner}});
   const auto index = number_in<std::size_t>(key);
   if (!index || *index > current->size()) {
@@ -106,7 +110,7 @@ Json patch_for(const Json* current, std::span<const std::string> keys, const Jso
   }
   Json list = *current;
   drop_replaced_targets(list[*index], inner);
-  merge_over(list[*index], inner);
+  merge_patch(list[*index], inner, of_phases);
   if (inner.is_null()) list.erase(*index);
   return list;
 }

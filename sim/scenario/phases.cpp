@@ -70,6 +70,29 @@ std::vector<std::string> notes_of(const std::vector<Scenario>& phases,
   return notes;
 }
 
+bool every_phase_gives(const Json& job, const std::string& path) {
+  return std::ranges::all_of(job["phases"],
+                             [&](const Json& phase) { return find_path(phase, path) != nullptr; });
+}
+
+void drop_settled_guesses(Json& scenario, const Json& job) {
+  if (!scenario.contains("assumed") || !scenario["assumed"].is_object()) return;
+  if (every_phase_gives(job, "stack.preset")) scenario["assumed"].erase("job.stack");
+  if (std::ranges::all_of(layout_fields,
+                          [&](const std::string& path) { return every_phase_gives(job, path.substr(4)); }))
+    scenario["assumed"].erase("job.parallelism");
+}
+
+void warn_of_overridden(const Json& job, const Json& value, const std::string& path,
+                        std::vector<std::string>& warnings) {
+  if (value.is_object() && path != "target") {
+    for (const auto& [key, item] : value.items())
+      warn_of_overridden(job, item, path.empty() ? key : fmt::format("{}.{}", path, key), warnings);
+  } else if (!value.is_null() && every_phase_gives(job, path)) {
+    add_text(warnings, "job.{} does nothing, since each phase has its own.", path);
+  }
+}
+
 nlohmann::ordered_json patch_between(const nlohmann::ordered_json& from, const nlohmann::ordered_json& to) {
   if (!from.is_object() || !to.is_object()) return to;
   auto patch = nlohmann::ordered_json::object();
@@ -96,6 +119,7 @@ Scenario read_phases(const Json& written, const ScenarioReader& read, Problems& 
     Json alone = written;
     for (const char* key : {"phases", "target"}) alone["job"].erase(key);
     merge_over(alone["job"], phase);
+    drop_settled_guesses(alone, job);
     if (!phases.empty() && gives(alone, "operations"))
       merge_over(alone["operations"], {{"batch_ramp", nullptr}});
     phases.push_back(read(alone, problems));
@@ -111,8 +135,7 @@ Scenario read_phases(const Json& written, const ScenarioReader& read, Problems& 
   }
   whole.assumptions = notes_of(phases, &Scenario::assumptions);
   whole.warnings = notes_of(phases, &Scenario::warnings);
-  if (gives(job, "target"))
-    whole.warnings.emplace_back("job.target does nothing, since each phase has its own.");
+  warn_of_overridden(job, job, "", whole.warnings);
   return whole;
 }
 

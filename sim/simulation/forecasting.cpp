@@ -12,7 +12,8 @@ namespace clustersim {
 namespace {
 
 constexpr std::array percentiles{&Spread::p10, &Spread::p50, &Spread::p90, &Spread::at_confidence};
-constexpr std::size_t most_draws = 64;
+constexpr std::size_t most_draws = 128;
+constexpr std::size_t draws_sampled = 16;
 constexpr int factors_a_draw = 64;
 
 /// The middles of that many equally likely parts.
@@ -33,63 +34,114 @@ double log_spread(const std::vector<double>& draws) {
   return std::sqrt(summed(draws, [&](double draw) { return std::pow(std::log(draw) - mean, 2); }) / count);
 }
 
+/// Maintenance comes in lumps, of which a slower run may meet one more.
+struct Calendar {
+  double every = 0;
+  double takes = 0;
+
+  [[nodiscard]] double with_stops(double running) const {
+    return takes > 0 ? running + (std::ceil(running / every - 1e-9) - 1) * takes : running;
+  }
+  [[nodiscard]] double running_within(double time) const {
+    if (takes == 0) return time;
+    const double stops = std::floor(time / (every + takes));
+    return std::min(time - stops * takes, (stops + 1) * every);
+  }
+};
+
 /// The wall time is one of the draws, stretched by the allowance's factor.
 class WallTimes {
  public:
-  WallTimes(const Forecast& forecast, const std::vector<double>& draws)
-      : forecast_(forecast),
-        smooth_(forecast.exposure.total() * forecast.allowance.spread() > 0),
-        draws_(smooth_ ? thinned(draws, most_draws) : samples_of(draws, 1)) {}
+  WallTimes(const Forecast& forecast, const ForecastInputs& inputs)
+      : allowance_(forecast.allowance),
+        exposure_(forecast.exposure),
+        smooth_(exposure_.total() * allowance_.spread() > 0),
+        draws_(smooth_ ? thinned(inputs.wall_times_s, most_draws) : inputs.wall_times_s) {
+    if (inputs.maintenance && exposure_.total() > 0 && (smooth_ || allowance_.team.median != 1))
+      set_stops_apart(*inputs.maintenance);
+    if (!smooth_) draws_ = samples_of(draws_, 1);
+  }
 
   [[nodiscard]] double chance_within(double time) const {
-    const Allowance& allowance = forecast_.allowance;
+    if (smooth_) return time > 0 ? chance_of_running_within(calendar_.running_within(time)) : 0;
+    return static_cast<double>(
+               std::ranges::count_if(draws_, [&](double draw) { return draw <= time * (1 + 1e-9); })) /
+           static_cast<double>(draws_.size());
+  }
+
+  [[nodiscard]] Spread spread(double confidence) const {
+    if (!smooth_) {
+      const Spread drawn = spread_of(draws_, confidence);
+      return {drawn.p10, drawn.p50, drawn.p90, drawn.at_confidence};
+    }
+    const auto at = [&](double chance) { return calendar_.with_stops(running_quantile(chance)); };
+    return {at(0.1), at(0.5), at(0.9), at(confidence)};
+  }
+
+  [[nodiscard]] std::vector<double> samples() const {
+    return smooth_ ? samples_of(thinned(draws_, draws_sampled), factors_a_draw) : draws_;
+  }
+
+ private:
+  /// The draws and the exposure become those of the time between the stops.
+  void set_stops_apart(const PauseSpec& maintenance) {
+    calendar_ = {maintenance.every.si, maintenance.takes.si};
+    const double whole = summed(draws_);
+    for (double& draw : draws_) draw = calendar_.running_within(draw);
+    const double running = summed(draws_) / whole;
+    const double kept = std::max(1e-9, 1 - (1 - running) / exposure_.total());
+    exposure_ = {exposure_.free * kept / running, exposure_.starved * kept / running,
+                 exposure_.slack / running};
+  }
+
+  [[nodiscard]] double chance_of_running_within(double time) const {
     const auto chance = [&](double draw) -> double {
-      if (!smooth_) return draw <= time * (1 + 1e-9) ? 1 : 0;
-      const double factor = forecast_.exposure.factor_within(time / draw);
+      const double factor = exposure_.factor_within(time / draw);
       if (factor <= 0) return 0;
-      return std::erfc(std::log(allowance.team.median / factor) / allowance.spread() / std::numbers::sqrt2) /
+      return std::erfc(std::log(allowance_.team.median / factor) / allowance_.spread() /
+                       std::numbers::sqrt2) /
              2;
     };
     return summed(draws_, chance) / static_cast<double>(draws_.size());
   }
 
-  [[nodiscard]] Spread spread(double confidence) const {
-    if (smooth_) return {quantile(0.1), quantile(0.5), quantile(0.9), quantile(confidence)};
-    const Spread drawn = spread_of(draws_, confidence);
-    return {drawn.p10, drawn.p50, drawn.p90, drawn.at_confidence};
-  }
-
-  [[nodiscard]] std::vector<double> samples() const {
-    return smooth_ ? samples_of(thinned(draws_, most_draws / 4), factors_a_draw) : draws_;
-  }
-
- private:
   [[nodiscard]] std::vector<double> samples_of(const std::vector<double>& draws, int factors) const {
     std::vector<double> all;
     for (int part = 0; part < factors; ++part) {
-      const double stretch = forecast_.exposure.stretch(forecast_.allowance.factor((part + 0.5) / factors));
-      for (const double draw : draws) all.push_back(draw * stretch);
+      const double stretch = exposure_.stretch(allowance_.factor((part + 0.5) / factors));
+      for (const double draw : draws) all.push_back(calendar_.with_stops(draw * stretch));
     }
     return all;
   }
 
   /// It lies between those of the luckiest draw and the unluckiest.
-  [[nodiscard]] double quantile(double chance) const {
+  [[nodiscard]] double running_quantile(double chance) const {
     chance = std::clamp(chance, least_chance, 1 - least_chance);
-    const double stretch = forecast_.exposure.stretch(forecast_.allowance.factor(chance));
+    const double stretch = exposure_.stretch(allowance_.factor(chance));
     const auto [least, most] = std::ranges::minmax(draws_);
-    const auto excess = [&](double time) { return chance_within(time) - chance; };
+    const auto excess = [&](double time) { return chance_of_running_within(time) - chance; };
     if (least == most || excess(least * stretch) >= 0) return least * stretch;
     if (excess(most * stretch) <= 0) return most * stretch;
     return boost::math::tools::bisect(excess, least * stretch, most * stretch,
-                                      boost::math::tools::eps_tolerance<double>(36))
+                                      boost::math::tools::eps_tolerance<double>(32))
         .second;
   }
 
-  const Forecast& forecast_;
+  Allowance allowance_;
+  Exposure exposure_;
   bool smooth_;
   std::vector<double> draws_;
+  Calendar calendar_;
 };
+
+/// The same model on the same GPU, or one of its kind with a layout and a stack that the user chose.
+bool is_measured(const Scenario& scenario, const JobSpec& job) {
+  return std::ranges::any_of(scenario.calibration.validated.own_runs, [&](const OwnRun& measured) {
+    const OwnRun own = OwnRun::of(scenario.cluster.node.gpu, job);
+    return own == measured ||
+           (own.gpu == measured.gpu && own.experts == measured.experts && guesses_in(scenario) == 0);
+  });
+}
 
 /// The share of the epochs whose pace the data sets. Some waits only add to a step, however long that is.
 double starved_share(const StorageResult& storage) {
@@ -117,7 +169,7 @@ BillSlope slope_of(const Bill& bill, const RunResult& run) {
 Allowance allowance_for(const Scenario& scenario, const JobSpec& job, double error_band, bool covered) {
   if (job.model.emulated()) return {};
   const Calibration& calibration = scenario.calibration;
-  if (is_own_gpu(calibration.validated, scenario.cluster.node.gpu)) {
+  if (is_measured(scenario, job)) {
     // What is left is how far the error moves from the measured run to this one.
     const double band = std::min(error_band, calibration.validated.pair_bands.same_gpu * (covered ? 1 : 2));
     return {Basis::measured, std::log1p(band), calibration.teams.measured};
@@ -131,8 +183,9 @@ Exposure exposure_of(const JobSpec& job, const Result& result) {
   const RunResult& run = result.run;
   if (job.target.duration || run.wall_time == Seconds{}) return {};
   const Breakdown& time = run.breakdown;
-  const Seconds apart =
-      time[Cause::data_wait] + time[Cause::startup] + time[Cause::queued] + time[Cause::ingest];
+  Seconds apart = time[Cause::data_wait] + time[Cause::startup] + time[Cause::queued] + time[Cause::ingest];
+  // Scripted faults strike once, however long the run.
+  if (!run.faults.job_mtbf) apart += time[Cause::waiting_for_nodes] + time[Cause::restart];
   const double all = std::clamp(1 - apart / run.wall_time, 0.0, 1.0);
   const double starved = all * starved_share(result.storage);
   return {all - starved, starved, starved > 0 ? time[Cause::data_wait] / run.wall_time : 0};
@@ -151,7 +204,8 @@ Forecast forecast_time(const Scenario& scenario, const ForecastInputs& inputs) {
                     .luck_spread = log_spread(inputs.wall_times_s),
                     .start = scenario.start,
                     .lead_time = scenario.prices ? scenario.prices->lead_time : Seconds{}};
-  const WallTimes times(forecast, inputs.wall_times_s);
+  const WallTimes times(forecast, inputs);
+  forecast.simulated_mean = {summed(inputs.wall_times_s) / static_cast<double>(inputs.wall_times_s.size())};
   forecast.wall_time = times.spread(inputs.confidence);
   if (inputs.deadline)
     forecast.deadline_probability = times.chance_within((*inputs.deadline - forecast.lead_time).si);
@@ -168,7 +222,7 @@ Forecast forecast_of(const Scenario& scenario, const Result& result, const Forec
       cost.*percentile = invoice_at(scenario, forecast.bill, {forecast.wall_time.*percentile}).si;
   }
   if (const PricesSpec prices = scenario.prices.value_or(PricesSpec{}); !prices.purchase) {
-    const WallTimes times(forecast, inputs.wall_times_s);
+    const WallTimes times(forecast, inputs);
     Windows& windows =
         forecast.windows.emplace(windows_for(times.samples(), {forecast.wall_time.at_confidence},
                                              committed_gpus(scenario.cluster, prices), prices));

@@ -20,6 +20,7 @@ struct ForecastInputs {
   std::vector<double> wall_times_s;  // Equally likely, by the luck of failures and stops.
   std::optional<Seconds> deadline;
   double confidence = 0.9;
+  std::optional<PauseSpec> maintenance;
 };
 
 /// The times and dates alone.

@@ -8,6 +8,7 @@ namespace clustersim {
 namespace {
 
 constexpr std::size_t enough_draws = 16;
+constexpr std::size_t draws_for_rare_events = 128;
 /// A sum of so many losses is near enough to normal.
 constexpr double enough_events = 30;
 constexpr double tolerated_error = 0.01;  // In the mean wall time.
@@ -18,9 +19,11 @@ struct Losses {
 
   /// Of the total. Each loss is taken as exponential, so n of them vary by the root of 2 / n.
   [[nodiscard]] double deviation() const { return time.si * std::sqrt(2 / events); }
-  [[nodiscard]] bool settle_the_mean(const std::vector<double>& draws) const {
-    return events >= enough_events && deviation() <= tolerated_error * summed(draws);
+  [[nodiscard]] bool need_more_than(const std::vector<double>& draws) const {
+    if (events < enough_events) return draws.size() < draws_for_rare_events;
+    return draws.size() < enough_draws && deviation() > tolerated_error * summed(draws);
   }
+
   void add(const RunTally& tally, double runs) {
     using enum Cause;
     events += (summed(tally.faults) + tally.incidents) * runs;
@@ -38,9 +41,12 @@ std::vector<double> luck_of(const RunPlan& plan, const Replicas& replicas) {
   if (!plan.random || plan.span.duration) return draws;
   Losses losses;
   losses.add(replicas.mean.tally, static_cast<double>(draws.size()));
+  const std::optional<Seconds> gap = plan.faults.mean_gap([](FaultKind) { return true; });
+  const double expected = draws.front() * ((gap ? 1 / gap->si : 0) + plan.operations.incident_rate());
+  // A user's component is started once for each replica that was asked for.
+  const bool worth_drawing = expected * draws_for_rare_events > 0.25 && plan.options.components.empty();
   try {
-    // A user's component is started once for each replica that was asked for.
-    while (draws.size() < enough_draws && !losses.settle_the_mean(draws) && plan.options.components.empty()) {
+    while (worth_drawing && losses.need_more_than(draws)) {
       const RunTally tally = run_replica(plan, draws.size()).tally;
       draws.push_back(tally.wall_time().si);
       losses.add(tally, 1);

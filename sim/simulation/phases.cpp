@@ -31,7 +31,7 @@ Scenario scenario_of_phase(Scenario scenario, std::size_t index, Seconds elapsed
   return scenario;
 }
 
-/// Every phase draws the same failures for a replica, so each is paired with another of the phase before.
+/// Luck that was not drawn comes in one order for every phase, so each is turned by one place.
 std::vector<double> summed_draws(const std::vector<std::vector<double>>& phases) {
   std::vector<double> sums(std::ranges::max(phases, {}, &std::vector<double>::size).size());
   for (std::size_t phase = 0; phase < phases.size(); ++phase) {
@@ -216,6 +216,9 @@ SimulatedJob sum_of(const Scenario& scenario, const Options& options, std::vecto
     for (const std::string& warning : part.warnings) add_text(whole.warnings, "{}: {}", part.name, warning);
     if (!part.step.fits_in_memory) add_text(whole.warnings, "{}: it does not fit in GPU memory.", part.name);
   }
+  if (scenario.reliability && !scenario.reliability->script.empty() && phases.size() > 1)
+    whole.warnings.emplace_back(
+        "reliability.events: a repair or a slow part ends with its phase, since each starts on sound nodes.");
   whole.step = step_of_phases(whole.phases);
   whole.bottleneck = bottleneck_of_phases(whole);
   add_spread_of_replicas(*scenario.job, job.wall_times_s, whole.run);
@@ -238,8 +241,8 @@ SimulatedJob simulate_phases(const Scenario& scenario, const Options& options, R
   for (std::size_t index = 0; index < scenario.job->phases.size(); ++index) {
     Recording own;
     try {
-      phases.push_back(
-          simulate_job(scenario_of_phase(scenario, index, elapsed), options, recording ? &own : nullptr));
+      phases.push_back(simulate_job(scenario_of_phase(scenario, index, elapsed), options,
+                                    recording ? &own : nullptr, {index, elapsed}));
     } catch (InputError& error) {
       for (Problem& problem : error.problems) problem.message += fmt::format(" (in job.phases.{})", index);
       throw InputError(std::move(error.problems));

@@ -31,7 +31,7 @@ Seconds ramp_time(const Scenario& scenario, const Options& options, Seconds full
 }
 
 void add_run(const Scenario& scenario, const Options& options, Steps& steps, SimulatedJob& job,
-             Recording* recording) {
+             Recording* recording, PhaseStart phase) {
   Result& result = job.result;
   const Site site(scenario);
   RunRecorder recorder(result.step.timing);
@@ -43,7 +43,8 @@ void add_run(const Scenario& scenario, const Options& options, Steps& steps, Sim
                       .options = options,
                       .recorder = recording ? &recorder : nullptr,
                       .operations = scenario.operations.value_or(OperationsSpec{}),
-                      .ramp_time = ramp_time(scenario, options, result.step.timing.time)},
+                      .ramp_time = ramp_time(scenario, options, result.step.timing.time),
+                      .phase = phase},
                      result.step.timing);
   Replicas replicas = run_replicas(plan, site.prices, site.power);
   result.run = summarise_run(plan, result.step, replicas, site.prices.lead_time);
@@ -72,7 +73,9 @@ Result simulate_one_job(const Scenario& scenario, const Options& options, Record
     throw InputError("job", "is missing; {}", fix);
   }
   const JobSpec& spec = *scenario.job;
-  SimulatedJob job = (spec.phases.empty() ? simulate_job : simulate_phases)(scenario, options, recording);
+  SimulatedJob job = spec.phases.empty() ? simulate_job(scenario, options, recording)
+                                         : simulate_phases(scenario, options, recording);
+  if (scenario.operations) job.doubts.maintenance = scenario.operations->maintenance;
   job.doubts.deadline = spec.deadline;
   job.doubts.confidence = spec.confidence;
   Result& result = job.result;
@@ -84,7 +87,8 @@ Result simulate_one_job(const Scenario& scenario, const Options& options, Record
 
 }  // namespace
 
-SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Recording* recording) {
+SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Recording* recording,
+                          PhaseStart phase) {
   Steps steps(scenario.cluster, *scenario.job, scenario.calibration, options,
               options.step_library ? options.step_library->steps_of(scenario, options) : nullptr);
   SimulatedJob job{blank_result(scenario, options)};
@@ -102,7 +106,7 @@ SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Reco
         percent(result.step.lock_step_doubt),
         scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : "");
   }
-  add_run(scenario, options, steps, job, recording);
+  add_run(scenario, options, steps, job, recording, phase);
   result.bottleneck = bottleneck_of(scenario, result);
   return job;
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "sim/components/run/run_plan.hpp"
 #include "sim/simulation/forecasting.hpp"
 #include "sim/simulation/simulate.hpp"
 
@@ -14,7 +15,8 @@ struct SimulatedJob {
 };
 
 /// A job that has no phases.
-SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Recording* recording);
+SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Recording* recording,
+                          PhaseStart phase = {});
 /// Each phase as a job of its own, and then their sum, on one bill.
 SimulatedJob simulate_phases(const Scenario& scenario, const Options& options, Recording* recording);
 

@@ -33,6 +33,13 @@ TEST_CASE("an evaluation pauses training, and loses nothing", "[run][operations]
   CHECK_FALSE(run.random);
 }
 
+TEST_CASE("an evaluation that a failure breaks off goes on where it was", "[run][operations]") {
+  const RunResult run = round_run(events(R"({"at": "900 s"})") +
+                                  Sets{R"(operations.evaluation={"every": "800 s", "takes": "300 s"})"});
+  CHECK(run.failures == 1);
+  CHECK(booked(run, Cause::stopped) == exactly(300));
+}
+
 TEST_CASE("maintenance saves, waits, relaunches and restores", "[run][operations]") {
   // At 600.5 s, five checkpoints are written and step 551 is under way.
   const RunResult run = round_run({R"(operations.maintenance={"every": "600.5 s", "takes": "50 s"})"});

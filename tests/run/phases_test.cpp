@@ -17,7 +17,7 @@ const Sets second_phase{"job.target.steps=300", "job.model.step_time=4 s", "job.
 
 TEST_CASE("phases equal their runs one by one", "[run][phases]") {
   const Sets common{"prices.gpu_hour=2", "prices.per_kwh=0.1", "storage.shared.prices.per_tb_month=100",
-                    GENERATE(as<std::string>(), "reliability.node_mtbf=null", "reliability.node_mtbf=1 h")};
+                    "job.checkpoint.overhead=3 s"};
   const Options options{.replicas = 5};
   const Result whole = round_result(common + two_phases, options);
   const Result first = round_result(common, options);
@@ -34,6 +34,31 @@ TEST_CASE("phases equal their runs one by one", "[run][phases]") {
   CHECK(whole.run.goodput == exactly(2200 / whole.run.wall_time.si));
   CHECK(whole.cost.total->si == exactly((*first.cost.total + *second.cost.total).si));
   CHECK(whole.energy.total().si == exactly((first.energy.total() + second.energy.total()).si));
+}
+
+TEST_CASE("each phase has luck of its own, and on average that of its run alone", "[run][phases]") {
+  const Sets failing{"reliability.node_mtbf=1 h"};
+  const Sets twins{
+      R"(job.phases=[{"name": "a", "target": {"steps": 1000}}, {"name": "b", "target": {"steps": 1000}}])"};
+  const Result whole = round_result(failing + twins, {.replicas = 400});
+  const RunResult alone = round_run(failing, {.replicas = 400});
+  CHECK(whole.phases[0].run.wall_time == alone.wall_time);
+  CHECK(whole.phases[1].run.wall_time != alone.wall_time);
+  CHECK(whole.phases[1].run.wall_time.si == Approx(alone.wall_time.si).epsilon(0.03));
+}
+
+TEST_CASE("maintenance keeps its calendar from one phase to the next", "[run][phases]") {
+  const Result result =
+      round_result(two_phases + Sets{R"(operations.maintenance={"every": "1500 s", "takes": "50 s"})"});
+  CHECK(result.phases[0].run.stops == 0);
+  CHECK(result.phases[1].run.stops == 1);
+}
+
+TEST_CASE("a phase can drop a section, and a field that all phases override warns", "[run][phases]") {
+  const Result result =
+      round_result(two_phases + Sets{"job.phases.0.checkpoint=null", "job.phases.0.model.step_time=2 s"});
+  CHECK(result.phases[0].run.wall_time.si == exactly(2000));
+  CHECK_THAT(result.warnings.at(0), Catch::Contains("job.model.step_time does nothing"));
 }
 
 TEST_CASE("phases share one term, one lead time and one deadline", "[run][phases]") {

@@ -95,6 +95,22 @@ TEST_CASE("a calibration keeps the causes that its rows could not rule out", "[d
              Contains("if the cause is a network whose NICs carry"));
 }
 
+TEST_CASE("calibrate keeps a sweep of batches, and does not fit a stated wait for data", "[diagnose]") {
+  const Scratch scratch;
+  const std::string job = scratch.write("job.json", sharded_job);
+  const double step = pace_with({});
+  const std::string sweep =
+      scratch.write("sweep.csv", fmt::format("global_batch,step_time_s\n32,{}\n64,{}\n96,{}\n192,{}\n", step,
+                                             2 * step, 3 * step, 6 * step));
+  CHECK(study_json({"calibrate", sweep, "--scenario", job})["fit"]["steps"]["rows"].size() == 4);
+  const Words starved{"storage.files.read_bandwidth=80 MB/s"};
+  CHECK_THAT(study(joined({"calibrate", scratch.write("rows.csv", rows_with(starved, {{16, 32}})),
+                           "--scenario", job},
+                          setting(starved)))
+                 .err,
+             Contains("says nothing of the step"));
+}
+
 TEST_CASE("calibrate refuses wrong units, leaves out a total, and names an odd row", "[diagnose]") {
   const Scratch scratch;
   const double step = pace_with({});

@@ -49,6 +49,20 @@ TEST_CASE("no forecast is sooner than the storage allows", "[forecast]") {
   CHECK(result["forecast"]["wall_time_s"]["p90"] == Approx(30518 * 1.6).epsilon(0.01));
 }
 
+TEST_CASE("a slower run meets the maintenance that the simulated one just misses", "[forecast]") {
+  const Words saving{R"(storage.files={"kind": "parallel-fs", "read_bandwidth": "1 TB/s"})",
+                     R"(job.checkpoint={"to": "files", "every": "1 d"})"};
+  const auto plain = run_json(tiny_transformer, saving)["forecast"]["wall_time_s"];
+  const double p50 = plain["p50"];
+  const auto result = run_json(
+      tiny_transformer,
+      joined(saving, {fmt::format(R"(operations.maintenance={{"every": "{} s", "takes": "1e5 s"}})", p50),
+                      "job.deadline=1 d"}));
+  CHECK(result["run"]["stops"] == 0);
+  CHECK(result["forecast"]["deadline_probability"] == Approx(0.5).epsilon(0.001));
+  CHECK(result["forecast"]["wall_time_s"]["p90"] == Approx(plain["p90"].get<double>() + 1e5));
+}
+
 TEST_CASE("one draw forecasts the luck that many replicas show", "[forecast]") {
   const Words sets{
       R"(job.checkpoint={"to": "shared", "every": "10 min"})", "job.data=null",
@@ -84,6 +98,8 @@ TEST_CASE("the forecast never narrows as knowledge is taken away", "[forecast]")
     const auto one_guess = with({pick({"assumed.job.stack=guess", "assumed.job.parallelism=guess"})});
     const auto two_guesses = with({"assumed.job.stack=guess", "assumed.job.parallelism=guess"});
     CHECK(measured["forecast"]["basis"] == "measured");
+    CHECK(with({"calibration=" + scratch.path("own.json"), "job.model.layers=2",
+                "assumed.job.stack=guess"})["forecast"]["basis"] == "assumed");
     CHECK(one_guess["forecast"]["basis"] == "assumed");
     // Slower steps meet more crashes, so there only the allowance is compared.
     if (sets.back() == "operations=null") CHECK(width_of(measured) < width_of(described));
@@ -111,6 +127,9 @@ TEST_CASE("init's guesses stay guesses until the user gives the layout and the s
   CHECK(nlohmann::json::parse(guessed)["operations"] == "typical");
   CHECK_FALSE(
       nlohmann::json::parse(study(joined(init, {"--set", "operations=null"})).out).contains("operations"));
+  CHECK(nlohmann::json::parse(
+            study(joined(init, {"--set", "operations.response_time=1 h"})).out)["operations"]["preset"] ==
+        "typical");
   CHECK(number_at(run_json(guessed), "/run/checkpoint/pause_s") > 6);
 }
 
@@ -154,6 +173,8 @@ TEST_CASE("errors that two designs share cancel in the chance of winning", "[for
     return number_at(study_json({"compare", base, other}), "/designs/0/win_probability");
   };
   CHECK(chance_against(R"("prices": {"gpu_hour": 2.01})") == 1);
+  CHECK(chance_against(
+            R"("prices": {"gpu_hour": 2.01}, "assumed": {"job.stack": "a", "job.parallelism": "b"})") == 1);
   CHECK(chance_against(R"("description": "the same")") == 0.5);
   CHECK(chance_against(R"("cluster": {"node": {"nics": {"bandwidth": "100 Gb/s"}}})") > 0.99);
 

@@ -197,6 +197,42 @@ TEST_CASE("the best cluster is the best of a sweep, by deadline and by budget", 
   CHECK(study_json(joined(optimize, {"--deadline", "1 s"}), tiny_transformer, 3)["best"].is_null());
 }
 
+TEST_CASE("clusters are judged by their average luck, and not by one draw's", "[study][optimize]") {
+  const Words sets{R"(operations={"crash_every": "8 h", "response_time": "2 h"})", "job.target.tokens=5e8"};
+  const double mean = number_at(run_json(tiny_transformer, sets, {"--replicas", "2000"}), "/cost/total");
+  for (const char* seed : {"1", "2", "3"}) {
+    const auto json =
+        study_json(joined({"optimize", "-", "--vary", "cluster.nodes=2,4", "--seed", seed, "--keep",
+                           "tensor,pipeline,context,zero,shard_group,micro_batch,recompute"},
+                          setting(sets)),
+                   tiny_transformer);
+    for (const auto& design : json["designs"]) {
+      CHECK(json["best"]["mean_cost"] <= design["mean_cost"]);
+      if (design["gpus"] == 4) CHECK(design["mean_cost"] == Approx(mean).epsilon(0.15));
+    }
+  }
+}
+
+TEST_CASE("init keeps the techniques that it chose under a named stack", "[study][optimize]") {
+  const Words init{"init",
+                   "--model",
+                   "mixtral-8x7b",
+                   "--gpu",
+                   "h100",
+                   "--gpus",
+                   "32",
+                   "--batch",
+                   "32",
+                   "--sequence-length",
+                   "1024",
+                   "--set",
+                   "job.model.layers=2",
+                   "--set",
+                   "job.parallelism.expert=8"};
+  CHECK(run_json(study(joined(init, {"--set", "job.stack=megatron-core"})).out)["step"] ==
+        run_json(study(init).out)["step"]);
+}
+
 TEST_CASE("the winner runs as printed, on the same batch, even from a layout that is invalid",
           "[study][optimize]") {
   const Words optimize{"optimize", "-", "--set", "job.parallelism.tensor=3", "--keep", "context,recompute"};

@@ -27,6 +27,19 @@ const FaultModel& no_faults() {
   return model;
 }
 
+/// Takes its own lifetime off what is left, even if its task is destroyed.
+class Countdown {
+ public:
+  Countdown(const Engine& engine, Ticks& left) : engine_(engine), left_(left), began_(engine.ticks()) {}
+  Countdown(const Countdown&) = delete;
+  ~Countdown() { left_ = std::max(Ticks{}, left_ - (engine_.ticks() - began_)); }
+
+ private:
+  const Engine& engine_;
+  Ticks& left_;
+  Ticks began_;
+};
+
 /// The job is one process, which a failure destroys and replaces. What happens to it from outside (faults,
 /// slow parts being found, the end of its time) is looked at whenever one alarm rings.
 class Run final : public HostedRun {
@@ -48,8 +61,7 @@ class Run final : public HostedRun {
   Task work();
   Task recover(Seconds wait, Cause cause);
   Task relaunch(Cause cause);
-  Task ramp_up();
-  Task evaluate();
+  Task pause();
   Task undergo_maintenance();
   Task gather_nodes();
   void become(Task process);
@@ -93,7 +105,7 @@ class Run final : public HostedRun {
   bool save_now_ = false;
   bool evaluation_due_ = false;
   bool maintenance_due_ = false;
-  Seconds ramp_left_;
+  Ticks pause_left_;  // Of an evaluation, or of all that a batch ramp loses.
   bool winding_up_ = false;
   bool finished_ = false;
   Crowding crowding_;
@@ -111,10 +123,10 @@ Run::Run(const RunPlan& plan, StorageSystem& storage, std::uint64_t replica, Run
       end_(began_ + to_ticks(plan.span.duration.value_or(longest_run + days(1)))),
       storage_(storage),
       trainer_(plan, storage_, recorder_),
-      faults_(host ? no_faults() : plan.faults, plan.options.seed, replica),
-      stops_(plan.operations, began_, plan.options.seed, replica),
+      faults_(host ? no_faults() : plan.faults, plan.options.seed, plan.phase.stream_of(replica)),
+      stops_(plan.operations, plan.phase.elapsed, plan.options.seed, plan.phase.stream_of(replica)),
       job_nodes_(plan, host),
-      ramp_left_(plan.ramp_time) {
+      pause_left_(to_ticks(plan.ramp_time)) {
   if (!plan.checkpoint) return;
   checkpointer_.emplace(storage_, *plan.job.checkpoint, plan.checkpoint->layout,
                         call<&Run::transfers_changed>(this));
@@ -201,9 +213,8 @@ Task Run::begin(bool again) {
 Task Run::work() {
   const double target = plan_.span.steps;
   const double interval = checkpointer_ ? plan_.checkpoint->figures.interval_steps : unlimited;
-  if (ramp_left_ > Seconds{}) co_await ramp_up();
   while (saved_steps_ < target) {
-    if (evaluation_due_) co_await evaluate();
+    if (evaluation_due_ || pause_left_ > Ticks{}) co_await pause();
     const bool leaving =
         std::exchange(save_now_, false) || winding_up_ || maintenance_due_ || job_nodes_.wants_restart(now());
     const double goal = leaving ? std::ceil(trainer_.steps() - 1e-6) : saved_steps_ + interval;
@@ -233,24 +244,17 @@ Task Run::work() {
   stop(saved_steps_ >= target);
 }
 
-/// All that the small steps lose, at once. A failure meanwhile leaves the rest for later.
-Task Run::ramp_up() {
-  constexpr int parts = 100;
+/// A failure meanwhile leaves the rest for later.
+Task Run::pause() {
   trainer_.stall(Cause::stopped);
-  while (ramp_left_ > Seconds{}) {
-    const Seconds part = std::min(ramp_left_, plan_.ramp_time / parts);
-    co_await Sleep(engine_, part);
-    ramp_left_ -= part;
+  while (pause_left_ > Ticks{}) {
+    const Countdown countdown(engine_, pause_left_);
+    co_await Sleep(engine_, to_seconds(pause_left_));
   }
-}
-
-Task Run::evaluate() {
-  trainer_.stall(Cause::stopped);
-  co_await Sleep(engine_, plan_.operations.evaluation->takes);
-  evaluation_due_ = false;
+  if (skipper_) skipper_->forget();
+  if (!std::exchange(evaluation_due_, false)) co_return;
   ++tally_.stops;
   stops_.ended(StopKind::evaluation, now());
-  if (skipper_) skipper_->forget();
   set_alarm();
 }
 
@@ -368,7 +372,10 @@ void Run::strike(const Fault& fault) {
 
 void Run::meet(StopKind stop) {
   if (++faults_drawn_ > 2 * most_faults) throw never_finishes(plan_, tally());
-  evaluation_due_ = evaluation_due_ || stop == StopKind::evaluation;
+  if (stop == StopKind::evaluation) {
+    evaluation_due_ = true;
+    pause_left_ += to_ticks(plan_.operations.evaluation->takes);
+  }
   maintenance_due_ = maintenance_due_ || stop == StopKind::maintenance;
   const bool spike = stop == StopKind::loss_spike && trainer_.training();
   if (!spike && (stop != StopKind::crash || idle_)) return;

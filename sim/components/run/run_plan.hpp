@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "models/reliability/fault_model.hpp"
@@ -17,6 +18,15 @@ class RunRecorder;
 inline constexpr double most_faults = 2e6;  // In one replica.
 inline constexpr double most_unskipped_checkpoints = 1e7;
 
+/// Where a run stands among its job's phases.
+struct PhaseStart {
+  std::uint64_t number = 0;
+  Seconds elapsed;
+
+  /// Each phase has luck of its own.
+  [[nodiscard]] std::uint64_t stream_of(std::uint64_t replica) const { return replica + (number << 32U); }
+};
+
 /// What a run is made from. All of it must outlive the plan.
 struct RunInputs {
   const ClusterSpec& cluster;
@@ -28,6 +38,7 @@ struct RunInputs {
   RunRecorder* recorder = nullptr;  // Of the first replica.
   OperationsSpec operations;
   Seconds ramp_time;  // What the batch ramp adds to the run.
+  PhaseStart phase;
 };
 
 struct CheckpointPlan {

@@ -1,15 +1,22 @@
 #include "sim/components/run/stop_stream.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace clustersim {
 
-StopStream::StopStream(const OperationsSpec& spec, Ticks start, std::uint64_t seed, std::uint64_t replica)
+StopStream::StopStream(const OperationsSpec& spec, Seconds elapsed, std::uint64_t seed, std::uint64_t replica)
     : spec_(spec) {
   if (spec.crash_every) random_[0].emplace(seed, "operations/crash", replica);
   if (spec.loss_spikes) random_[1].emplace(seed, "operations/loss-spike", replica);
-  for (std::size_t kind = 0; kind < due_.size(); ++kind) plan(static_cast<StopKind>(kind), start);
+  for (std::size_t kind = 0; kind < due_.size(); ++kind) plan(static_cast<StopKind>(kind), Ticks{});
+  for (const auto& [kind, pause] :
+       {std::pair(StopKind::evaluation, spec.evaluation), {StopKind::maintenance, spec.maintenance}}) {
+    if (!pause) continue;
+    const Seconds into_cycle{std::fmod(elapsed.si, (pause->every + pause->takes).si)};
+    due_[static_cast<std::size_t>(kind)] = to_ticks(std::max(Seconds{}, pause->every - into_cycle));
+  }
 }
 
 void StopStream::plan(StopKind kind, Ticks after) {

@@ -16,8 +16,8 @@ enum class StopKind { crash, loss_spike, evaluation, maintenance };
 /// designs meet them at the same moments.
 class StopStream {
  public:
-  /// The spec must outlive it.
-  StopStream(const OperationsSpec& spec, Ticks start, std::uint64_t seed, std::uint64_t replica);
+  /// The planned stops go on from where they were after `elapsed`. The spec must outlive it.
+  StopStream(const OperationsSpec& spec, Seconds elapsed, std::uint64_t seed, std::uint64_t replica);
 
   [[nodiscard]] Ticks next() const;
   StopKind take();

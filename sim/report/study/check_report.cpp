@@ -52,7 +52,9 @@ std::vector<std::string> drift_in_words(const Drift& drift) {
   for (const Movement& movement : drift.movements) {
     const auto shown = [&](double value) { return readable_figure(movement.path, value); };
     add_text(lines, "{} went from {} to {} ({}).", movement.path, shown(movement.before), shown(movement.now),
-             relative_change(movement.before, movement.now));
+             unit_of(movement.path) == PathUnit::date
+                 ? fmt::format("{:+g} days", movement.now - movement.before)
+                 : relative_change(movement.before, movement.now));
     if (drift.upgrade_moved && movement.rerun)
       lines.back() += fmt::format(" With the baseline's inputs it is now {}.", shown(*movement.rerun));
   }

@@ -21,7 +21,9 @@ std::string diagnose_verdict(const Diagnosis& diagnosis) {
     return gap + ". That is within the model's error, so there is nothing to explain.";
   const std::size_t causes = diagnosis.causes.size();
   if (causes == 0)
-    return gap + ". No one cause explains the measurements: check the scenario, or look for several.";
+    return gap +
+           ". No one cause explains the measurements: check the scenario's batch, precision and layout, or "
+           "look for several.";
   if (causes == 1)
     return fmt::format("{}. One cause explains that: {}.", gap, diagnosis.causes.front().summary);
   return fmt::format("{}. Each of {} causes alone explains that, and the measurements cannot choose.", gap,

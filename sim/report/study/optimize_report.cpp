@@ -47,8 +47,8 @@ std::string optimize_verdict(const Optimum& optimum) {
                         readable(headline.step_time))
           : fmt::format("The {} design{} has {} GPUs ({}): a step of {}", name_of(optimum.goal),
                         limits_in_words(optimum), gpus, cluster_in_words(best), readable(headline.step_time));
-  text += fmt::format(", {} in all{}.", readable(headline.wall_time),
-                      headline.cost ? ", for " + readable(*headline.cost) : "");
+  text += fmt::format(", {} in all{}.", readable(best.wall_time),
+                      best.invoice ? ", for " + readable(*best.invoice) : "");
   const auto close =
       static_cast<std::size_t>(std::ranges::count_if(optimum.contenders, &Contender::close_to_best));
   return close == 0 ? text
@@ -92,7 +92,8 @@ std::vector<std::string> notes(const Optimum& optimum) {
   const Headline& best = optimum.contenders[*optimum.best].trial.headline;
   if (const Forecast& forecast = best.forecast; forecast.uncertain()) {
     const std::optional<double> chance = forecast.deadline_probability;
-    add_text(lines, "These times and costs are as simulated. The best likely takes {}{}.",
+    add_text(lines, "These times and costs are as simulated{}. The best likely takes {}{}.",
+             optimum.contenders[*optimum.best].wall_time == best.wall_time ? "" : ", with average luck",
              likely_text(forecast),
              chance ? fmt::format(", and has {} chance of the deadline", readable_chance(*chance)) : "");
   }
@@ -138,8 +139,8 @@ Section contenders_table(const Optimum& optimum) {
     if (contender.trial.works()) {
       row.insert(row.end(), {readable(headline.step_time),
                              headline.peak_memory ? readable_memory(*headline.peak_memory) : "-",
-                             headline.mfu ? percent(*headline.mfu) : "-", readable(headline.wall_time),
-                             headline.cost ? readable(*headline.cost) : "-"});
+                             headline.mfu ? percent(*headline.mfu) : "-", readable(contender.wall_time),
+                             contender.invoice ? readable(*contender.invoice) : "-"});
     }
     row.resize(section.alignment.size() - 1, "-");
     row.push_back(marks(optimum, index));
@@ -159,6 +160,8 @@ OutputJson contender_json(const Contender& contender) {
   json["step_time_s"] = trial.headline.step_time;
   json["wall_time_s"] = trial.headline.wall_time;
   json["cost"] = or_null(trial.headline.cost);
+  json["mean_wall_time_s"] = contender.wall_time;
+  json["mean_cost"] = or_null(contender.invoice);
   json["deadline_probability"] = or_null(trial.headline.forecast.deadline_probability);
   json["ruled_out"] = contender.ruled_out.empty() ? OutputJson() : OutputJson(contender.ruled_out);
   json["too_close_to_call"] = contender.close_to_best;

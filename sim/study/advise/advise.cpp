@@ -30,7 +30,8 @@ std::vector<Lever> levers_for(const Trial& design, const Options& options) {
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
     append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;
-  if (const auto layout = best_layout(*design.scenario, options, {.tunes = true}))
+  if (const auto layout =
+          best_layout(*design.scenario, options, {.spare_memory = usual_spare_memory, .tunes = true}))
     levers.push_back(
         {Kind::setting, {{"Another layout: " + layout->summary(), layout->sets_over(*design.scenario)}}});
   return levers;

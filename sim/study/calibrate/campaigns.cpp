@@ -37,7 +37,7 @@ struct Sample {
 std::vector<Sample> samples_of(const Campaign& campaign, const Calibration& calibration) {
   Scenario scenario = campaign.scenario;
   scenario.calibration = calibration;
-  scenario.calibration.validated.own_gpus.clear();
+  scenario.calibration.validated.own_runs.clear();
   const Result result = simulate(scenario, {.replicas = replicas, .threads = 1});
   const double gpus = scenario.cluster.gpus();
   const double log_gap = std::log(campaign.gpu_time / (result.run.wall_time * gpus));

@@ -51,7 +51,7 @@ void refuse_absurd_fit(const CalibrationStudy& study, const std::string& file) {
       continue;
     throw InputError(
         {{table.kind == Measured::step ? "step_time_s" : "time_us",
-          fmt::format("the times are {:.3g} times those simulated, which no sound constants explain; {}",
+          fmt::format("the times are {:.3g} times those simulated, which nothing plausible explains; {}",
                       before, likely_cause(before, table.kind)),
           file}});
   }

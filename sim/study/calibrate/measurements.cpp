@@ -116,16 +116,23 @@ void check_spelling(const CsvTable& table) {
   if (!problems.empty()) throw InputError(problems);
 }
 
-/// A spreadsheet's line of sums or means: by its label, or as the last row where each figure is a sum.
+bool has_summary_label(const CsvTable& table, const CsvRow& row) {
+  constexpr std::array labels{"total", "totals",  "grand", "subtotal", "sum",
+                              "mean",  "average", "avg",   "median"};
+  const std::string label = row.text(table.has("id") ? "id" : table.columns.front());
+  return contains(labels, folded_name(label.substr(0, label.find_first_of(" :("))));
+}
+
+/// A spreadsheet's line of sums or means under two rows or more: by its label, or as a last row without a
+/// name in which each figure is a sum. Time adds up over batches too, so those alone prove nothing.
 bool is_summary(const CsvTable& table, const CsvRow& row) {
-  constexpr std::array labels{"total", "totals",  "grandtotal", "subtotal", "sum",
-                              "mean",  "average", "avg",        "median"};
-  if (std::ranges::any_of(row.cells, [&](const auto& cell) {
-        return cell.first != "note" && cell.first != "label" &&
-               contains(labels, folded_name(cell.second.substr(0, cell.second.find(':'))));
-      }))
-    return true;
-  if (&row != &table.rows.back() || table.rows.size() < 4 || !row.has("step_time_s")) return false;
+  if (has_summary_label(table, row)) {
+    return std::ranges::count_if(table.rows,
+                                 [&](const CsvRow& other) { return !has_summary_label(table, other); }) >= 2;
+  }
+  if (&row != &table.rows.back() || table.rows.size() < 4 || !row.has("step_time_s") || row.has("id") ||
+      !(table.has("id") || row.has("gpus")))
+    return false;
   return std::ranges::all_of(std::array{"step_time_s", "gpus", "global_batch"}, [&](const char* column) {
     const double own = table.number(row, column).value_or(0);
     const double all =

@@ -15,6 +15,13 @@ bool lacks_gpu_cost(const std::string& path, const Figures& result) {
   return whole && leaves_out_gpus(result.texts("cost.unpriced"));
 }
 
+/// A phase or a job has a step of its own.
+double band_of(const std::string& path, const Figures& result) {
+  const bool of_part = path.starts_with("phases.") || path.starts_with("jobs.");
+  const std::string part = of_part ? path.substr(0, path.find('.', path.find('.') + 1) + 1) : "";
+  return result.number(part + "step.error_band").value_or(0);
+}
+
 /// False, with the verdict settled, if the result has no number there.
 bool look_up(Verdict& verdict, const Figures& result, const Figures* baseline) {
   if (baseline) verdict.baseline = baseline->number(verdict.path);
@@ -69,7 +76,7 @@ std::vector<Verdict> judge_bounds(const std::map<std::string, Expectation>& expe
       Verdict& verdict = verdicts.emplace_back(Verdict{path, key});
       if (!look_up(verdict, result, baseline)) continue;
       hold_to_limit(verdict, bound->in_base_units(path), fmt::format("its {}imum", key));
-      const double band = result.number("step.error_band").value_or(0);
+      const double band = band_of(path, result);
       if (verdict.status == CheckStatus::pass && follows_the_step(path) &&
           std::abs(*verdict.limit - *verdict.value) < band * std::abs(*verdict.value))
         verdict.warning =

@@ -49,8 +49,11 @@ std::string kernels_of(const Scenario& scenario) {
 
 class Contestant {
  public:
-  Contestant(const Trial& trial, const Measure& measure, Unknowns& unknown)
-      : trial_(trial), value_(*measure.of(trial)), is_invoice_(measure.name == "cost.total") {
+  Contestant(const Trial& trial, const Measure& measure, const TeamGap& team, Unknowns& unknown)
+      : trial_(trial),
+        value_(*measure.of(trial)),
+        is_invoice_(measure.name == "cost.total"),
+        team_(trial.headline.error_band > 0 ? team : TeamGap{}) {
     const Scenario& scenario = *trial.scenario;
     const Headline& headline = trial.headline;
     const Forecast& forecast = headline.forecast;
@@ -71,7 +74,7 @@ class Contestant {
              {unknown(kind_of_gpu(scenario.cluster.node.gpu)), spread * std::sqrt(on_a_gpu - on_any)},
              {unknown(kernels_of(scenario)), spread * std::sqrt(1 - on_a_gpu)},
              {unknown("traffic"), spread * (traffic / headline.wall_time)},
-             {unknown("team"), forecast.allowance.team.spread}};
+             {unknown("team"), team_.spread}};
     // The second is how far the simulated draws may have missed the mean.
     run_ = {{unknown("luck"), forecast.luck_spread},
             {unknown(fmt::format("draws of {}", headline.wall_time.si)), headline.chance / 2}};
@@ -86,7 +89,7 @@ class Contestant {
     if (constant_) return value_;
     const Headline& headline = trial_.headline;
     const Forecast& forecast = headline.forecast;
-    const double factor = forecast.allowance.team.median * std::exp(sum_of(step_, world));
+    const double factor = team_.median * std::exp(sum_of(step_, world));
     const double stretch = of_the_step_ ? factor
                                         : (fixed_time_ ? factor : forecast.exposure.stretch(factor)) *
                                               std::exp(sum_of(run_, world));
@@ -98,6 +101,7 @@ class Contestant {
   const Trial& trial_;
   double value_;
   bool is_invoice_;
+  TeamGap team_;
   bool of_the_step_ = false;
   bool fixed_time_ = false;
   bool constant_ = false;
@@ -111,9 +115,13 @@ class Contestant {
 std::vector<double> win_chances(const std::vector<const Trial*>& designs, const Measure& measure) {
   if (designs.empty() || (measure.amount == Measure::Amount::result_path && !follows_the_step(measure.name)))
     return {};
+  // One team would run any of them.
+  const TeamGap team = std::ranges::max(
+      mapped(designs, [](const Trial* design) { return design->headline.forecast.allowance.team; }), {},
+      &TeamGap::spread);
   Unknowns unknowns;
   const auto contestants =
-      mapped(designs, [&](const Trial* design) { return Contestant(*design, measure, unknowns); });
+      mapped(designs, [&](const Trial* design) { return Contestant(*design, measure, team, unknowns); });
   RandomStream random(1, "compare");
   std::vector<double> world(unknowns.count());
   std::vector<double> wins(designs.size());

@@ -11,6 +11,8 @@
 namespace clustersim {
 namespace {
 
+constexpr double best_kernel_efficiency = 0.9;
+
 using Suspects = std::vector<Suspect>;
 
 /// The factor that takes the input to about `factor` times itself, at three digits of its unit.
@@ -39,7 +41,7 @@ void add_network(const ClusterSpec& cluster, Suspects& suspects) {
          "Run nccl-tests' all_reduce_perf on two nodes, and `clustersim import` its output: large messages "
          "fall "
          "short.",
-         64, 0.25});
+         400, 0.25});
   }
   if (cluster.domains() > 1 && node.nics.count > 0 && layout_of(cluster).blocks > 1) {
     const double ratio = cluster.fabric.value_or(FabricSpec{}).oversubscription;
@@ -119,7 +121,7 @@ void add_kernels(const Scenario& scenario, Suspects& suspects) {
       {FaultArea::kernels, change,
        "Train a few of the layers on one GPU, with synthetic data: that is off by as much, at the usual "
        "clock.",
-       8, std::max(own.matmul, own.attention)});
+       8, std::min(1.0, std::max(own.matmul, own.attention) / best_kernel_efficiency)});
   suspects.push_back({FaultArea::kernels,
                       lowering(NumericInput::of("", "cluster.node.gpu.power_cap", gpu.own_power_limit()),
                                "kernels slowed by a power cap of {}, not {}"),

@@ -130,12 +130,17 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
 }
 
 void assume_software(const std::string& set, Draft& draft) {
+  // A preset that is given alone would replace these.
+  if (const Json* preset = draft.find("job.stack.preset"))
+    draft.merge({{"job", {{"stack", {{"preset", *preset}}}}}});
   const Json stack = Document("{}", origin, {set}).merged()["job"]["stack"];
   draft.assume("job.stack." + stack.begin().key(), stack.front(),
                fmt::format("{}, which this software has, and which was fastest.", stack.front().dump()));
 }
 
 void choose_layout(Draft& draft) {
+  if (draft.find("job.recompute_layers")) draft.fill("job.recompute", "full");
+  if (draft.find("job.recompute_modules")) draft.fill("job.recompute", "selective");
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
@@ -196,16 +201,17 @@ void choose_layout(Draft& draft) {
                                                     with_commas(gpus), gpu.empty() ? "GPUs" : gpu));
 }
 
-void assume_storage(const Scenario& scenario, Draft& draft) {
+void assume_storage(const Scenario& scenario, const std::vector<std::string>& sets, Draft& draft) {
   const JobSpec& job = *scenario.job;
-  if (!draft.find("job.data.sample_size") && !job.model.emulated() && !job.model.vision) {
+  if (!is_removed("job.data", sets) && !draft.find("job.data.sample_size") && !job.model.emulated() &&
+      !job.model.vision) {
     Json data{{"sample_size", exact_text(token_size * *job.sequence_length)}};
     if (job.target.tokens)
       data["size"] =
           exact_text(token_size * std::max<double>(job.target.tokens->value, *job.sequence_length));
     draft.assume_fields("job.data", data, "tokenised text at 4 bytes a token, read once.");
   }
-  const bool saves = !job.model.emulated() || job.model.state_size;
+  const bool saves = !is_removed("job.checkpoint", sets) && (!job.model.emulated() || job.model.state_size);
   if (saves) {
     draft.assume("job.checkpoint.overhead", "6.3 s",
                  "the pause that PyTorch measured for a background write.");
@@ -269,11 +275,12 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
   choose_layout(draft);
 
   const Scenario bare = parsed(without_storage(draft), files);
-  assume_storage(bare, draft);
-  assume_failures(bare.cluster.nodes, draft);
-  assume_prices(gpu, draft);
-  if (!draft.find("operations") && !is_removed("operations", sets))
-    draft.assume("operations", "typical", "a typical team's crashes, rollbacks, evaluation and maintenance.");
+  assume_storage(bare, sets, draft);
+  if (!is_removed("reliability", sets)) assume_failures(bare.cluster.nodes, draft);
+  if (!is_removed("prices", sets)) assume_prices(gpu, draft);
+  if (!is_removed("operations", sets))
+    draft.assume(draft.find("operations") ? "operations.preset" : "operations", "typical",
+                 "a typical team's crashes, rollbacks, evaluation and maintenance.");
   draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
   assume_interval(parsed(draft.scenario(), files), draft);
   if (!schema.empty()) draft.merge({{"$schema", schema}});

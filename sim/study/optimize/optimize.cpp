@@ -8,6 +8,7 @@
 #include "models/units/readable.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_json.hpp"
+#include "sim/simulation/forecasting.hpp"
 #include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
@@ -95,8 +96,8 @@ void add_contenders(Optimum& optimum, const ScenarioSource& source, const Sets& 
   }
 }
 
-std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
-  if (!trial.works()) return trial.error;
+std::string why_ruled_out(const Optimum& optimum, const Contender& contender) {
+  const Trial& trial = contender.trial;
   if (const std::optional<double> chance = trial.headline.forecast.deadline_probability;
       optimum.goal != Goal::layout && chance && *chance < trial.scenario->job->confidence)
     return trial.headline.misses_deadline ? "misses the deadline"
@@ -105,8 +106,21 @@ std::string why_ruled_out(const Optimum& optimum, const Trial& trial) {
   if (!trial.headline.cost) return "has no price";
   // With replicas, the budget must hold as surely as the deadline.
   const std::optional<Spread>& spread = trial.headline.money.total_spread;
-  const Dollars cost = spread ? Dollars{spread->at_confidence} : *trial.headline.cost;
+  const Dollars cost = spread ? Dollars{spread->at_confidence} : *contender.invoice;
   return cost > *optimum.budget ? "over the budget" : "";
+}
+
+/// The forecast has drawn more runs than the one that the result shows.
+void average_luck(Contender& contender) {
+  const Headline& headline = contender.trial.headline;
+  const Forecast& forecast = headline.forecast;
+  if (headline.wall_time_spread || forecast.luck_spread == 0) return;
+  const double longer = forecast.simulated_mean / headline.wall_time;
+  contender.wall_time = forecast.simulated_mean;
+  if (headline.cost)
+    contender.invoice = invoice_at(*contender.trial.scenario, forecast.bill, contender.wall_time);
+  *contender.time *= longer;
+  *contender.cost *= headline.cost > Dollars{} ? *contender.invoice / *headline.cost : longer;
 }
 
 void measure(Optimum& optimum) {
@@ -114,11 +128,15 @@ void measure(Optimum& optimum) {
   optimum.time_measure = time_measure(trials);
   optimum.cost_measure = cost_measure(trials);
   for (Contender& contender : optimum.contenders) {
-    contender.ruled_out = why_ruled_out(optimum, contender.trial);
+    contender.ruled_out = contender.trial.error;
     if (!contender.trial.works()) continue;
+    contender.wall_time = contender.trial.headline.wall_time;
+    contender.invoice = contender.trial.headline.cost;
     contender.time = optimum.time_measure.of(contender.trial);
     contender.cost = optimum.cost_measure.of(contender.trial);
-    if (!contender.time || !contender.cost) contender.ruled_out = "finishes no step";
+    const bool steps = contender.time && contender.cost;
+    if (steps && optimum.goal != Goal::layout) average_luck(contender);
+    contender.ruled_out = steps ? why_ruled_out(optimum, contender) : "finishes no step";
   }
 }
 

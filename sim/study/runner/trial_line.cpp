@@ -35,8 +35,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TeamGap, median, spread)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowance, basis, step_spread, team)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exposure, free, starved, slack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BillSlope, fixed, each_second, nodes_preempted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, allowance, exposure, luck_spread, bill, wall_time, cost, start,
-                                   lead_time, deadline_probability, windows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, allowance, exposure, luck_spread, simulated_mean, bill,
+                                   wall_time, cost, start, lead_time, deadline_probability, windows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitFigures, jobs, mean, p50, p95, longest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterCost, by_use, storage, unused_commitment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHeadline, by_use, allocated, cost, completed, waits)
