@@ -10,6 +10,53 @@ Field within(double min, double max, std::string_view key, std::string_view help
   return {.key = key, .help = help, .min = min, .max = max};
 }
 
+/// Of young software, narrow formats, experts and newer layers.
+void describe_techniques(ComputeConstants& constants, Fields& field) {
+  field(
+      constants.immature_matmul,
+      within(0, 0.6, "immature_matmul", "Share of a matmul's speed that software lacks at a GPU's launch."));
+  field(constants.immature_attention, within(0, 0.8, "immature_attention", "The same for attention."));
+  field(constants.immature_host,
+        within(0, 4, "immature_host", "How much longer the host then takes to issue an operator."));
+  field(constants.maturing_months,
+        within(3, 36, "maturing_months", "Months in which those three shrink by a factor of e."));
+  field(constants.block_scaled_matmul,
+        within(0.5, 1, "block_scaled_matmul", "Speed of FP8 with a scale a block, over one a tensor."));
+  field(constants.fp4_matmul,
+        within(0.4, 1.2, "fp4_matmul", "A 4-bit matmul's share of its peak, over an FP8 one's."));
+  field(constants.block_cast_traffic,
+        within(0.2, 4, "block_cast_traffic", "`fp8_cast_traffic` for the formats with a scale a block."));
+  field(constants.fp8_attention,
+        within(0.4, 1, "fp8_attention", "FP8 attention's share of its peak, over 16-bit attention's."));
+  field(constants.softmax_share,
+        within(0, 0.7, "softmax_share",
+               "What Blackwell's tensor cores add to `narrow_head`; less for smaller ones."));
+  field(constants.grouped_matmul,
+        within(0.4, 1, "grouped_matmul", "Speed of the experts' matmuls over one batched kernel's."));
+  field(constants.permute_traffic,
+        within(0.3, 4, "permute_traffic", "Bytes that sorting tokens by expert moves, over our count."));
+  field(constants.scan_traffic,
+        within(0.3, 8, "scan_traffic", "Bytes that Mamba and linear attention move, over our count."));
+  field(constants.routing_skew,
+        within(0, 1, "routing_skew",
+               "Spread of the experts' loads under learned routing, over that if all tokens chose alike."));
+  field(constants.routing_launches,
+        within(0, 300, "routing_launches", "Operators that the host issues for a layer's router."));
+  field(constants.dispatch_launches, within(0, 200, "dispatch_launches", "The same around its all-to-all."));
+  field(constants.latent_launches,
+        within(0, 200, "latent_launches", "The same between latent attention's projections."));
+  field(constants.expert_bias_cost,
+        within(0.1, 8, "expert_bias_cost", "Bytes and operators that experts' biases take, over our count."));
+  field(constants.expert_launches,
+        within(0, 2, "expert_launches", "Host time for each expert of a grouped kernel, in operators."));
+  field(constants.host_sync_us,
+        within(0, 3000, "host_sync_us", "Microseconds that a GPU idles when the host reads token counts."));
+  field(constants.graph_gap,
+        within(0.1, 1, "graph_gap", "Share of `kernel_gap_us` that is left in a graph."));
+  field(constants.superchip_launch,
+        within(0.7, 3, "superchip_launch", "A Grace CPU's time to issue an operator, over `launch_us`."));
+}
+
 }  // namespace
 
 std::vector<ArchitectureConstants> generation_priors() {
@@ -93,50 +140,7 @@ void describe(ComputeConstants& constants, Fields& field) {
                "Standard deviation of the share of time that a host pauses, without `manual_gc`."));
   field(constants.jitter_us,
         within(0, 20, "jitter_us", "Variance of a stretch of kernels over its length, in microseconds."));
-
-  field(
-      constants.immature_matmul,
-      within(0, 0.6, "immature_matmul", "Share of a matmul's speed that software lacks at a GPU's launch."));
-  field(constants.immature_attention, within(0, 0.8, "immature_attention", "The same for attention."));
-  field(constants.immature_host,
-        within(0, 4, "immature_host", "How much longer the host then takes to issue an operator."));
-  field(constants.maturing_months,
-        within(3, 36, "maturing_months", "Months in which those three shrink by a factor of e."));
-  field(constants.block_scaled_matmul,
-        within(0.5, 1, "block_scaled_matmul", "Speed of FP8 with a scale a block, over one a tensor."));
-  field(constants.fp4_matmul,
-        within(0.4, 1.2, "fp4_matmul", "A 4-bit matmul's share of its peak, over an FP8 one's."));
-  field(constants.block_cast_traffic,
-        within(0.2, 4, "block_cast_traffic", "`fp8_cast_traffic` for the formats with a scale a block."));
-  field(constants.fp8_attention,
-        within(0.4, 1, "fp8_attention", "FP8 attention's share of its peak, over 16-bit attention's."));
-  field(constants.softmax_share,
-        within(0, 0.7, "softmax_share",
-               "What Blackwell's tensor cores add to `narrow_head`; less for smaller ones."));
-  field(constants.grouped_matmul,
-        within(0.4, 1, "grouped_matmul", "Speed of the experts' matmuls over one batched kernel's."));
-  field(constants.permute_traffic,
-        within(0.3, 4, "permute_traffic", "Bytes that sorting tokens by expert moves, over our count."));
-  field(constants.scan_traffic,
-        within(0.3, 8, "scan_traffic", "Bytes that Mamba and linear attention move, over our count."));
-  field(constants.routing_skew,
-        within(0, 1, "routing_skew",
-               "Spread of the experts' loads under learned routing, over that if all tokens chose alike."));
-  field(constants.routing_launches,
-        within(0, 300, "routing_launches", "Operators that the host issues for a layer's router."));
-  field(constants.dispatch_launches, within(0, 200, "dispatch_launches", "The same around its all-to-all."));
-  field(constants.latent_launches,
-        within(0, 200, "latent_launches", "The same between latent attention's projections."));
-  field(constants.expert_bias_cost,
-        within(0.1, 8, "expert_bias_cost", "Bytes and operators that experts' biases take, over our count."));
-  field(constants.expert_launches,
-        within(0, 2, "expert_launches", "Host time for each expert of a grouped kernel, in operators."));
-  field(constants.host_sync_us,
-        within(0, 3000, "host_sync_us", "Microseconds that a GPU idles when the host reads token counts."));
-  field(constants.graph_gap,
-        within(0.1, 1, "graph_gap", "Share of `kernel_gap_us` that is left in a graph."));
-  field(constants.superchip_launch,
-        within(0.7, 3, "superchip_launch", "A Grace CPU's time to issue an operator, over `launch_us`."));
+  describe_techniques(constants, field);
 }
 
 }  // namespace clustersim

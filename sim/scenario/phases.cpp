@@ -32,7 +32,7 @@ void check_phases(const Json& job, Problems& problems) {
   for (const Json& phase : phases) {
     const FieldProblems refuse{problems, fmt::format("job.phases.{}.", names.size())};
     names.push_back(gives(phase, "name") ? phase["name"] : Json());
-    if (!names.back().is_string() || names.back() == "") {
+    if (!names.back().is_string() || names.back().get<std::string>().empty()) {
       refuse("name", "is missing; give each phase a name, in quotes");
     } else if (std::ranges::count(names, names.back()) > 1) {
       refuse("name", "is another phase's too; give each its own");

@@ -192,10 +192,11 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
   }
   std::string caption = "Nothing in the simulated run is random.";
   if (run.random) {
-    caption = run.replicas > 1
-                  ? fmt::format("Over {} replicas, each with failures of its own.", with_commas(run.replicas))
-                  : "The simulated run is one draw of the failures; --replicas 200 shows how they spread the "
-                    "finish.";
+    caption =
+        run.replicas > 1
+            ? fmt::format("The histogram shows luck alone, over {} replicas.", with_commas(run.replicas))
+            : "The simulated run is one draw of the failures; --replicas 200 shows how they spread the "
+              "finish.";
   }
   return panel("When it finishes", caption, joined({chart_html(ranges), histogram, html_facts(facts)}));
 }

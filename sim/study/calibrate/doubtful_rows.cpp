@@ -13,6 +13,7 @@ namespace {
 /// No published source's median is a third as far off, even when it is left out of the fit.
 constexpr double absurd_ratio = 2;
 constexpr double odd_ratio = 2;
+constexpr std::size_t most_rows_named = 10;
 constexpr std::size_t fewest_rows_to_compare = 3;
 
 /// Measured over predicted.
@@ -73,6 +74,10 @@ std::vector<std::string> doubtful_rows(const CalibrationStudy& study) {
           R"(Row "{:.80}" of {:.80} looks wrong: it took {}, where the other rows lead to {}. It was fitted.)",
           row.id, row.source, readable(row.measured), readable(row.measured / ratio));
     }
+  }
+  if (const std::size_t all = notes.size(); all > most_rows_named) {
+    notes.resize(most_rows_named);
+    add_text(notes, "{} more rows look wrong; --format json has the error of each.", all - most_rows_named);
   }
   return notes;
 }

@@ -132,8 +132,9 @@ void add_kernels(const Scenario& scenario, Suspects& suspects) {
 void add_software(const Scenario& scenario, Suspects& suspects) {
   const JobSpec& job = *scenario.job;
   const auto setting = [&](std::string summary, Sets sets, std::string test) {
-    const Change change{"a software setting: " + std::move(summary), std::move(sets)};
-    suspects.push_back({FaultArea::software, [change](double) { return change; }, std::move(test)});
+    Change change{"a software setting: " + std::move(summary), std::move(sets)};
+    suspects.push_back({FaultArea::software, [fixed = std::move(change)](double) { return Change(fixed); },
+                        std::move(test)});
   };
   const auto flipped = [&](const char* path, bool now, const char* what) {
     setting(fmt::format("{} is {}", what, now ? "off" : "on"), {fmt::format("{}={}", path, !now)},
