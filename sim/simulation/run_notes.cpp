@@ -63,7 +63,7 @@ std::string lost_work_reason(const RunResult& run) {
 
 std::string stopped_reason(const OperationsSpec& operations, const RunResult& run) {
   if (operations.response_time * run.incidents * 2 < run.breakdown[Cause::stopped])
-    return "relaunches, evaluation, maintenance or a batch ramp hold up training; see operations";
+    return "relaunches, evaluation, planned stops or a batch ramp hold up training; see operations";
   return fmt::format(
       "a crash or a loss spike waits {} for someone (operations.response_time); relaunch it automatically",
       readable(operations.response_time));

@@ -1,6 +1,7 @@
 #include "tests/scenario/random_scenario.hpp"
 
 #include <cstdlib>
+#include <regex>
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
@@ -39,6 +40,10 @@ void check_ledgers(nlohmann::json result) {
     INFO(share);
     CHECK((run[share].is_null() || (run[share] >= 0 && run[share] <= 1 + 1e-6)));
   }
+  for (const char* figure : {"wall_time_s", "cost"}) {
+    nlohmann::json& range = result["forecast"][figure];
+    CHECK((range["p10"] <= range["p50"] && range["p50"] <= range["p90"]));
+  }
   if (!run["nodes_down"].is_null()) CHECK(run["nodes_down"]["mean"] <= run["nodes_down"]["peak"]);
   if (result["cluster"].contains("breakdown_s")) {
     check_sums(result["cluster"]["breakdown_s"], run["wall_time_s"]);
@@ -72,7 +77,7 @@ TEST_CASE("a valid random scenario resolves to itself, and gives a finite result
       // Writing a number that is not finite throws.
       const nlohmann::json json = nlohmann::json::parse(result_json(result));
       check_ledgers(json);
-      CHECK_THAT(result_text(scenario, result, {}), !Catch::Contains("nan") && !Catch::Contains(" inf "));
+      CHECK_FALSE(std::regex_search(result_text(scenario, result, {}), std::regex(R"(\b(nan|inf)\b)")));
       CHECK(nlohmann::json::parse(result_json(simulate(again, {.seed = seed})))["run"] == json["run"]);
       ++results;
     } catch (const Infeasible&) {  // NOLINT(bugprone-empty-catch): storage that fills is an answer too.

@@ -280,7 +280,7 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
   if (!is_removed("prices", sets)) assume_prices(gpu, draft);
   if (!is_removed("operations", sets))
     draft.assume(draft.find("operations") ? "operations.preset" : "operations", "typical",
-                 "a typical team's crashes, rollbacks, evaluation and maintenance.");
+                 "a typical team's crashes, rollbacks, evaluation and planned stops.");
   draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
   assume_interval(parsed(draft.scenario(), files), draft);
   if (!schema.empty()) draft.merge({{"$schema", schema}});
