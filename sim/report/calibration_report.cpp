@@ -59,8 +59,7 @@ std::string calibration_json(const CalibrationStudy& study) {
   for (const FittedGap& fitted : study.campaigns)
     json["fit"]["campaigns"][fitted.level] = table_json(fitted.table);
   json["fit"]["warnings"] = study.warnings;
-  json["fit"]["rival_causes"] =
-      study.rivals ? OutputJson::parse(diagnose_json(*study.rivals))["causes"] : OutputJson::array();
+  json["fit"]["rival_causes"] = study.rivals ? rival_causes_json(*study.rivals) : OutputJson::array();
   for (const FittedConstant& constant : study.constants) {
     json["fit"]["constants"].push_back({{"path", constant.path},
                                         {"before", constant.before},

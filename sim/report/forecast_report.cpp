@@ -16,13 +16,6 @@ std::string range_text(const Spread& spread) {
   return low == high ? middle : fmt::format("{} ({} to {})", middle, low, high);
 }
 
-OutputJson percentiles_json(const auto& figure) {
-  return {{"p10", figure(&Spread::p10)},
-          {"p50", figure(&Spread::p50)},
-          {"p90", figure(&Spread::p90)},
-          {"at_confidence", figure(&Spread::at_confidence)}};
-}
-
 std::string window_text(const WindowChoice& window) {
   std::string text = fmt::format("{}, with {} chance of being enough", readable(window.length),
                                  readable_chance(window.fits_probability));

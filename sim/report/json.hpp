@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/metrics/cause.hpp"
+#include "sim/metrics/spread.hpp"
 
 // For the .cpp files of this folder alone.
 
@@ -37,6 +38,14 @@ OutputJson by_cause_json(const ByCause<Amount>& by_cause, std::size_t causes = r
   return by_name_json<Cause>(by_cause.amounts, true, causes);
 }
 
+/// `figure` gives the value for a member of Spread.
+OutputJson percentiles_json(const auto& figure) {
+  return {{"p10", figure(&Spread::p10)},
+          {"p50", figure(&Spread::p50)},
+          {"p90", figure(&Spread::p90)},
+          {"at_confidence", figure(&Spread::at_confidence)}};
+}
+
 /// Indented, with a final newline. A number that is not finite is a fault of ours.
 std::string json_text(const OutputJson& json);
 /// The same on one line, with no newline.
@@ -47,5 +56,8 @@ OutputJson result_as_json(const Result& result);
 void add_step_json(const Result& result, OutputJson& json);
 /// Adds `run` and `cost`.
 void add_run_json(const Result& result, OutputJson& json);
+
+struct Diagnosis;
+OutputJson rival_causes_json(const Diagnosis& diagnosis);
 
 }  // namespace clustersim

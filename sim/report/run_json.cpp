@@ -10,10 +10,7 @@ void add_spread(const std::optional<Spread>& spread, const char* key, OutputJson
   const auto figure = [&](double Spread::* member) {
     return spread ? OutputJson((*spread).*member) : OutputJson();
   };
-  json["percentiles"][key] = {{"p10", figure(&Spread::p10)},
-                              {"p50", figure(&Spread::p50)},
-                              {"p90", figure(&Spread::p90)},
-                              {"at_confidence", figure(&Spread::at_confidence)}};
+  json["percentiles"][key] = percentiles_json(figure);
   json["mean_95_interval"][key] = {{"low", figure(&Spread::mean_low)}, {"high", figure(&Spread::mean_high)}};
 }
 

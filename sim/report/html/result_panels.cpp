@@ -63,11 +63,11 @@ struct Tiles {
     return tile(label, figure(path + ".p50", likely.p50, unit), lines);
   }
 
-  [[nodiscard]] Html cost_tile(bool follows_the_step) const {
+  [[nodiscard]] Html cost_tile(bool leads_with_forecast) const {
     const CostResult& cost = result.money;
     if (!cost.total) return tile("Cost", "Unknown", {"Give prices.gpu_hour"});
     std::vector<Html> lines;
-    const bool forecast = follows_the_step && result.forecast.uncertain();
+    const bool forecast = leads_with_forecast && result.forecast.uncertain();
     if (cost.bill[BillItem::unused_commitment] > Dollars{}) {
       lines.push_back(joined({"The run uses ", money("cost.consumed", *cost.consumed), " of it"}));
     }

@@ -57,6 +57,19 @@ Page diagnose_page(const Diagnosis& diagnosis) {
           {diagnosis.rows.size() > 1 ? rows : Section{}, causes_section(diagnosis)}};
 }
 
+OutputJson rival_causes_json(const Diagnosis& diagnosis) {
+  OutputJson causes = OutputJson::array();
+  for (const RivalCause& cause : diagnosis.causes) {
+    causes.push_back({{"kind", name_of(cause.area)},
+                      {"summary", cause.summary},
+                      {"set", cause.sets},
+                      {"test", cause.test},
+                      {"error", cause.error},
+                      {"target_step_time_s", or_null(cause.target_step)}});
+  }
+  return causes;
+}
+
 std::string diagnose_json(const Diagnosis& diagnosis) {
   OutputJson json = study_json("diagnose");
   json["verdict"] = diagnose_verdict(diagnosis);
@@ -68,15 +81,7 @@ std::string diagnose_json(const Diagnosis& diagnosis) {
                                     {"error_band", row.error_band}});
   }
   json["target"] = {{"gpus", diagnosis.target_gpus}, {"step_time_s", diagnosis.target_step}};
-  json["causes"] = OutputJson::array();
-  for (const RivalCause& cause : diagnosis.causes) {
-    json["causes"].push_back({{"kind", name_of(cause.area)},
-                              {"summary", cause.summary},
-                              {"set", cause.sets},
-                              {"test", cause.test},
-                              {"error", cause.error},
-                              {"target_step_time_s", or_null(cause.target_step)}});
-  }
+  json["causes"] = rival_causes_json(diagnosis);
   return json_text(json);
 }
 
