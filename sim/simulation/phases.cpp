@@ -129,20 +129,20 @@ void add_phase(RunRecording& whole, RunRecording part) {
 /// The nodes are billed for the whole time. What a term adds to that, the phases share by their time.
 Bill share_out_bill(const Site& site, Result& whole, const std::vector<double>& wall_times_s) {
   const RunResult& run = whole.run;
-  Bill bill;
+  PricesSpec by_the_hour = site.prices;
+  by_the_hour.minimum_term.reset();
+  Bill of_term;
   for (const double time : wall_times_s) {
     const Tenancy tenancy{{time}, run.time_preempted * (time / run.wall_time.si)};
-    PricesSpec by_the_hour = site.prices;
-    by_the_hour.minimum_term.reset();
     Bill with_term;
     Bill without;
     bill_nodes(site.cluster, site.prices, tenancy, with_term);
     bill_nodes(site.cluster, by_the_hour, tenancy, without);
     for (std::size_t item = 0; item < bill_items; ++item)
-      bill.items[item] +=
+      of_term.items[item] +=
           (with_term.items[item] - without.items[item]) / static_cast<double>(wall_times_s.size());
   }
-  const Bill of_term = std::exchange(bill, {});
+  Bill bill;
   for (Result& phase : whole.phases) {
     Bill own = phase.cost.bill;
     for (std::size_t item = 0; item < bill_items; ++item) {

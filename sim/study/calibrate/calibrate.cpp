@@ -168,13 +168,10 @@ void set_error_bands(const FittedTable& steps, const Rows& rows, Validation& val
                           &BandFactors::experts_narrow}) {
     std::vector<FittedRow> alike;
     std::set<std::string> sources;
-    auto fitted = steps.rows.begin();
-    for (const Measurement* row : rows) {
-      if (row->kind != Measured::step) continue;
-      const FittedRow& errors = *fitted++;
-      if (BandFactors::of(*row->scenario->job) != kind) continue;
-      alike.push_back(errors);
-      sources.insert(row->source);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (BandFactors::of(*rows[row]->scenario->job) != kind) continue;
+      alike.push_back(steps.rows[row]);
+      sources.insert(rows[row]->source);
     }
     if (alike.empty() || validated.error_band == 0) continue;
     const double least =
@@ -191,12 +188,10 @@ void set_pair_bands(const FittedTable& steps, const Rows& rows, PairBands& bands
     double ratio = 1;
   };
   std::map<std::pair<std::string, double>, std::vector<Run>> groups;
-  auto fitted = steps.rows.begin();
-  for (const Measurement* row : rows) {
-    if (row->kind != Measured::step) continue;
-    const Scenario& scenario = *row->scenario;
-    groups[{row->source, Transformer(scenario.job->model).parameters()}].push_back(
-        {kind_of_gpu(scenario.cluster.node.gpu), 1 + (fitted++)->errors.held_out.value_or(0)});
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const Scenario& scenario = *rows[row]->scenario;
+    groups[{rows[row]->source, Transformer(scenario.job->model).parameters()}].push_back(
+        {kind_of_gpu(scenario.cluster.node.gpu), 1 + steps.rows[row].errors.held_out.value_or(0)});
   }
   for (const bool same_gpu : {true, false}) {
     std::vector<FittedRow> pairs;
@@ -233,6 +228,8 @@ CalibrationStudy calibrate(const std::vector<Measurement>& measurements, const C
   }
   const auto steps = std::ranges::find(study.tables, Measured::step, &FittedTable::kind);
   if (steps == study.tables.end()) return study;
+  // These then stand in step with the table's rows.
+  std::erase_if(others, [](const Measurement* row) { return row->kind != Measured::step; });
   set_error_bands(*steps, others, validated);
   set_pair_bands(*steps, others, validated.pair_bands);
   validated.revision = step_revision;
