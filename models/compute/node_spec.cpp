@@ -37,6 +37,8 @@ void describe(GpuSpec& gpu, Fields& field) {
   field(gpu.multiprocessors,
         {.key = "multiprocessors", .help = "SMs or compute units.", .min = 1, .max = 1e5});
   field(gpu.nvlink, {.key = "nvlink", .help = "The link between GPUs.", .required = true});
+  field(gpu.rack_gpus,
+        {.key = "rack_gpus", .help = "Of one NVLink rack, spares included.", .min = 1, .max = 4096});
   field(gpu.power, {.key = "power", .help = "Rated power, which a cap is measured against.", .min = 1});
   field(gpu.reference_power,
         {.key = "reference_power",

@@ -40,6 +40,7 @@ struct GpuSpec {
   std::optional<Watts> reference_power;
   double softmax_speed = 1;
   std::optional<double> speed_spread;
+  std::optional<int> rack_gpus;
 
   [[nodiscard]] Watts own_power_limit() const { return power_cap && *power_cap < power ? *power_cap : power; }
   [[nodiscard]] Watts power_limit() const { return site_cap.value_or(own_power_limit()); }

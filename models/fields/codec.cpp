@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "models/fields/fields.hpp"
+#include "models/fields/unmodelled.hpp"
 #include "models/units/errors.hpp"
 
 namespace clustersim {
@@ -35,6 +36,12 @@ double within_range(double number, const Scalar& found, const Field& field, Show
 }
 
 std::string plain(double number) { return fmt::to_string(number); }
+
+std::string digits_of(std::string_view name) {
+  std::string digits(name);
+  std::erase_if(digits, [](unsigned char letter) { return !std::isdigit(letter); });
+  return digits;
+}
 
 /// Levenshtein distance, ignoring case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -63,7 +70,14 @@ std::string folded_name(std::string_view name) {
 
 std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
   word = word.substr(0, 80);
-  const auto distance = [&](std::string_view name) { return edit_distance(word, name); };
+  if (std::string why = why_not_modelled(word, known); !why.empty()) return why;
+  // Several other digits make another thing, and are no slip: gemma3-12b is not gemma3-27b.
+  const auto distance = [&](std::string_view name) {
+    const bool other_digits =
+        !digits_of(word).empty() && !digits_of(name).empty() && digits_of(word) != digits_of(name);
+    const std::size_t edits = edit_distance(word, name);
+    return other_digits && edits > 1 ? std::string::npos : edits;
+  };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   std::vector<std::string_view> longer;  // "llama3" may be any of several.
   const std::string start = folded_name(word);
@@ -119,7 +133,8 @@ std::size_t choice(const Scalar& value, std::span<const std::string_view> names)
   if (!text) refuse(value, choice_type(names).accepts);
   const auto found = std::ranges::find(names, folded_name(*text), folded_name);
   if (found == names.end()) {
-    throw BadValue("{} is not known; {}", shown(value), suggestion(*text, names));
+    const char* const verdict = why_not_modelled(*text, names).empty() ? "is not known" : "cannot be used";
+    throw BadValue("{} {}; {}", shown(value), verdict, suggestion(*text, names));
   }
   return found - names.begin();
 }

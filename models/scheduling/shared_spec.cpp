@@ -57,6 +57,13 @@ std::vector<double> amounts_of_work(const SharedSpec& shared) {
 
 }  // namespace
 
+SchedulerSpec SharedSpec::scheduling() const {
+  SchedulerSpec spec = scheduler.value_or(SchedulerSpec{});
+  const bool from_slurm = trace && trace->format == JobTraceFormat::sacct;
+  if (!spec.backfill_policy) spec.backfill_policy = from_slurm ? BackfillPolicy::slurm : BackfillPolicy::easy;
+  return spec;
+}
+
 bool same_work(const SharedSpec& some, const SharedSpec& others) {
   return amounts_of_work(some) == amounts_of_work(others);
 }
@@ -109,7 +116,11 @@ void describe(JobTraceSpec& trace, Fields& field) {
 
 void describe(SchedulerSpec& scheduler, Fields& field) {
   field(scheduler.order, {"order", "Of the queue; `fifo` disregards priorities."});
-  field(scheduler.backfill, {"backfill", "A later job may start if it does not delay the first in line."});
+  field(scheduler.backfill, {"backfill", "A later job may start early, as `backfill_policy` allows."});
+  field(scheduler.backfill_policy,
+        {"backfill_policy",
+         "It may not delay the first in line (`easy`), or any job ahead of it (`slurm`); "
+         "if left out, `slurm` with a sacct trace, and otherwise `easy`."});
   field(scheduler.backfill_depth,
         {.key = "backfill_depth", .help = "Waiting jobs that backfill looks at.", .min = 1, .max = 10'000});
   field(scheduler.preemption, {"preemption", "The first in line takes the nodes of lower priorities."});

@@ -71,6 +71,9 @@ constexpr std::array<std::string_view, 3> names_of(JobPlacement) { return {"topo
 enum class OnFailure { requeue, hold, fail };
 constexpr std::array<std::string_view, 3> names_of(OnFailure) { return {"requeue", "hold", "fail"}; }
 
+enum class BackfillPolicy { easy, slurm };
+constexpr std::array<std::string_view, 2> names_of(BackfillPolicy) { return {"easy", "slurm"}; }
+
 struct SchedulerSpec {
   QueueOrder order = QueueOrder::priority;
   bool backfill = true;
@@ -80,6 +83,7 @@ struct SchedulerSpec {
   JobPlacement placement = JobPlacement::topology;
   OnFailure on_failure = OnFailure::requeue;
   int jobs_reported = 1000;
+  std::optional<BackfillPolicy> backfill_policy;
 };
 
 /// One job, as it reaches the queue.
@@ -106,6 +110,8 @@ struct SharedSpec {
   std::optional<Seconds> recorded_mean_wait;
 
   [[nodiscard]] bool any() const { return jobs || arrivals || trace; }
+  /// With its defaults, once the scenario is read.
+  [[nodiscard]] SchedulerSpec scheduling() const;
 };
 
 /// Whether both set their jobs the same amounts of work, whenever and however it is then done.

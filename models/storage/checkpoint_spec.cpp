@@ -71,9 +71,9 @@ void describe(CheckpointSpec& checkpoint, Fields& field) {
   field(checkpoint.parallel_save,
         {"parallel_save",
          "All replicas share the writing of state that they all hold; else the first does it."});
-  field(checkpoint.bytes_per_parameter,
+  field(checkpoint.stated_bytes_per_parameter,
         {.key = "bytes_per_parameter",
-         .help = "Weights and optimizer state. An emulated model has state_size.",
+         .help = "Of each one that trains; if left out, its weight and optimizer state, or 14 with Adam.",
          .min = 0.1,
          .max = 1000});
   field(checkpoint.background_slowdown,

@@ -53,6 +53,7 @@ struct CheckpointSpec {
   double bytes_per_parameter = 14;    // 16-bit weights 2, fp32 weights 4, Adam 8: BLOOM, MLPerf Storage v2.0.
   double background_slowdown = 0.01;  // ByteRobust loses 0.3 to 0.9% (arXiv:2509.16293, table 8).
   double nic_share = 0.82;            // Mean of the four one-host saves and loads in docs/reliability.md.
+  std::optional<double> stated_bytes_per_parameter;  // The field. Reading a scenario settles both members.
 };
 
 void describe(CheckpointSpec& checkpoint, Fields& field);

@@ -20,6 +20,13 @@ void JobSpec::keep_only_the_step() {
   data.reset();
   checkpoint.reset();
   phases.clear();
+  if (documents) documents->count.reset();
+}
+
+std::optional<double> JobSpec::samples_per_epoch() const {
+  if (data && data->size) return data->samples();
+  if (!documents || !documents->count) return std::nullopt;
+  return *documents->count * documents->mean_length / *tokens_per_sample();
 }
 
 void describe(ParallelismSpec& parallelism, Fields& field) {
@@ -78,6 +85,15 @@ void describe(DocumentsSpec& documents, Fields& field) {
   field(
       documents.packed,
       {"packed", "They fill each sequence; otherwise a sample is one, padded to its micro-batch's longest."});
+  field(documents.count,
+        {.key = "count", .help = "In the data set, for a target in epochs.", .min = 1, .max = 1e15});
+}
+
+void describe(AdapterSpec& adapter, Fields& field) {
+  field(adapter.kind, {"kind", "QLoRA keeps the frozen layers in 4 bits, and widens each matrix to use it."});
+  field(adapter.rank, {.key = "rank", .help = "The width of an adapter.", .min = 1, .max = 4096});
+  field(adapter.targets,
+        {"targets", "Queries, keys and values; attention's output too; or the MLPs as well."});
 }
 
 void describe(JobSpec& job, Fields& field) {
@@ -112,6 +128,8 @@ void describe_training(JobSpec& job, Fields& field) {
                                .min = 1,
                                .max = 4096});
   field(job.expert_routing, {"expert_routing", "Benchmarks force even loads; real training does not."});
+  field(job.adapter,
+        {"adapter", "Only adapters train, and the model is frozen; all of it trains if left out."});
   field(job.optimizer, {"optimizer", "Adam with fp32 moments if left out."});
   field(job.offload, {"offload", "What is kept in the host's memory."});
   field(job.documents, {"documents", "Attention stops at a document's end; one a sequence if left out."});

@@ -64,6 +64,21 @@ struct DocumentsSpec {
   double mean_length = 0;
   double spread = 0;
   bool packed = true;
+  std::optional<double> count;
+};
+
+enum class AdapterKind { lora, qlora };
+constexpr std::array<std::string_view, 2> names_of(AdapterKind) { return {"lora", "qlora"}; }
+
+/// Each takes in those before it.
+enum class AdapterTargets { qkv, attention, all };
+constexpr std::array<std::string_view, 3> names_of(AdapterTargets) { return {"qkv", "attention", "all"}; }
+
+/// Two narrow matrices train beside each target, and the model is frozen (Hu et al., arXiv:2106.09685).
+struct AdapterSpec {
+  AdapterKind kind = AdapterKind::lora;
+  int rank = 16;
+  AdapterTargets targets = AdapterTargets::all;
 };
 
 /// The parallel dimensions, from the one whose ranks are neighbours outwards.
@@ -121,10 +136,14 @@ struct JobSpec {
   OffloadSpec offload;
   std::optional<DocumentsSpec> documents;
   std::vector<PhaseSpec> phases;  // With any, the rest is the first one's once the scenario is read.
+  std::optional<AdapterSpec> adapter;
 
   /// Fields are struck out, not picked, so that a new one counts until it is known not to.
   void keep_only_the_step();
   [[nodiscard]] double samples_per_step() const { return *global_batch; }
+  /// None where neither the data's size nor a count of documents is given.
+  [[nodiscard]] std::optional<double> samples_per_epoch() const;
+  [[nodiscard]] bool quantizes_weights() const { return adapter && adapter->kind == AdapterKind::qlora; }
   [[nodiscard]] bool pads_documents() const { return documents && !documents->packed; }
   /// Without padding. None for an emulated model that states no sequence length.
   [[nodiscard]] std::optional<double> tokens_per_sample() const {
@@ -146,6 +165,7 @@ void describe(ParallelismSpec& parallelism, Fields& field);
 void describe(OptimizerSpec& optimizer, Fields& field);
 void describe(OffloadSpec& offload, Fields& field);
 void describe(DocumentsSpec& documents, Fields& field);
+void describe(AdapterSpec& adapter, Fields& field);
 void describe(JobSpec& job, Fields& field);
 /// All its fields but the model.
 void describe_training(JobSpec& job, Fields& field);

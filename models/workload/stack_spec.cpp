@@ -13,6 +13,10 @@ void describe(StackSpec& stack, Fields& field) {
   field(stack.fused_pointwise,
         {"fused_pointwise", "Rotary embedding and the MLP's activation are one kernel each."});
   field(stack.fused_loss, {"fused_loss", "The loss is one kernel in each direction."});
+  field(stack.loss_chunks, {.key = "loss_chunks",
+                            .help = "The logits are held in so many pieces, one at a time.",
+                            .min = 1,
+                            .max = 1024});
   field(stack.fp32_logits, {"fp32_logits", "The logits and their gradient are held in fp32."});
   field(stack.splits_loss, {"splits_loss", "A tensor group computes the loss without gathering the logits."});
   field(

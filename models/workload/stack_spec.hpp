@@ -63,6 +63,7 @@ struct StackSpec {
   bool fp8_attention = false;
   bool manual_gc = true;
   std::optional<Month> release;  // Without one, every kernel is mature.
+  int loss_chunks = 1;
 
   /// It has kernels of its own, which send a token once to each node and once to each GPU.
   [[nodiscard]] bool fuses_dispatch() const { return dispatcher >= Dispatcher::deepep; }

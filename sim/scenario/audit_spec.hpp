@@ -61,7 +61,7 @@ inline constexpr auto rule_entries = std::to_array<RuleEntry>({
     {"pcie_gen5", Evidence::cluster, "Each GPU has 16 lanes of PCIe Gen5, or better."},
     {"tensor_in_nvlink", Evidence::job, "Every tensor-parallel group lies inside one NVLink domain."},
     {"nodes_fit_layout", Evidence::job, "The nodes divide evenly into the layout."},
-    {"mfu", Evidence::job, "The run's MFU is high enough."},
+    {"mfu", Evidence::job, "The run's MFU, over the BF16 peak, is high enough."},
     {"power", Evidence::cluster, "The site can power every node at its full rating."},
     {"cooling", Evidence::cluster, "The site can cool every node at its full rating."},
     {"data_in_region", Evidence::job, "Training reads no data over a wide-area link."},

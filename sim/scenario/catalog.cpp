@@ -10,6 +10,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "sim/scenario/document.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 
@@ -35,6 +36,21 @@ const Json::object_t& presets_of(std::string_view family) {
   return presets->second.get_ref<const Json::object_t&>();
 }
 
+/// "meta-llama/Meta-Llama-3.1-8B-Instruct" is Llama-3.1-8B: the owner, the tuning, the date and the format of
+/// the weights leave the shape as it is.
+std::string without_hub_words(std::string_view name) {
+  constexpr auto extras =
+      std::to_array<std::string_view>({"meta", "nvidia", "base", "instruct", "chat", "it", "pt", "think",
+                                       "thinking", "hf", "bf16", "fp8", "bnb", "4bit", "unsloth"});
+  std::string kept;
+  const std::vector<std::string_view> path = words_of(name, "/");
+  for (const std::string_view word : words_of(path.empty() ? name : path.back(), "-_")) {
+    const bool is_date = word.size() == 4 && number_in<unsigned>(word);
+    if (!is_date && !contains(extras, folded_name(word))) kept += word;
+  }
+  return kept;
+}
+
 }  // namespace
 
 const Json& catalog() {
@@ -55,15 +71,17 @@ const Json& find_preset(std::string_view family, std::string_view name) {
 }
 
 std::string preset_name(std::string_view family, std::string_view name) {
-  const std::string wanted = folded_name(name);
+  const std::string wanted = folded_name(family == "model" ? without_hub_words(name) : name);
   const auto matches = [&](const std::string& candidate) { return folded_name(candidate) == wanted; };
   for (const auto& [key, entry] : presets_of(family)) {
     if (matches(key) || std::ranges::any_of(entry.value("aliases", std::vector<std::string>{}), matches)) {
       return key;
     }
   }
-  throw BadValue(R"(no {} preset is called "{:.80}"; {})", family, name,
-                 suggestion(name, preset_names(family)));
+  std::string hint = suggestion(name, preset_names(family));
+  if (family == "model" && !hint.ends_with('?'))
+    hint = "give its config.json, or a preset from `clustersim catalog model`";
+  throw BadValue(R"(no {} preset is called "{:.80}"; {})", family, name, hint);
 }
 
 std::string preset_at(const Json& scenario, const std::string& path, std::string_view family) {

@@ -44,6 +44,9 @@ struct Scenario {
   // Fields again: released programs may list the members above in order.
   std::optional<OperationsSpec> operations;
   std::optional<Date> start;
+
+  /// It has work for the `storage` command alone.
+  [[nodiscard]] bool only_reads() const { return storage_load && !job && !shared.any(); }
 };
 
 /// How many of the layout and the stack are under `assumed`.

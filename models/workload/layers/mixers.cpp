@@ -22,7 +22,11 @@ Needs project(Part& part, Needs gathered, bool biased) {
   const auto& latent = model.spec.latent_attention;
   if (!latent) {
     const double local = queries / layout.tensor + 2 * local_keys;
-    return part.linear({.name = "qkv", .needs = gathered, .redone = local_keys / local},
+    return part.linear({.name = "qkv",
+                        .needs = gathered,
+                        .redone = local_keys / local,
+                        .target = AdapterTargets::qkv,
+                        .projections = 3},
                        {width, queries + 2.0 * model.kv_heads * model.head_dim, Split::outputs}, biased,
                        {{layout.tensor, layout.tokens(), 1, local}});
   }
@@ -33,14 +37,16 @@ Needs project(Part& part, Needs gathered, bool biased) {
   const Needs narrow = gathered | part.linear({.name = "down",
                                                .needs = gathered,
                                                .parameters = {.replicated = query_rank + kv_rank},
-                                               .redone = redone},
+                                               .redone = redone,
+                                               .target = AdapterTargets::qkv,
+                                               .projections = query_rank > 0 ? 2 : 1},
                                               down, biased);
   const std::size_t first = part.operations.size();
   const double keys_and_values =
       1.0 * model.heads * (model.query_dim() - latent->rope_head_dim + model.head_dim);
-  Needs wide = part.linear({.name = "q", .needs = narrow, .redone = redone},
+  Needs wide = part.linear({.name = "q", .needs = narrow, .redone = redone, .target = AdapterTargets::qkv},
                            {query_rank > 0 ? query_rank : width, queries, Split::outputs}, biased);
-  wide |= part.linear({.name = "kv", .needs = narrow, .redone = redone},
+  wide |= part.linear({.name = "kv", .needs = narrow, .redone = redone, .target = AdapterTargets::qkv},
                       {kv_rank, keys_and_values, Split::outputs}, biased);
   part.mark_since(first, Module::mla_up_proj);
   return wide;
@@ -152,9 +158,13 @@ Needs attention(Part& part, Needs input, LayerKind kind) {
                       .kernels = part.operators.pointwise(a_head.si / 2 * heads, {3, 5, 1}),
                       .kept = a_head * heads});
   }
-  return part.scatter(part.linear(
-      {.name = "output", .needs = mixed, .kept = a_head * heads, .kept_alternately = a_head * heads},
-      {1.0 * model.heads * model.head_dim, 1.0 * model.hidden, Split::inputs}, biased));
+  return part.scatter(part.linear({.name = "output",
+                                   .needs = mixed,
+                                   .kept = a_head * heads,
+                                   .kept_alternately = a_head * heads,
+                                   .target = AdapterTargets::attention},
+                                  {1.0 * model.heads * model.head_dim, 1.0 * model.hidden, Split::inputs},
+                                  biased));
 }
 
 /// A mixer that carries a state from token to token, in chunks that are matmuls inside.
@@ -174,8 +184,8 @@ Needs recur(Part& part, Needs input, const Recurrence& shape) {
   const double convolved = shape.values + 2 * shape.keys;
   const double projected = convolved + shape.values + shape.steps;  // With the gate.
   const double values = layout.tokens() * shape.values / layout.tensor;
-  const Needs in =
-      part.linear({.name = "in", .needs = part.gather(input)}, {hidden, projected, Split::outputs}, false);
+  const Needs in = part.linear({.name = "in", .needs = part.gather(input), .target = AdapterTargets::qkv},
+                               {hidden, projected, Split::outputs}, false);
   const Needs scanned = part.add({.name = "scan",
                                   .needs = swap_heads(part, in, projected / layout.tensor),
                                   .parameters = {.split = shape.taps * convolved + shape.constants},
@@ -184,9 +194,10 @@ Needs recur(Part& part, Needs input, const Recurrence& shape) {
                                   .kernels = part.operators.scan(values),
                                   .kept = {(2 + part.format().bytes) * values},
                                   .kept_alternately = {2 * values}});
-  return part.scatter(
-      part.linear({.name = "out", .needs = swap_heads(part, scanned, shape.values / layout.tensor)},
-                  {shape.values, hidden, Split::inputs}, false));
+  return part.scatter(part.linear({.name = "out",
+                                   .needs = swap_heads(part, scanned, shape.values / layout.tensor),
+                                   .target = AdapterTargets::attention},
+                                  {shape.values, hidden, Split::inputs}, false));
 }
 
 /// Mamba-2 (Dao and Gu, arXiv:2405.21060).

@@ -67,8 +67,13 @@ Needs add_mlp(Part& part, Needs input, double hidden, double width, const Matrix
   const Transformer& model = part.model;
   const StackSpec& stack = part.layout.job.stack;
   const double values = share.tokens * std::ceil(width / share.gpus);
-  const double kept = part.format().bytes + (model.gated && !stack.fused_pointwise ? 2 : 0);
-  const Needs up = part.linear({.name = "up", .needs = input, .redone = model.gated ? 0.5 : 1},
+  const double kept = (part.trains(AdapterTargets::all) ? part.format().bytes : 0) +
+                      (model.gated && !stack.fused_pointwise ? 2 : 0);
+  const Needs up = part.linear({.name = "up",
+                                .needs = input,
+                                .redone = model.gated ? 0.5 : 1,
+                                .target = AdapterTargets::all,
+                                .projections = model.gated ? 2 : 1},
                                {hidden, model.gated ? 2 * width : width, Linear::Split::outputs},
                                biases_mlp(model), share);
   const Needs active = part.add(
@@ -80,8 +85,8 @@ Needs add_mlp(Part& part, Needs input, double hidden, double width, const Matrix
        .modules = share.routed ? bit_of(Module::moe_act) : 0});
   if (share.routed && biases_mlp(model) && !stack.fused_experts)
     part.operations.back().kernels += part.operators.expert_biases(2 * values + share.tokens * hidden);
-  return part.linear({.name = "down", .needs = active, .redone = 0}, {width, hidden, Linear::Split::inputs},
-                     biases_mlp(model), share);
+  return part.linear({.name = "down", .needs = active, .redone = 0, .target = AdapterTargets::all},
+                     {width, hidden, Linear::Split::inputs}, biases_mlp(model), share);
 }
 
 Needs add_experts(Part& part, Needs input) {
@@ -117,7 +122,7 @@ Needs add_experts(Part& part, Needs input) {
   Needs last = part.add({.name = "route",
                          .needs = input,
                          .parameters = parameters_of(router, biases_mlp(model)),
-                         .multiplies = router.weights(),
+                         .multiplies = router.weights() * part.needed_share(),
                          .kernels = part.operators.routing()});
   last = part.add({.name = "dispatch",
                    .needs = project(last, {hidden, width}),
@@ -129,11 +134,12 @@ Needs add_experts(Part& part, Needs input) {
   last = part.add({.name = "permute",
                    .needs = last,
                    .kernels = part.operators.permutation(width),
-                   .kept = {part.format().bytes * visits * width}});
+                   .kept = {part.trains(AdapterTargets::all) ? part.format().bytes * visits * width : 0}});
   last = add_mlp(part, last, width, model.expert_ffn,
                  {layout.expert_tensor, visits, 1.0 * model.experts / layout.expert, {}, true});
   for (Operation& routed : part.since(first_routed)) {
-    routed.parameters = {.experts = routed.parameters.total() * model.experts};
+    routed.parameters = {.experts = routed.parameters.total() * model.experts,
+                         .expert_adapters = routed.parameters.adapters * model.experts};
     routed.multiplies *= model.top_k;
     routed.excess = excess;
     routed.routed = true;

@@ -83,17 +83,38 @@ Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, 
 }
 
 Operator Operators::linear(const Linear& matrix, double tokens, double copies, bool routed) const {
-  return matmuls(matrix, tokens, copies, precision_, routed);
+  Operator product = unless_frozen(matmuls(matrix, tokens, copies, precision_, routed));
+  if (!layout_.job.quantizes_weights()) return product;
+  const double widening = 1 + quantized_weight_size / value_size;
+  return product + pointwise(matrix.weights() * copies, {widening, widening, 2});
+}
+
+Operator Operators::unless_frozen(Operator all) const {
+  if (layout_.job.adapter) all.weights = {};
+  return all;
+}
+
+/// Each one's output is scaled and added to the frozen matrix's, and backward its input's gradient likewise.
+Operator Operators::adapters(const Linear& matrix, int apart, double tokens, double copies) const {
+  const double rank = layout_.job.adapter->rank;
+  const double outputs = matrix.outputs / apart;
+  const Operator one = matmuls({matrix.inputs, rank}, tokens, copies) +
+                       matmuls({rank, outputs}, tokens, copies) +
+                       pointwise(tokens * copies * outputs, stack_.fused_pointwise, {3, 0, 1}, {5, 2, 2}) +
+                       pointwise(tokens * copies * matrix.inputs, {0, 3, 1});
+  return {one.forward * apart, one.backward * apart, one.weights * apart};
 }
 
 Operator Operators::casts(const Linear& matrix, double tokens, double copies, bool routed) const {
   if (!kernels_ || cast_traffic(precision_) == 0) return {};
   const ComputeConstants& constants = kernels_->constants();
+  // Only the weights' gradients need a transposed copy.
+  const double unneeded = layout_.job.adapter ? traits_of(precision_).bytes : 0;
   const Bytes per_value{
-      cast_traffic(precision_) * copies *
+      (cast_traffic(precision_) - unneeded) * copies *
       (traits_of(precision_).block_scaled ? constants.block_cast_traffic : constants.fp8_cast_traffic)};
   // Whole weights are cast once a step. Fused experts cast what lies between their matmuls as they write it.
-  const double weights = layout_.zero() == 3 ? matrix.weights() : 0;
+  const double weights = layout_.zero() == 3 && !layout_.job.adapter ? matrix.weights() : 0;
   const auto cast = [&](double width, bool between) {
     const double values = routed && stack_.fused_experts && between ? 0 : tokens * width;
     return kernels_->streaming(per_value * (values + weights), 2) + launches_for(routed ? copies : 0);
@@ -195,7 +216,7 @@ Operator Operators::expert_biases(double values) const {
 Operator Operators::routing() const {
   const double tokens = std::ceil(layout_.tokens() / layout_.tensor);
   const Linear router{static_cast<double>(model_.hidden), static_cast<double>(model_.experts)};
-  return matmuls(router, tokens) +
+  return unless_frozen(matmuls(router, tokens)) +
          pointwise(tokens * model_.experts, {16, 16, kernels_ ? kernels_->constants().routing_launches : 0});
 }
 
@@ -222,34 +243,37 @@ Operator Operators::embedding() const {
   if (model_.patch_values() > 0) {
     const Operator patches =
         matmuls({model_.patch_values(), static_cast<double>(model_.hidden)}, layout_.tokens());
-    return lookup + Operator{patches.forward, {}, patches.weights};
+    return unless_frozen(lookup + Operator{patches.forward, {}, patches.weights});
   }
   // The table's gradient is dense: it is cleared, and then added to the others.
   const double table = 1.0 * model_.vocab * model_.hidden / layout_.tensor;
   lookup.weights = kernels_->streaming((value_size + layout_.gradient_size()) * 2 * table, 2);
-  return lookup;
+  return unless_frozen(lookup);
 }
 
 Operator Operators::prediction() const {
   const double tokens = layout_.predictions();
   const double unit = stack_.pads_vocabulary ? 128 : 1;
   const double classes = std::ceil(model_.vocab / unit / layout_.tensor) * unit;
-  return matmuls({static_cast<double>(model_.embedding_width), classes}, tokens) +
+  return unless_frozen(matmuls({static_cast<double>(model_.embedding_width), classes}, tokens)) +
          pointwise(tokens * classes * (stack_.splits_loss ? 1 : layout_.tensor),
                    stack_.fused_loss ? Passes{3, 3, 3} : Passes{7, 11, 6});
 }
 
 Kernels Operators::optimizer(Held held) const {
+  held = layout_.trained(held);
   const double shard = layout_.shard_of(held);
   const Bytes gradient = layout_.gradient_size();
   const OptimizerSpec& optimizer = layout_.job.optimizer;
   const Bytes update = optimizer.state_size() * (stack_.fused_optimizer ? 2 : 6) + gradient;
   const Bytes clip_and_copy = gradient * 3 + Bytes{4} + weight_size;
   const double cleared = layout_.zero() >= 2 ? shard : held.total();
-  const double recast = layout_.zero() < 3 ? cast_traffic(precision_) * held.total() : 0;
+  const double recast =
+      layout_.zero() < 3 && !layout_.job.adapter ? cast_traffic(precision_) * held.total() : 0;
   const Kernels streamed =
       kernels_->streaming((update + clip_and_copy) * shard + gradient * cleared + Bytes{recast}, 0);
   if (optimizer.kind == OptimizerKind::adam) return streamed;
+  if (layout_.job.adapter) return streamed + orthogonalising(*kernels_, shard, layout_.job.adapter->rank);
   return streamed + orthogonalising(*kernels_, layout_.shard_of({.dense = held.dense}), model_.hidden) +
          orthogonalising(*kernels_, layout_.shard_of({.experts = held.experts}),
                          std::min(model_.hidden, model_.expert_ffn));

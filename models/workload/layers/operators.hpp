@@ -40,6 +40,8 @@ class Operators {
   /// `copies` like matrices, each applied to `tokens`.
   [[nodiscard]] Operator linear(const Linear& matrix, double tokens, double copies = 1,
                                 bool routed = false) const;
+  /// Beside a frozen linear() that is `apart` matrices side by side.
+  [[nodiscard]] Operator adapters(const Linear& matrix, int apart, double tokens, double copies) const;
   /// The casts that feed a linear() in a format narrower than 16 bits.
   [[nodiscard]] Operator casts(const Linear& matrix, double tokens, double copies = 1,
                                bool routed = false) const;
@@ -72,6 +74,8 @@ class Operators {
  private:
   [[nodiscard]] Operator matmuls(const Linear& matrix, double tokens, double copies = 1,
                                  Precision precision = Precision::bf16, bool routed = false) const;
+  /// Without the weights' gradients, if the model is frozen.
+  [[nodiscard]] Operator unless_frozen(Operator all) const;
   /// What the host spends on each of a grouped kernel's experts.
   [[nodiscard]] Kernels launches_for(double experts) const;
 

@@ -63,8 +63,15 @@ Needs Part::linear(Operation operation, const Linear& matrix, bool biased, std::
                             .kernels = operators.casts(local, rows, share->copies, share->routed)});
   operation.role = Operation::Role::matmul;
   operation.parameters += parameters_of(matrix, biased);
-  operation.multiplies = matrix.weights();
+  operation.multiplies = matrix.weights() * needed_share();
   operation.kernels = operators.linear(local, std::ceil(rows), share->copies, share->routed);
+  if (layout.job.adapter && operation.target && trains(*operation.target)) {
+    const int apart = layout.job.stack.merged_projections ? 1 : operation.projections;
+    operation.parameters.adapters = layout.job.adapter->rank * (apart * matrix.inputs + matrix.outputs);
+    operation.multiplies += operation.parameters.adapters;
+    operation.kernels += operators.adapters(local, apart, std::ceil(rows), share->copies);
+    operation.kept += Bytes{2.0 * apart * layout.job.adapter->rank * share->tokens};
+  }
   if (matrix.split != inputs) operation.kept += Bytes{2 * local.outputs * share->tokens};
   return add(operation);
 }

@@ -54,6 +54,9 @@ struct Operation {
   unsigned modules = 0;
   Bytes kept_if_redone;
   bool routed = false;  // Its sizes follow the routing, so a graph of the layer leaves it out.
+  // Of a matmul: the least targets that give it an adapter, and the matrices that some stacks keep apart.
+  std::optional<AdapterTargets> target;
+  int projections = 1;
 
   [[nodiscard]] bool is_in(std::span<const Module> chosen) const {
     return std::ranges::any_of(chosen, [&](Module one) { return (modules & bit_of(one)) != 0; });
@@ -91,6 +94,12 @@ class Part {
   std::span<Operation> since(std::size_t first) { return std::span(operations).subspan(first); }
   void mark_since(std::size_t first, Module module);
   [[nodiscard]] const NumberFormat& format() const;
+  /// Whether such a matrix, or an adapter beside it, has a gradient, for which its input is kept.
+  [[nodiscard]] bool trains(AdapterTargets target) const {
+    return !layout.job.adapter || layout.job.adapter->targets >= target;
+  }
+  /// The products with a matrix that are needed, out of three.
+  [[nodiscard]] double needed_share() const { return layout.job.adapter ? 2.0 / 3 : 1; }
 
   template <class T>
   [[nodiscard]] T sum(T Operation::* figure) const {

@@ -95,13 +95,19 @@ Part layer_part(const Layout& layout, LayerKind kind, const KernelModel* kernels
   Part part(layout, kernels, kind);
   const Transformer& model = layout.model;
   const double norms = model.spec.norms_per_layer.value_or(2) / 2.0;
-  const double kept =
-      (model.norm == Norm::rms && !layout.job.stack.fused_norms ? 6 : 2) + part.format().bytes;
+  const auto kept_before = [&](AdapterTargets matrix) {
+    return (model.norm == Norm::rms && !layout.job.stack.fused_norms ? 6 : 2) +
+           (part.trains(matrix) ? part.format().bytes : 0);
+  };
   Needs stream = kind.predicts_ahead ? add_look_ahead(part) : 0;
   if (kind.has_mixer)
-    stream = add_residual(part, mixers()[kind.mixer].add_to(part, add_norm(part, stream, norms, kept), kind));
+    stream =
+        add_residual(part, mixers()[kind.mixer].add_to(
+                               part, add_norm(part, stream, norms, kept_before(AdapterTargets::qkv)), kind));
   if (kind.has_mlp)
-    add_residual(part, stream | add_feed_forward(part, add_norm(part, stream, norms, kept), kind));
+    add_residual(
+        part, stream | add_feed_forward(part, add_norm(part, stream, norms, kept_before(AdapterTargets::all)),
+                                        kind));
   replay_from_graph(part, GraphScope::layers);
   return part;
 }
@@ -115,6 +121,7 @@ Part embedding_part(const Layout& layout, const KernelModel* kernels) {
   // An image encoder has the patch matrix and its bias, the class token, and a position table.
   if (model.spec.vision)
     parameters = {.replicated = (model.patch_values() + 2 + model.spec.vision->tokens()) * width};
+  parameters.outside_layers = parameters.split;
   part.scatter(part.add({.name = "embed",
                          .parameters = parameters,
                          .multiplies = model.patch_values() * width + projection_weights(model),
@@ -130,6 +137,7 @@ Part head_part(const Layout& layout, const KernelModel* kernels) {
   Parameters parameters{.replicated = projection_weights(model)};
   // A tied embedding on the same GPU serves as the output matrix.
   if (!model.tied || layout.pipeline > 1) parameters += parameters_of(output, model.spec.vision.has_value());
+  parameters.outside_layers = parameters.split;
   // Each multi-token prediction layer has a loss of its own, whose logits wait for the backward pass.
   const double losses = 1 + model.mtp_layers();
   const Operator one = part.operators.prediction();
@@ -137,7 +145,8 @@ Part head_part(const Layout& layout, const KernelModel* kernels) {
       part.add({.name = "predict",
                 .needs = part.gather(add_norm(part, 0, model.spec.outer_norms.value_or(1), 4)),
                 .parameters = parameters,
-                .multiplies = losses * output.weights() / (model.causal() ? 1 : *layout.job.sequence_length) +
+                .multiplies = losses * part.needed_share() * output.weights() /
+                                  (model.causal() ? 1 : *layout.job.sequence_length) +
                               projection_weights(model),
                 .kernels = {one.forward * losses, one.backward * losses, one.weights * losses},
                 .kept = {2 * (losses - 1) * layout.predictions() * model.vocab / layout.tensor}});

@@ -11,8 +11,12 @@ namespace clustersim {
 namespace {
 
 /// `of(part)` added up over the whole model, which is what one GPU would hold.
-double summed(const Transformer& model, int sequence, auto of) {
-  const JobSpec job{.model = model.spec, .sequence_length = sequence, .global_batch = 1};
+double summed(const Transformer& model, int sequence, auto of, const JobSpec& like = {}) {
+  const JobSpec job{.model = model.spec,
+                    .stack = {.merged_projections = like.stack.merged_projections},
+                    .sequence_length = sequence,
+                    .global_batch = 1,
+                    .adapter = like.adapter};
   Layout alone(job, 1);
   alone.model = model;
   alone.kinds = model.kinds();
@@ -21,12 +25,21 @@ double summed(const Transformer& model, int sequence, auto of) {
   return std::accumulate(layers.begin(), layers.end(), of(embedding_part(alone)) + of(head_part(alone)));
 }
 
+auto multiplies_under(Mask mask) {
+  return [mask](const Part& part) {
+    return part.sum(&Operation::multiplies) + (mask == Mask::square ? part.sum(&Operation::masked) : 0);
+  };
+}
+
 }  // namespace
 
 Parameters& Parameters::operator+=(const Parameters& other) {
   split += other.split;
   replicated += other.replicated;
   experts += other.experts;
+  adapters += other.adapters;
+  expert_adapters += other.expert_adapters;
+  outside_layers += other.outside_layers;
   return *this;
 }
 
@@ -104,10 +117,19 @@ double Transformer::active_parameters() const {
 }
 
 Flops Transformer::training_flops_per_token(int sequence, Mask mask) const {
-  return {6 * summed(*this, sequence, [&](const Part& part) {
-            return part.sum(&Operation::multiplies) +
-                   (mask == Mask::square ? part.sum(&Operation::masked) : 0);
-          })};
+  return {6 * summed(*this, sequence, multiplies_under(mask))};
+}
+
+Flops training_flops_per_token(const JobSpec& job, Mask mask) {
+  return {6 * summed(Transformer(job.model), document_length(job), multiplies_under(mask), job)};
+}
+
+double trained_parameters(const JobSpec& job) {
+  const auto trained = [&](const Part& part) {
+    const Parameters all = part.sum(&Operation::parameters);
+    return job.adapter ? all.adapters + all.expert_adapters : all.total();
+  };
+  return summed(Transformer(job.model), 1, trained, job);
 }
 
 }  // namespace clustersim

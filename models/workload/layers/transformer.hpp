@@ -18,11 +18,15 @@ struct Linear {
   [[nodiscard]] double weights() const { return inputs * outputs; }
 };
 
-/// Trainable values, by how they are spread over GPUs.
+/// A model's values, by how they are spread over GPUs.
 struct Parameters {
   double split = 0;       // Over the tensor group.
   double replicated = 0;  // On each of its GPUs.
   double experts = 0;     // Routed.
+  // Of adapters, which are no part of the model or its total.
+  double adapters = 0;
+  double expert_adapters = 0;
+  double outside_layers = 0;  // Of `split`: the embedding and the head, which stay in 16 bits.
 
   [[nodiscard]] double total() const { return split + replicated + experts; }
   Parameters& operator+=(const Parameters& other);
@@ -42,6 +46,8 @@ struct LayerKind {
 
   auto operator<=>(const LayerKind&) const = default;
 };
+
+struct JobSpec;
 
 /// Which of the attention scores count as work.
 enum class Mask { causal, square };
@@ -98,5 +104,10 @@ struct Transformer {
   [[nodiscard]] Parameters embedding_parameters() const;
   [[nodiscard]] Parameters head_parameters(bool beside_embedding) const;
 };
+
+/// What the job's backward pass needs too: a frozen matrix has no gradient, and so counts 4 times.
+Flops training_flops_per_token(const JobSpec& job, Mask mask);
+/// Its adapters' parameters, or else the model's.
+double trained_parameters(const JobSpec& job);
 
 }  // namespace clustersim

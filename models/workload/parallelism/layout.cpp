@@ -101,7 +101,8 @@ Sharing sharing_of(int holders, int most_shards, int zero) {
 /// then cut at the sequence's.
 int document_length(const JobSpec& job) {
   if (!job.documents) return *job.sequence_length;
-  const auto [mean, spread, packed] = *job.documents;
+  const double mean = job.documents->mean_length;
+  const double spread = job.documents->spread;
   const double most = *job.sequence_length;
   if (spread < 1e-6) return static_cast<int>(std::min(std::round(mean), most));
   const double sigma = std::sqrt(std::log1p(spread * spread));
@@ -163,7 +164,8 @@ int Layout::attended_length() const {
 /// more than one document that fills it, which bounds the variance (Bhatia and Davis, 2000).
 double Layout::attention_excess() const {
   if (!job.documents || !job.documents->packed || !job.flash_attention) return 0;
-  const auto [mean, spread, packed] = *job.documents;
+  const double mean = job.documents->mean_length;
+  const double spread = job.documents->spread;
   const double most = sequence / attended_length() - 1;
   const double variance = std::min((std::pow(1 + spread * spread, 4) - 1) * mean / sequence, most);
   return std::min(std::sqrt(variance / job.micro_batch) * deviations_late(*this), most);
@@ -182,7 +184,9 @@ double Layout::local_kv_heads() const {
 }
 
 Held Layout::held(const Parameters& parameters) const {
-  return {parameters.split / tensor + parameters.replicated, parameters.experts / (expert * expert_tensor)};
+  return {parameters.split / tensor + parameters.replicated, parameters.experts / (expert * expert_tensor),
+          parameters.adapters / tensor, parameters.expert_adapters / (expert * expert_tensor),
+          parameters.outside_layers / tensor};
 }
 
 Held Layout::held_by(const Chunk& chunk) const {

@@ -24,9 +24,15 @@ struct Chunk {
 struct Held {
   double dense = 0;
   double experts = 0;
+  double adapters = 0;  // As in Parameters, like the next two.
+  double expert_adapters = 0;
+  double outside_layers = 0;
 
   [[nodiscard]] double total() const { return dense + experts; }
-  Held& operator+=(Held other) { return *this = {dense + other.dense, experts + other.experts}; }
+  Held& operator+=(Held other) {
+    return *this = {dense + other.dense, experts + other.experts, adapters + other.adapters,
+                    expert_adapters + other.expert_adapters, outside_layers + other.outside_layers};
+  }
 };
 
 /// How GPUs that hold the same parameters divide: into `copies` groups, each sharding its state.
@@ -103,6 +109,10 @@ struct Layout {
   [[nodiscard]] Held held(const Parameters& parameters) const;
   [[nodiscard]] Held held_by(const Chunk& chunk) const;
   [[nodiscard]] Held held_by_stage(int stage) const;
+  /// What has gradients and optimizer state.
+  [[nodiscard]] Held trained(Held held) const {
+    return job.adapter ? Held{held.adapters, held.expert_adapters} : held;
+  }
   /// One GPU's part of what is sharded.
   [[nodiscard]] double shard_of(Held held) const {
     return (held.dense / dense_sharing.shards + held.experts / expert_sharing.shards) /

@@ -48,11 +48,8 @@ void check_chunks(const ParallelismSpec& parallelism, int layers, Problems& prob
 
 void check_experts(const JobSpec& job, const Transformer& model, int gpus, Problems& problems) {
   const ParallelismSpec& parallelism = job.parallelism;
-  if (model.experts == 0) {
-    if (parallelism.expert > 1)
-      add_problem(problems, "job.parallelism.expert", "the model has no experts; use 1");
-    return;
-  }
+  if (model.experts == 0 && parallelism.expert > 1)
+    return add_problem(problems, "job.parallelism.expert", "the model has no experts; use 1");
   check_divides(problems, "expert", parallelism.expert, model.experts, "experts");
   const int splitting = expert_tensor_of(parallelism, gpus);
   if (splitting != 1 && splitting != parallelism.tensor) {

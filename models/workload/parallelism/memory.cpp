@@ -80,7 +80,8 @@ Layout at_its_longest(Layout layout) {
 
 Bytes logits_of(const Layout& layout) {
   const StackSpec& stack = layout.job.stack;
-  const double logits = layout.predictions() * layout.model.vocab / (stack.splits_loss ? layout.tensor : 1);
+  const double logits =
+      layout.predictions() * layout.model.vocab / (stack.splits_loss ? layout.tensor : 1) / stack.loss_chunks;
   // The logits and their gradient, which an unfused loss keeps in fp32. PyTorch's also keeps the
   // log-softmax and its gradient.
   const double peak = (stack.fused_loss ? 4 : 6) + (stack.fp32_logits ? 8 : 0);
@@ -91,22 +92,31 @@ Bytes logits_of(const Layout& layout) {
 
 void add_state(const Layout& layout, int stage, StageMemory& memory) {
   const Held held = layout.held_by_stage(stage);
-  const double shard = layout.shard_of(held);
-  memory.weights = weight_size * (layout.zero() == 3 ? shard : held.total());
-  memory.gradients = layout.gradient_size() * (layout.zero() >= 2 ? shard : held.total());
+  const Held stored = stored_weights(layout, held);
+  const Held trained = layout.trained(held);
+  const double shard = layout.shard_of(trained);
+  memory.weights = weight_size * (layout.zero() == 3 ? layout.shard_of(stored) : stored.total());
+  memory.gradients = layout.gradient_size() * (layout.zero() >= 2 ? shard : trained.total());
   (layout.job.offload.optimizer ? memory.on_host : memory.optimizer) +=
       layout.job.optimizer.state_size() * shard;
   // Each weight is also kept in a narrow format, and transposed, for all the micro-batches.
   const NumberFormat& format = traits_of(layout.job.precision);
   if (format.is_cast() && layout.zero() < 3 && !layout.job.stack.fp8_weights)
     memory.buffers += Bytes{2 * format.bytes * held.total()};
-  if (layout.zero() < 2 || shard == held.total()) return;
+  if (layout.zero() < 2 || layout.shard_of(held) == held.total()) return;
 
-  double unit = layout.held(layout.embedding_parameters).total();
-  for (const Parameters& layer : layout.layer_parameters) unit = std::max(unit, layout.held(layer).total());
-  if (layout.pipeline > 1) unit = held.total() / (layout.zero() == 2 ? layout.virtual_stages() : 1);
-  memory.buffers += layout.gradient_size() * unit;
-  if (layout.zero() == 3) memory.buffers += weight_size * (layout.pipeline > 1 ? held.total() : 2 * unit);
+  double gradients = 0;
+  double weights = 0;
+  const auto unshard = [&](const Parameters& part) {
+    gradients = std::max(gradients, layout.trained(layout.held(part)).total());
+    weights = std::max(weights, stored_weights(layout, layout.held(part)).total());
+  };
+  unshard(layout.embedding_parameters);
+  std::ranges::for_each(layout.layer_parameters, unshard);
+  if (layout.pipeline > 1) gradients = trained.total() / (layout.zero() == 2 ? layout.virtual_stages() : 1);
+  memory.buffers += layout.gradient_size() * gradients;
+  if (layout.zero() == 3)
+    memory.buffers += weight_size * (layout.pipeline > 1 ? stored.total() : 2 * weights);
 }
 
 StageMemory stage_memory(const Layout& layout, int stage, const std::vector<Activations>& layers) {

@@ -25,9 +25,22 @@ std::array<Share, 2> shares_of(const Layout& layout, Held held) {
 
 }  // namespace
 
+Held stored_weights(const Layout& layout, Held held) {
+  const JobSpec& job = layout.job;
+  if (!job.adapter) return held;
+  Bytes each = job.quantizes_weights() ? quantized_weight_size : weight_size;
+  if (const NumberFormat& format = traits_of(job.precision); format.is_cast() && job.stack.fp8_weights)
+    each = {std::lerp(format.bytes, weight_size.si, 1.0 * job.bf16_layers / layout.model.layers)};
+  const double share = each / weight_size;
+  return {std::lerp(held.outside_layers, held.dense, share) + held.adapters,
+          held.experts * share + held.expert_adapters};
+}
+
 Bytes checkpoint_size(const JobSpec& job) {
   if (job.model.state_size || job.model.emulated()) return job.model.state_size.value_or(Bytes{});
-  return (weight_size + job.optimizer.state_size()) * Transformer(job.model).parameters();
+  const Bytes each =
+      job.checkpoint ? Bytes{job.checkpoint->bytes_per_parameter} : weight_size + job.optimizer.state_size();
+  return each * trained_parameters(job);
 }
 
 int gpus_holding_state(const JobSpec& job, int gpus) {
@@ -44,7 +57,7 @@ int gpus_holding_state(const JobSpec& job, int gpus) {
 
 std::vector<Exchange> gradient_reduction(const Layout& layout, Held held) {
   std::vector<Exchange> traffic;
-  for (const Share& share : shares_of(layout, held)) {
+  for (const Share& share : shares_of(layout, layout.trained(held))) {
     const auto [shards, copies] = share.sharing;
     const Bytes size = layout.gradient_size() * share.parameters;
     if (share.parameters == 0 || shards * copies == 1) continue;
@@ -61,11 +74,13 @@ std::vector<Exchange> gradient_reduction(const Layout& layout, Held held) {
 std::vector<Exchange> weight_gathering(const Layout& layout, Held held) {
   // Weights that are only ever read in FP8 are gathered so, if one copy serves for rows and columns.
   const NumberFormat& format = traits_of(layout.job.precision);
-  const bool narrow = format.is_cast() && !format.block_scaled && layout.job.stack.fp8_weights;
+  const bool narrow =
+      format.is_cast() && !format.block_scaled && layout.job.stack.fp8_weights && !layout.job.adapter;
   const double wide_share = narrow ? 1.0 * layout.job.bf16_layers / layout.model.layers : 1;
   const Bytes size{std::lerp(format.bytes, weight_size.si, wide_share)};
   std::vector<Exchange> traffic;
-  for (const Share& share : shares_of(layout, held)) {
+  for (const Share& share :
+       shares_of(layout, layout.zero() == 3 ? stored_weights(layout, held) : layout.trained(held))) {
     if (share.parameters == 0 || share.sharing.shards == 1) continue;
     traffic.push_back({share.shards, CollectiveOp::all_gather, size * share.parameters});
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "sim/components/cluster/node_plan.hpp"
+
 namespace clustersim {
 
 void Scheduler::submit(Ticket ticket) {
@@ -38,7 +40,12 @@ SchedulerDecision Scheduler::decide(Ticks now, int free) {
   while (!queue_.empty() && queue_.begin()->nodes <= free) start(queue_.begin(), now, free, decision);
   if (queue_.empty()) return decision;
   if (spec_.preemption) decision.victims = make_way(*queue_.begin(), now, free);
-  if (spec_.backfill && decision.victims.empty() && free > 0) backfill(now, free, decision);
+  if (!spec_.backfill || !decision.victims.empty() || free <= 0) return decision;
+  if (spec_.backfill_policy == BackfillPolicy::slurm) {
+    backfill_as_slurm(now, free, decision);
+  } else {
+    backfill(now, free, decision);
+  }
   return decision;
 }
 
@@ -95,6 +102,24 @@ void Scheduler::backfill(Ticks now, int free, SchedulerDecision& decision) {
     }
     if (!in_time) left_over -= ticket->nodes;
     ticket = start(ticket, now, free, decision);
+  }
+}
+
+/// Slurm's sched/backfill (https://slurm.schedmd.com/sched_config.html): each waiting job in turn is given
+/// the earliest time at which it fits around those before it, and starts if that is now.
+void Scheduler::backfill_as_slurm(Ticks now, int free, SchedulerDecision& decision) {
+  std::vector<Queue::iterator> tickets;
+  for (auto ticket = queue_.begin(); ticket != queue_.end() && std::ssize(tickets) <= spec_.backfill_depth;)
+    tickets.push_back(ticket++);
+  // Reservations only take nodes away, so the plan can stop at the last job that could still start.
+  while (!tickets.empty() && tickets.back()->nodes > free) tickets.pop_back();
+  if (tickets.empty()) return;
+  NodePlan plan(now, free, {&ends_, &nodes_back_});
+  for (std::size_t next = 0; next < tickets.size(); ++next) {
+    if (plan.reserve(tickets[next]->nodes, tickets[next]->estimate))
+      start(tickets[next], now, free, decision);
+    while (tickets.size() > next + 1 && !plan.fits_now(tickets.back()->nodes, tickets.back()->estimate))
+      tickets.pop_back();
   }
 }
 

@@ -61,6 +61,7 @@ class Scheduler {
   void set_end(Holder& holder, Ticks until);
   std::vector<JobId> make_way(const Ticket& first, Ticks now, int free);
   void backfill(Ticks now, int free, SchedulerDecision& decision);
+  void backfill_as_slurm(Ticks now, int free, SchedulerDecision& decision);
 
   SchedulerSpec spec_;
   Queue queue_;

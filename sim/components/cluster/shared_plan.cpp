@@ -20,7 +20,7 @@ JobSpec spec_of(const Submission& job) {
 
 SharedPlan::SharedPlan(const SharedInputs& inputs)
     : SharedInputs(inputs),
-      scheduler(shared.scheduler.value_or(SchedulerSpec{})),
+      scheduler(shared.scheduling()),
       tiers(common_tiers(cluster, given_tiers)),
       faults(reliability, cluster),
       job_reliability(reliability),

@@ -101,7 +101,7 @@ class Compiler {
     const Bytes full = layout_.bucket_size();
     std::vector<Bucket> buckets;
     const auto add = [&](const PartWork& part, const Parameters& parameters, bool regathered) {
-      if (buckets.empty() || layout_.gradient_size() * buckets.back().held.total() >= full)
+      if (buckets.empty() || layout_.gradient_size() * layout_.trained(buckets.back().held).total() >= full)
         buckets.emplace_back();
       buckets.back().add(part, layout_.held(parameters));
       buckets.back().regathered = regathered;
@@ -140,9 +140,10 @@ class Compiler {
     if (!stack_.overlap_gradients && !layout_.reduces_every_pass())
       post_all(block, gradient_reduction(layout_, held), false);
     if (layout_.two_way()) {
-      const Bytes shards = layout_.gradient_size() * layout_.shard_of(held) * (layout_.zero() > 0 ? 2 : 1);
+      const Bytes shards =
+          layout_.gradient_size() * layout_.shard_of(layout_.trained(held)) * (layout_.zero() > 0 ? 2 : 1);
       block.post(Stream::state, {Peers::mirror_stage, CollectiveOp::all_reduce, shards}, false);
-    } else if (layout_.model.tied && layout_.pipeline > 1 &&
+    } else if (layout_.model.tied && !layout_.job.adapter && layout_.pipeline > 1 &&
                (stage_ == 0 || stage_ == layout_.pipeline - 1)) {
       const Bytes table =
           layout_.gradient_size() * layout_.model.vocab * layout_.model.hidden / layout_.tensor;
@@ -152,7 +153,8 @@ class Compiler {
     const auto move_state = [&](Peers way) {
       if (!layout_.job.offload.optimizer) return;
       block.post(Stream::host,
-                 {way, CollectiveOp::send, layout_.job.optimizer.state_size() * layout_.shard_of(held)},
+                 {way, CollectiveOp::send,
+                  layout_.job.optimizer.state_size() * layout_.shard_of(layout_.trained(held))},
                  false);
       block.wait(Stream::host, Cause::optimizer);
     };
@@ -281,7 +283,7 @@ class Compiler {
       Work work = bucket.work_of(pass);
       if (fetched) {
         block.wait(Stream::state, Cause::data_parallel_comm, posted_since);
-        work.add(model_.operators().copy(weight_size * bucket.held.total()));
+        work.add(model_.operators().copy(weight_size * stored_weights(layout_, bucket.held).total()));
       } else if (gathers && !fetches) {
         block.add({.kind = Op::Kind::wait_first,
                    .cause = Cause::data_parallel_comm,
@@ -292,7 +294,7 @@ class Compiler {
       const std::vector<Exchange> reduction =
           reduces ? gradient_reduction(layout_, bucket.held) : std::vector<Exchange>{};
       if (!reduction.empty() && layout_.zero() >= 2)
-        work.add(model_.operators().copy(layout_.gradient_size() * bucket.held.total()));
+        work.add(model_.operators().copy(layout_.gradient_size() * layout_.trained(bucket.held).total()));
       block.run(work);
       posted_since = post_all(block, reduction, stack_.overlap_gradients);
       if (!stack_.overlap_gradients && posted_since > 0) block.wait(Stream::state, Cause::data_parallel_comm);

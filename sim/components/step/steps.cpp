@@ -14,9 +14,7 @@ ModelFigures figures_of(const Layout& layout, const ClusterSpec& cluster, const 
   const JobSpec& job = layout.job;
   const GpuSpec& gpu = cluster.node.gpu;
   const auto per_gpu = [&](Flops flops) { return flops / layout.gpus / step.timing.time; };
-  const auto needed = [&](Mask mask) {
-    return layout.model.training_flops_per_token(document_length(job), mask) * *job.tokens_per_step();
-  };
+  const auto needed = [&](Mask mask) { return training_flops_per_token(job, mask) * *job.tokens_per_step(); };
   const FlopRate peak = traits_of(job.precision).peak(gpu);
   const FlopRate rate = per_gpu(needed(Mask::causal));
   return {.parameters = layout.model.parameters(),

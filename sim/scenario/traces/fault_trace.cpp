@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "models/fields/fields.hpp"
 #include "models/reliability/fault_model.hpp"
@@ -32,6 +33,26 @@ Scalar cell_value(const CsvTable& table, const CsvRow& row, const std::string& n
   return column.unit.empty() ? Scalar(number) : Scalar(fmt::format("{} {}", number, column.unit));
 }
 
+/// One that looks like a slip for a field that the table lacks is refused, or that field would be lost.
+std::vector<std::string> other_columns(const CsvTable& table, const std::map<std::string, Column>& columns) {
+  std::set<std::size_t> given;
+  for (const auto& [name, column] : columns) {
+    if (table.has(name)) given.insert(column.member);
+  }
+  std::vector<std::string_view> lacking;
+  for (const auto& [name, column] : columns) {
+    if (!given.contains(column.member)) lacking.emplace_back(name);
+  }
+  std::vector<std::string> others;
+  for (const std::string& name : table.columns) {
+    if (name.empty() || name == "note" || columns.contains(name)) continue;
+    if (const std::string hint = suggestion(name, lacking); hint.ends_with('?'))
+      throw InputError({{name, "is not a column of a fault trace; " + hint, table.file}});
+    others.push_back(name);
+  }
+  return others;
+}
+
 }  // namespace
 
 Problems event_problems(const FaultEvent& event, int nodes) {
@@ -48,21 +69,15 @@ Problems event_problems(const FaultEvent& event, int nodes) {
   return problems;
 }
 
-std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::string& file, int nodes) {
+std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::string& file, int nodes,
+                                          std::vector<std::string>* others) {
   FaultEvent event;
   const std::vector<Member> members = slot_of(event)->members();
   const std::map<std::string, Column> columns = known_columns(members);
   const auto names = mapped(columns, [](const auto& column) { return column.first; });
   const CsvTable table = parse_csv(text, file, names);
-  for (const std::string& name : table.columns) {
-    if (name.empty() || name == "note" || columns.contains(name)) continue;
-    const std::vector<std::string_view> known(names.begin(), names.end());
-    throw InputError(
-        {{name,
-          R"(is not a column of a fault trace (free text goes under "note"); )" + suggestion(name, known),
-          table.file}});
-  }
-
+  const std::vector<std::string> unread = other_columns(table, columns);
+  if (others) append(*others, unread);
   std::vector<FaultEvent> events;
   ProblemCollector problems;
   for (const CsvRow& row : table.rows) {

@@ -19,10 +19,11 @@ JobTraceFormat trace_format_of(std::string_view text) {
   return line.starts_with(';') || numbers ? JobTraceFormat::swf : JobTraceFormat::sacct;
 }
 
-JobLog read_log(const JobTraceSpec& trace, const std::string& file, const InputFiles& files) {
+JobLog read_log(JobTraceSpec& trace, const std::string& file, const InputFiles& files) {
   const std::string text = files.read(trace.file.path);
   if (trimmed(text).empty()) refuse_file(file, "is empty; give the output of sacct, or an SWF log");
-  if (trace.format.value_or(trace_format_of(text)) == JobTraceFormat::sacct) return parse_sacct(text, file);
+  if (!trace.format) trace.format = trace_format_of(text);
+  if (trace.format == JobTraceFormat::sacct) return parse_sacct(text, file);
   if (!trace.gpus_per_processor) {
     throw InputError("trace.gpus_per_processor",
                      "is missing; an SWF log counts processors, so say how many GPUs one stands for");

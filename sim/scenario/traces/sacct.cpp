@@ -115,10 +115,8 @@ class SacctTable {
     line_ = number;
     split(line);
     std::string id(text("jobid").empty() ? text("jobidraw") : text("jobid"));
-    // A step follows its job, and repeats its resources. With no job before it, 101.0 is a spreadsheet's 101.
-    const bool first = ids_.insert(id.substr(0, id.find('.'))).second;
-    if (first && delimiter_ != '|' && id.ends_with(".0")) id.resize(id.size() - 2);
-    if (id.find('.') != std::string::npos) return;
+    if (is_step(id)) return;
+    id = id.substr(0, id.find('.'));
     const std::optional<double> start = read("start", moment_in);
     const std::optional<double> duration = duration_of(start);
     if (!(duration > 0.0) || (has("start") && !start)) {
@@ -154,6 +152,16 @@ class SacctTable {
     if (!found) refuse_file(file_, "has no column {}; {}", column, sacct_command);
   }
 
+  /// A step follows its job, repeats its resources, and has no limit. Otherwise 101.0 is job 101, as pandas
+  /// and spreadsheets write it.
+  bool is_step(const std::string& id) {
+    const bool lacks_limit = (has("timelimit") || has("timelimitraw")) && text("timelimit").empty() &&
+                             text("timelimitraw").empty();
+    const bool is_float = id.ends_with(".0") && !(lacks_limit && delimiter_ == '|');
+    const bool floats = written_as_float_.try_emplace(id.substr(0, id.find('.')), is_float).first->second;
+    return id.find('.') != std::string::npos && !(floats && is_float);
+  }
+
   void split(std::string_view line) {
     cells_ = cells_of(line, delimiter_);
     if (cells_.size() > width_ && has("jobname")) {  // The name holds the delimiter.
@@ -174,9 +182,8 @@ class SacctTable {
   [[nodiscard]] std::optional<double> read(std::string_view column, Parse parse) const {
     if (says_nothing(text(column))) return std::nullopt;
     try {
-      const std::size_t point = text(column).rfind('.');
-      if (delimiter_ == ';' && point != std::string_view::npos && text(column).size() - point == 4 &&
-          plain_number(text(column)))
+      // sacct writes no fractions, so 7.200 may well be 7,200.
+      if (plain_number(text(column)) && grouped_number(text(column), ',') > plain_number(text(column)))
         throw BadValue("a whole number, with nothing between its thousands");
       return parse(text(column));
     } catch (const BadValue& expected) {
@@ -208,7 +215,7 @@ class SacctTable {
   std::size_t width_ = 0;
   std::vector<std::string> cells_;
   int line_ = 0;
-  std::set<std::string> ids_;
+  std::map<std::string, bool> written_as_float_;                // By job.
   std::map<std::string, std::map<double, std::size_t>> stays_;  // By job and start, its place in the log.
 };
 

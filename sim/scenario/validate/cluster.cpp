@@ -144,6 +144,13 @@ void validate_faults(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
 
 void note_assumptions(Scenario& scenario) {
   const ClusterSpec& cluster = scenario.cluster;
+  const int in_a_rack = cluster.gpus_per_domain() + cluster.nvlink.spares_per_domain * cluster.node.gpus;
+  if (const std::optional<int> holds = cluster.node.gpu.rack_gpus; holds && in_a_rack > *holds) {
+    add_text(
+        scenario.warnings,
+        "cluster.nvlink: the domain and its spares come to {} GPUs, but a rack holds {}; lower one of them.",
+        in_a_rack, *holds);
+  }
   if (cluster.domains() == 1) return;
   if (cluster.node.gpu.superchip && !cluster.nvlink.domain) {
     scenario.warnings.emplace_back(

@@ -84,6 +84,7 @@ void check_emulated(const Scenario& scenario, Problems& problems) {
                                    {"recompute_modules", !job.recompute_modules.empty()},
                                    {"recompute_layers", job.recompute_layers.has_value()},
                                    {"expert_routing", job.expert_routing != ExpertRouting::learned},
+                                   {"adapter", job.adapter.has_value()},
                                    {"bf16_layers", job.bf16_layers > 0}}) {
     if (given)
       add_problem(problems, fmt::format("job.{}", key),

@@ -4,6 +4,7 @@
 #include "models/reliability/run_span.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/parallelism/model_state.hpp"
 #include "sim/scenario/traces/traces.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
@@ -20,9 +21,9 @@ void validate_amount(const TargetSpec& amount, const std::string& path, const Jo
     add_problem(problems, path + ".tokens",
                 "needs job.sequence_length; give that, or count steps or samples");
   }
-  if (amount.epochs && !(job.data && job.data->size)) {
+  if (amount.epochs && !job.samples_per_epoch()) {
     add_problem(problems, path + ".epochs",
-                "needs job.data.size; give that, or count steps, samples or tokens");
+                "needs job.data.size or job.documents.count; give one, or count steps, samples or tokens");
   }
 }
 
@@ -52,7 +53,10 @@ void validate_target(Scenario& scenario, Problems& problems) {
 
 void validate_checkpoint(Scenario& scenario, Problems& problems) {
   const JobSpec& job = *scenario.job;
-  const CheckpointSpec& checkpoint = *job.checkpoint;
+  CheckpointSpec& checkpoint = *scenario.job->checkpoint;
+  if (!checkpoint.stated_bytes_per_parameter)
+    checkpoint.stated_bytes_per_parameter = (weight_size + job.optimizer.state_size()).si;
+  checkpoint.bytes_per_parameter = *checkpoint.stated_bytes_per_parameter;
   const TierSpec* first = named_tier(scenario.storage, checkpoint.to, "job.checkpoint.to", problems);
   if (checkpoint.drain_to) {
     const TierSpec* second =
@@ -82,7 +86,9 @@ void validate_checkpoint(Scenario& scenario, Problems& problems) {
   }
 }
 
-void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems, const InputFiles& files) {
+void read_script(Scenario& scenario, Problems& problems, const InputFiles& files) {
+  ReliabilitySpec& reliability = *scenario.reliability;
+  const int nodes = scenario.cluster.nodes;
   for (std::size_t index = 0; index < reliability.events.size(); ++index) {
     for (const Problem& problem : event_problems(reliability.events[index], nodes)) {
       problems.push_back({fmt::format("reliability.events.{}.{}", index, problem.path), problem.message});
@@ -92,8 +98,11 @@ void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems, co
   if (reliability.trace) {
     try {
       const std::string& path = reliability.trace->path;
-      const std::vector<FaultEvent> rows = parse_fault_trace(files.read(path), path, nodes);
-      append(reliability.script, rows);
+      std::vector<std::string> others;
+      append(reliability.script, parse_fault_trace(files.read(path), path, nodes, &others));
+      if (!others.empty())
+        add_text(scenario.assumptions, "reliability.trace: these columns are not read: {:.200}.",
+                 joined_by(others, ", "));
     } catch (const InputError& error) {
       append(problems, error.problems);
     }
@@ -103,7 +112,7 @@ void read_script(ReliabilitySpec& reliability, int nodes, Problems& problems, co
 
 void validate_reliability(Scenario& scenario, Problems& problems, const InputFiles& files) {
   ReliabilitySpec& reliability = *scenario.reliability;
-  read_script(reliability, scenario.cluster.nodes, problems, files);
+  read_script(scenario, problems, files);
   if (!reliability.bursts &&
       std::ranges::count(reliability.script, FaultKind::burst, &FaultEvent::kind) > 0) {
     problems.push_back({"reliability.bursts",

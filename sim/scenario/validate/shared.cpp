@@ -169,7 +169,7 @@ const char* jobs_section(const SharedSpec& shared) {
 
 void validate_setting(const Scenario& scenario, Problems& problems) {
   const ClusterSpec& cluster = scenario.cluster;
-  const SchedulerSpec scheduler = scenario.shared.scheduler.value_or(SchedulerSpec{});
+  const SchedulerSpec scheduler = scenario.shared.scheduling();
   if (scenario.job) {
     add_problem(problems, "job",
                 "is given beside jobs, arrivals or a trace; move it into jobs, or set it to null");
@@ -249,9 +249,10 @@ void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& f
                 with_commas(jobs), with_commas(most_jobs));
   }
   if (!shared.scheduler) {
-    scenario.assumptions.emplace_back(
-        "No scheduler: by priority and then in order, with backfill, topology-aware placement and no "
-        "preemption.");
+    add_text(scenario.assumptions,
+             "No scheduler: by priority and then in order, with {}backfill, topology-aware placement and no "
+             "preemption.",
+             shared.scheduling().backfill_policy == BackfillPolicy::slurm ? "Slurm's " : "");
   }
   if (!scenario.reliability)
     scenario.assumptions.emplace_back("No reliability: nothing fails or turns slow.");

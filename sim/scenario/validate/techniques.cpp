@@ -24,6 +24,8 @@ void refuse_impossible(const JobSpec& job, const NodeSpec& node, const FieldProb
     refuse("parallelism.expert_tensor", "stands in place of split_experts; remove one of them");
   if (job.optimizer.moment_bytes == 3)
     refuse("optimizer.moment_bytes", "no format has 3 bytes; use 1, 2 or 4");
+  if (job.quantizes_weights() && traits_of(job.precision).is_cast())
+    refuse("precision", "QLoRA widens its weights to 16 bits to multiply; use bf16, or adapter.kind lora");
   if (job.documents && job.model.vision) refuse("documents", "an image encoder reads none; remove it");
   if (job.pads_documents() && job.documents->mean_length > *job.sequence_length)
     refuse("documents.mean_length",
@@ -84,6 +86,9 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
        "every score is computed without flash_attention, though fewer count towards MFU");
   moot(job.documents && !job.pads_documents() && document_length(job) == *job.sequence_length, "documents",
        "one fills a sequence");
+  const bool in_epochs = job.target.epochs || (job.completed && job.completed->epochs);
+  moot(job.documents && job.documents->count && (!in_epochs || (job.data && job.data->size)),
+       "documents.count", in_epochs ? "job.data.size sets the epoch" : "the target is not in epochs");
   if (job.recompute == Recompute::selective && !job.recompute_modules.empty())
     warn_of_absent_modules(layout, warnings);
 }

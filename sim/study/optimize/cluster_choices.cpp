@@ -35,8 +35,7 @@ std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) 
   if (!tokens || job.completed) return std::nullopt;
   const NodeSpec& node = scenario.cluster.node;
   const FlopRate peak = traits_of(job.precision).peak(node.gpu);
-  return Transformer(job.model).training_flops_per_token(document_length(job), Mask::causal) * *tokens /
-         (peak * node.gpus * deadline);
+  return training_flops_per_token(job, Mask::causal) * *tokens / (peak * node.gpus * deadline);
 }
 
 /// Four counts an octave, in whole NVLink domains. A batch is usually a power of two, so any odd factor of
