@@ -6,11 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "models/fields/codec.hpp"
+#include "models/fields/fields.hpp"
 #include "models/units/lists.hpp"
 #include "sim/import/usual_parts.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 #include "sim/study/init/starting_scenario.hpp"
 
@@ -33,7 +35,7 @@ std::string model_value(const std::string& text, const InputFiles& files) {
   if (text.ends_with(".json") || model_config_path(text, files) != text) {
     return Json{{"huggingface", as_utf8(text)}}.dump();
   }
-  return preset_name("model", text.substr(text.rfind('/') + 1));  // As in meta-llama/Llama-3.1-70B.
+  return preset_name("model", text);
 }
 
 std::string token_count(const std::string& text) {
@@ -47,7 +49,18 @@ std::string dollars(const std::string& text) {
   return fmt::to_string(*price);
 }
 
-std::string gpu_value(const std::string& text) { return preset_name("gpu", text); }
+/// A file's fields are written out, so that a scenario that `init` makes of them stands alone.
+std::string gpu_value(const std::string& text, const InputFiles& files) {
+  if (!text.ends_with(".json")) return preset_name("gpu", text);
+  Json gpu = parse_json(files.read(text), shown_path(text));
+  if (gpu.contains("gpu")) gpu = Json(gpu["gpu"]);
+  GpuSpec spec;
+  Problems problems;
+  read_spec(gpu, *slot_of(spec), "", problems, files);
+  for (Problem& problem : problems) problem.file = shown_path(text);
+  if (!problems.empty()) throw InputError(std::move(problems));
+  return dumped(gpu);
+}
 
 std::string precision_value(const std::string& text) {
   return std::string(name_of(Codec<Precision>::read(text, {})));
@@ -61,8 +74,8 @@ std::string alone(const std::string& text, const InputFiles& /*files*/) {
 constexpr auto all_flags = std::to_array<JobFlag>({
     {"--model", "NAME", "A preset, or a Hugging Face config.json", &JobFlags::model, "job.model",
      model_value},
-    {"--gpu", "NAME", "A preset, in its reference server", &JobFlags::gpu, "cluster.node.gpu",
-     alone<gpu_value>},
+    {"--gpu", "NAME", "A preset, in its reference server, or a .json file of a GPU's fields", &JobFlags::gpu,
+     "cluster.node.gpu", gpu_value},
     {"--gpus", "N", "GPUs that train", &JobFlags::gpus, nullptr, alone<whole_count>},
     {"--nodes", "N", "In place of --gpus", &JobFlags::nodes, "cluster.nodes", alone<whole_count>},
     {"--tokens", "COUNT", "To train on, such as 2T", &JobFlags::tokens, "job.target.tokens",
@@ -118,6 +131,8 @@ Sets sets_of(const JobFlags& job, const InputFiles& files) {
   for (const JobFlag& flag : all_flags) {
     const auto read = [&] {
       const std::string value = flag.value(*(job.*flag.member), files);
+      // An object would be merged over the GPU that a file has.
+      if (flag.member == &JobFlags::gpu && value.starts_with('{')) add_text(sets, "{}=null", flag.path);
       if (flag.path) add_text(sets, "{}={}", flag.path, value);
     };
     if (job.*flag.member) problems.attempt(read, {flag.name});

@@ -4,6 +4,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "sim/api/job_flags.hpp"
+#include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/simulation/step_library.hpp"
@@ -80,7 +81,11 @@ Comparison compare(const CompareRequest& request, const Context& context) {
 Sweep sweep(const SweepRequest& request, const Context& context) {
   if (request.vary.empty()) throw InputError("--vary", "is missing; give PATH=V1,V2");
   const SweepPlan plan{parse_axes(request.vary), request.by};
-  return sweep(source_of(request.scenario, context), plan, runner_of(context));
+  StudyRunner runner = runner_of(context);
+  runner.storage_json = [](const Scenario& scenario) {
+    return storage_load_json(run_storage_load(scenario));
+  };
+  return sweep(source_of(request.scenario, context), plan, runner);
 }
 
 Check check(const CheckRequest& request, const Context& context) {

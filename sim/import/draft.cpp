@@ -67,6 +67,28 @@ void Draft::mark_assumed(const std::string& path, const std::string& why) {
 
 void Draft::merge(const Json& scenario) { merge_over(read_, scenario); }
 
+void Draft::name_stack(const std::string& preset) {
+  set("job.stack.preset", preset);
+  if (read_.contains("assumed") && read_["assumed"].is_object()) read_["assumed"].erase("job.stack");
+  note(ImportNote::Kind::read, fmt::format("the stack is {}", preset));
+}
+
+void Draft::imply_stack(const std::string& preset, const std::string& why) {
+  if (!implied_stack_ || implied_stack_->first != "pytorch-compile") implied_stack_ = {preset, why};
+}
+
+void Draft::settle_stack() {
+  const Json all = scenario();
+  const Json* stack = find_path(all, "job.stack");
+  if (!implied_stack_ ||
+      (stack && (!stack->is_object() || stack->contains("preset") || stack->contains("tuned_matmuls"))))
+    return;
+  const auto& [preset, why] = *implied_stack_;
+  set("job.stack.preset", preset);
+  mark_assumed("job.stack", fmt::format("{}, since {}", preset, why));
+  note(ImportNote::Kind::assumed, fmt::format("job.stack = {}: {}", preset, why));
+}
+
 const Json* Draft::find(const std::string& path) const {
   const Json* pinned = find_path(pinned_, path);
   return pinned ? pinned : find_path(read_, path);
@@ -144,8 +166,11 @@ std::optional<std::string> gpu_preset_for(std::string_view name) {
   const std::string folded = folded_name(name);
   const auto has = [&](std::string_view part) { return folded.find(part) != folded.npos; };
   if (has("l40s")) return "l40s";
-  if (has("pcie") || has("nvl") || has("gh200") || has("96gb") || has("94gb")) return std::nullopt;
-  for (const char* plain : {"gb300", "gb200", "b200", "mi300x"}) {
+  if (has("pcie") || has("nvl") || has("94gb")) return std::nullopt;
+  if (has("gh200")) return has("144g") ? std::nullopt : std::optional("gh200");
+  if (has("96gb")) return std::nullopt;
+  if (folded.ends_with("h20")) return "h20";
+  for (const char* plain : {"gb300", "gb200", "b200", "b300", "mi300x", "mi325x", "mi350x", "mi355x"}) {
     if (has(plain)) return plain;
   }
   for (const char* hopper : {"h100", "h200", "h800"}) {

@@ -35,6 +35,11 @@ class Draft {
   void assume_fields(const std::string& path, const Json& fields, const std::string& why);
   void mark_assumed(const std::string& path, const std::string& why);
   void merge(const Json& scenario);
+  /// The preset of the software that a file is for.
+  void name_stack(const std::string& preset);
+  /// The same where the file only suggests it: it is assumed in the end, if nothing names another.
+  void imply_stack(const std::string& preset, const std::string& why);
+  void settle_stack();
 
   [[nodiscard]] const Json* find(const std::string& path) const;
   [[nodiscard]] std::optional<double> number(const std::string& path) const;
@@ -67,8 +72,12 @@ class Draft {
   std::optional<double> micro_batches;
   double sharded_copies = 1;
   bool gpus_pinned = false;
-  /// torchtitan's `--section.key value` options, from a launch script to the TOML file that it overrides.
+  /// What a launch script sets on a trainer's command line, for the config file that it overrides.
   std::map<std::string, std::string> toml_overrides;
+  enum class Trainer { torchtitan, nemo, huggingface };
+  std::optional<Trainer> launched;  // Until its config is read.
+  bool takes_a_node = false;        // The trainer uses whatever GPUs it finds.
+  bool shards_within_node = false;
 
  private:
   Json pinned_;
@@ -77,6 +86,7 @@ class Draft {
   std::string file_;
   ProblemCollector objections_;
   std::map<std::string, std::string> givers_;  // The file, by path.
+  std::optional<std::pair<std::string, std::string>> implied_stack_;
 };
 
 /// The catalog's GPU that a driver or a scheduler means by a name such as "NVIDIA H100 80GB HBM3". None for

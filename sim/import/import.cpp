@@ -10,7 +10,7 @@
 #include "models/units/readable.hpp"
 #include "models/workload/layers/transformer.hpp"
 #include "sim/import/models/huggingface.hpp"
-#include "sim/import/readers.hpp"
+#include "sim/import/trainers/trainers.hpp"
 #include "sim/import/usual_parts.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
@@ -26,6 +26,8 @@ enum class Format {
   huggingface,
   deepspeed,
   script,
+  accelerate,
+  trainer_config,
   torchtitan,
   topology_conf,
   topology_yaml,
@@ -42,6 +44,8 @@ Format json_format(const InputFile& file) {
   const auto has_any = [&](std::initializer_list<const char*> keys) {
     return std::ranges::any_of(keys, [&](const char* key) { return json.contains(key); });
   };
+  if (has_any({"model_name_or_path", "base_model"})) return Format::trainer_config;
+  if (has_any({"log_history", "train_runtime"})) return Format::training_log;
   if (has_any({"model_type", "architectures"})) return Format::huggingface;
   if (has_any({"cluster", "job", "extends"})) return Format::scenario;
   if (has_any({"zero_optimization", "train_batch_size", "train_micro_batch_size_per_gpu", "bf16", "fp16"})) {
@@ -67,26 +71,34 @@ Format format_of(const InputFile& file) {
       });
     });
   };
-  if (!code.empty() && (code.front().starts_with('{') || code.front().starts_with("/*")))
+  if (!code.empty() &&
+      ((code.front().starts_with('{') && !code.front().starts_with("{'")) || code.front().starts_with("/*")))
     return json_format(file);
   const auto logs_a_rate = [](std::string_view line) {
     return holds_any(line, {"step:"}) && holds_any(line, {"mfu"}) && holds_any(line, {"tps:", "wps:"});
   };
-  if (holds_any(text, {"elapsed time per iteration", "CurrSamplesPerSec"}) ||
+  if (holds_any(text, {"elapsed time per iteration", "CurrSamplesPerSec", "train_step_timing in s",
+                       "train_steps_per_second", "{'loss':", "* Running training *"}) ||
       std::ranges::any_of(code, logs_a_rate))
     return Format::training_log;
   if (holds_any(text, {"busbw"})) return Format::nccl_log;
   if (any_begins({"switchname", "blockname", "ringname"})) return Format::topology_conf;
   if (any_begins({"- topology:", "topology:"})) return Format::topology_yaml;
   if (any_begins({"[model]", "[training]", "[parallelism]"})) return Format::torchtitan;
-  if (holds_any(text,
-                {"#SBATCH", "--num-layers", "--tensor-model-parallel-size", "--hidden-size", "torchrun"}))
+  if (any_begins({"distributed_type:", "compute_environment:"})) return Format::accelerate;
+  if (any_begins({"model_args:", "language_model:", "trainer:", "model:", "train:", "base_model:",
+                  "model_name_or_path:"}))
+    return Format::trainer_config;
+  if (holds_any(text, {"#SBATCH", "sbatch ", "--num-layers", "--tensor-model-parallel-size", "--hidden-size",
+                       "torchrun", "run_train.sh", "accelerate launch", "--model_name_or_path",
+                       "llamafactory-cli", "axolotl train", ".global_batch_size="}))
     return Format::script;
-  refuse_file(
-      shown_path(file.path),
-      "is not recognised; import reads a Hugging Face config.json, a Megatron-LM launch script, a torchtitan "
-      "TOML file, a DeepSpeed config, Slurm's topology.conf or topology.yaml, nccl-tests output, a training "
-      "log, or a scenario to build on");
+  refuse_file(shown_path(file.path),
+              "is not recognised; import reads a Hugging Face config.json, a launch script, a config of "
+              "Megatron-LM, NeMo, Megatron-Bridge, torchtitan, "
+              "DeepSpeed, accelerate, Axolotl, LLaMA-Factory or TRL, Slurm's topology.conf or topology.yaml, "
+              "nccl-tests output, a training "
+              "log, or a scenario to build on");
 }
 
 void read_model_config(std::string_view text, Draft& draft) {
@@ -114,12 +126,35 @@ void read_file(const InputFile& file, Format format, const ImportOptions& option
     case Format::huggingface: return read_model_config(file.text, draft);
     case Format::deepspeed: return read_deepspeed(parse_json(file.text, draft.file()), draft, file.text);
     case Format::script: return read_launch_script(file.text, options, draft);
+    case Format::accelerate:
+    case Format::trainer_config: return read_trainer_config(file.text, options, draft);
     case Format::torchtitan: return read_torchtitan(file.text, draft);
     case Format::topology_conf: return read_topology_conf(file.text, draft);
     case Format::topology_yaml: return read_topology_yaml(file.text, draft);
     case Format::training_log: return append(imported.logged_steps, read_training_log(file.text, draft));
     case Format::nccl_log: return append(imported.nccl_tables, read_nccl_log(file.text, options, draft));
   }
+}
+
+/// A launch whose config file was not given may still say enough on its command line.
+void read_lone_launch(Draft& draft) {
+  using enum Draft::Trainer;
+  const Draft::Trainer trainer = *draft.launched;
+  Settings config(draft);
+  take_overrides(config, draft);
+  if (trainer == torchtitan && config.any_under({"config"})) {
+    read_torchtitan_settings(config, draft);
+  } else if (trainer == huggingface && config.any_under({"model_name_or_path"})) {
+    read_huggingface_trainer(config, draft);
+  } else if (trainer == nemo) {
+    read_megatron_config(config, draft);
+  } else {
+    draft.imply_stack("pytorch-eager", "the script launches a PyTorch model.");
+    draft.note(ImportNote::Kind::missing,
+               fmt::format("the job, since no file that a script names is opened; import its {} file with it",
+                           trainer == torchtitan ? "TOML" : "YAML"));
+  }
+  draft.refuse_if_objected();
 }
 
 /// Turns what waited for the number of GPUs into fields.
@@ -152,6 +187,8 @@ void settle_batch(Draft& draft) {
   }
   if (draft.micro_batches && batch) draft.fill("job.micro_batch", *batch / replicas / *draft.micro_batches);
   if (draft.sharded_copies > 1) draft.set("job.parallelism.shard_group", replicas / draft.sharded_copies);
+  if (draft.shards_within_node)
+    draft.fill("job.parallelism.shard_group", std::min(replicas, *draft.gpus_per_node()));
 }
 
 std::string flag_for(const std::string& path) {
@@ -220,8 +257,11 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
     draft.open("");
   };
   read_up_to(Format::torchtitan);
-  if (!draft.toml_overrides.empty() && !draft.find("job.stack"))
-    draft.skip("the script's torchtitan options, for want of its TOML file");
+  if (draft.launched) {
+    draft.open(shown_path(std::ranges::find(files, Format::script, format_of)->path));
+    read_lone_launch(draft);
+    draft.open("");
+  }
   if (options.gpus || draft.world) {
     if (!options.gpus && draft.gpus() && draft.gpus() != draft.world) {
       draft.refuse(fmt::format("the parallel degrees multiply to {} GPUs, but the cluster has {}",
@@ -235,8 +275,13 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
     spread_over_nodes(options.gpus ? *options.gpus : *draft.world, draft);
   }
   read_up_to(Format::topology_yaml);
+  if (draft.takes_a_node && !draft.gpus()) {
+    if (!draft.gpus_per_node()) draft.assume("cluster.node.gpus", 8, "as most servers have");
+    draft.assume("cluster.nodes", 1, "the files do not say how many; give --gpus");
+  }
   settle_batch(draft);
   read_up_to(Format::nccl_log);
+  draft.settle_stack();
   const bool measured = !imported.logged_steps.empty() || !imported.nccl_tables.empty();
   if (draft.find("job.checkpoint") && !measured) assume_shared_tier("job.checkpoint.to", draft);
   if (imported.nccl_tables.empty()) review(draft, measured);

@@ -13,7 +13,7 @@
 
 namespace clustersim {
 
-/// A Slurm or shell script that launches Megatron-LM or torchtitan, or just its command line.
+/// A Slurm or shell script that launches a trainer, or just its command line.
 void read_launch_script(std::string_view text, const ImportOptions& options, Draft& draft);
 void read_megatron_model(Settings& flags, Draft& draft);
 void read_megatron_job(Settings& flags, Draft& draft);

@@ -64,7 +64,8 @@ void assume_shared_tier(const std::string& path, Draft& draft) {
   const CheckpointSpec usual;
   const auto model = draft.model();
   const double copies = draft.number("job.checkpoint.keep").value_or(usual.keep.count) + 1;
-  Bytes needed{model ? Transformer(*model).parameters() * usual.bytes_per_parameter * copies : 0};
+  const double each = draft.number("job.checkpoint.bytes_per_parameter").value_or(usual.bytes_per_parameter);
+  Bytes needed{model ? Transformer(*model).parameters() * each * copies : 0};
   if (const Json* size = draft.find("job.data.size"); size && size->is_string()) {
     needed += read_value("job.data.size", [&] { return parse<Bytes>(size->get<std::string>()); });
   }

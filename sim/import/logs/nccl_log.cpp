@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -8,6 +9,7 @@
 
 #include "models/fields/codec.hpp"
 #include "models/network/cluster_spec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/import/readers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -43,6 +45,7 @@ class NcclReader {
     } else if (comment && words[0] == "size" && contains(words, "busbw")) {
       finish_table();
       columns_.assign(words.begin(), words.end());
+      std::ranges::replace(columns_, std::string("cputime"), std::string("time"));  // As -C 1 names it.
       program_ = std::exchange(named_, "");
       header_line_ = line;
     } else if (!comment && !columns_.empty() && plain_number(words[0]) && words.size() > 1 &&
@@ -95,6 +98,40 @@ class NcclReader {
     rooted_ = plain_number(cell("root")) >= 0;
   }
 
+  /// People cut `Rank` lines out of a log that they share. Those left still bound the ranks and a host's
+  /// share.
+  void count_unlisted_ranks() {
+    std::map<int, std::string> hosts;
+    for (const auto& [number, rank] : ranks_) {
+      if (const auto parsed = number_in<int>(number); parsed >= 0 && *parsed < most_gpus)
+        hosts[*parsed] = rank.host;
+    }
+    if (hosts.empty()) return;
+    const int listed = table_.ranks;
+    const auto fits_with = [&](int ranks) {
+      table_.ranks = ranks;
+      return std::ranges::any_of(each<CollectiveOp>(), [&](CollectiveOp op) { return ratio_fits(op); });
+    };
+    const int least = std::max(listed, hosts.rbegin()->first + 1);
+    const int given = std::max(least, options_.gpus.value_or(0));
+    const bool takes_given = (least > listed || !fits_with(least)) && fits_with(given);
+    table_.ranks = takes_given ? given : least;
+    if (table_.ranks == listed) return;
+    // A host's ranks are neighbours, so its last is just before another host's first.
+    int each_host = 0;
+    for (const auto& [number, host] : hosts) {
+      if (hosts.contains(number - 1) && hosts[number - 1] != host) each_host = std::gcd(each_host, number);
+    }
+    const double usual = std::min<double>(draft_.gpus_per_node().value_or(8), table_.ranks);
+    if (each_host == 0 || (each_host > usual && std::fmod(each_host, usual) == 0))
+      each_host = static_cast<int>(usual);
+    table_.hosts = std::max(table_.hosts, table_.ranks / each_host);
+    draft_.note(ImportNote::Kind::assumed,
+                fmt::format("{} ranks on {} nodes, though only {} `Rank` lines are listed", table_.ranks,
+                            table_.hosts, listed),
+                header_line_);
+  }
+
   void count_ranks() {
     std::set<std::string> groups;
     std::set<std::string> hosts;
@@ -106,6 +143,7 @@ class NcclReader {
     }
     table_.groups = std::max(1, static_cast<int>(groups.size()));
     table_.hosts = static_cast<int>(hosts.size());
+    if (table_.groups == 1 && !ranks_.empty()) count_unlisted_ranks();
     if (ranks_.empty()) {
       const double gpus = options_.gpus ? *options_.gpus : draft_.gpus().value_or(0);
       if (gpus < 1 || gpus > most_gpus)

@@ -1,10 +1,9 @@
+#include "sim/import/logs/training_log.hpp"
+
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
 
 #include "models/units/lists.hpp"
-#include "sim/import/readers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -12,22 +11,6 @@ namespace {
 
 constexpr std::size_t longest_warm_up = 10;  // Lines.
 constexpr std::size_t shortest_stretch = 3;
-
-struct LogEntry {
-  int line = 0;
-  double step = 0;
-  Seconds time;
-  std::optional<double> batch;
-};
-
-/// The number that follows `label`.
-std::optional<double> figure(std::string_view line, std::string_view label) {
-  const std::size_t found = line.find(label);
-  if (found == line.npos) return std::nullopt;
-  std::string_view rest = trimmed(line.substr(found + label.size()));
-  rest = rest.substr(0, rest.find_first_not_of("0123456789.,eE+-"));
-  return grouped_number(rest.ends_with(',') ? rest.substr(0, rest.size() - 1) : rest, '.');
-}
 
 std::optional<LogEntry> megatron_entry(std::string_view line) {
   // The bar shows that the line was not cut inside the figure.
@@ -41,72 +24,14 @@ std::optional<LogEntry> megatron_entry(std::string_view line) {
                   .batch = figure(line, "global batch size:")};
 }
 
-/// Of a line of Megatron's table of arguments, like `seq_length ........ 4096`.
-std::optional<double> argument_in(std::string_view line, std::string_view name) {
-  if (!trimmed(line).starts_with(name)) return std::nullopt;
-  const std::vector<std::string_view> words = words_of(line, " \t.");
-  return words.size() == 2 && words.front() == name ? plain_number(words.back()) : std::nullopt;
-}
-
-/// What a log says of its own job, by the scenario's paths, and "gpus".
-std::map<std::string, double> job_stated_in(std::string_view text, Draft& draft) {
-  constexpr auto arguments = std::to_array<std::pair<const char*, const char*>>({
-      {"world_size", "gpus"},
-      {"seq_length", "job.sequence_length"},
-      {"micro_batch_size", "job.micro_batch"},
-      {"tensor_model_parallel_size", "job.parallelism.tensor"},
-      {"pipeline_model_parallel_size", "job.parallelism.pipeline"},
-      {"context_parallel_size", "job.parallelism.context"},
-      {"num_layers", "job.model.layers"},
-      {"hidden_size", "job.model.hidden"},
-  });
-  std::map<std::string, double> stated;
-  const auto state = [&](const char* path, std::optional<double> value) {
-    if (!(value >= 1 && value < 2e9) || stated.try_emplace(path, *value).first->second == *value) return;
-    draft.warn(fmt::format("{} changes from {} to {} at a restart, and the first is used; cut the log there",
-                           path, stated[path], *value));
-  };
-  for (const std::string_view whole : lines_of(text, draft.file())) {
-    if (whole.find("....") == whole.npos && whole.find("Trainer is initialized") == whole.npos) continue;
-    const std::string line = log_message(whole);
-    for (const auto& [name, path] : arguments) state(path, argument_in(line, name));
-    state("job.sequence_length", figure(line, "sequence length"));
-    const auto global = figure(line, "global batch size");
-    const auto local = figure(line, "local batch size");
-    const auto accumulated = figure(line, "accumulation steps");
-    if (!draft.find("job.parallelism") || !(local > 0)) continue;
-    if (draft.number("job.parallelism.pipeline") == 1) state("job.micro_batch", local);
-    if (global && accumulated > 0) state("gpus", *global / *local / *accumulated * draft.gpus_per_replica());
-  }
-  return stated;
-}
-
-/// The log knows best what ran, so it wins over the other files, though not over the command line.
-std::vector<std::string> corrections(const std::map<std::string, double>& stated, Draft& draft) {
-  const std::optional<ModelSpec> model = draft.model();
-  std::vector<std::string> sets;
-  for (const auto& [path, value] : stated) {
-    const bool counts_gpus = path == "gpus";
-    std::optional<double> known = counts_gpus ? draft.gpus() : draft.number(path);
-    if (model && path.starts_with("job.model."))
-      known = path.ends_with("layers") ? model->layers : model->hidden;
-    if (known == value || !draft.find("job.model") || (counts_gpus && !known)) continue;
-    const bool pinned = counts_gpus ? draft.gpus_pinned : draft.is_pinned(path);
-    if (known) {
-      draft.warn(fmt::format(
-          "{} is {} by the log, and {} {}", path, value, *known,
-          pinned ? "on the command line, which is kept" : "in the other files; the log's is used"));
-    }
-    if (pinned) continue;
-    if (counts_gpus) {
-      const double each = std::min(value, draft.gpus_per_node().value_or(1));
-      sets.insert(sets.end(),
-                  {fmt::format("cluster.nodes={}", value / each), fmt::format("cluster.node.gpus={}", each)});
-    } else {
-      add_text(sets, "{}={}", path, value);
-    }
-  }
-  return sets;
+/// A plain line, or a progress bar, whose `global_step` has only three digits.
+std::optional<LogEntry> nemo_entry(std::string_view line, int number) {
+  constexpr std::string_view label = "train_step_timing in s";
+  const auto time = figure(line, label);
+  const std::size_t bar = line.find("%|");
+  if (!time || line.ends_with('.')) return std::nullopt;
+  const auto step = bar == line.npos ? figure(line, "global_step") : figure(line.substr(bar + 2), "|");
+  return LogEntry{.step = step.value_or(number), .time = {*time}, .batch = figure(line, "global_batch_size")};
 }
 
 /// torchtitan logs tokens a second on one GPU, and DeepSpeed samples a second on all.
@@ -120,14 +45,16 @@ class RateReader {
 
   std::optional<LogEntry> entry(std::string_view line, int number) {
     if (line.find("Trainer is initialized") != line.npos) {
-      batch_ = figure(line, "global batch size");
-      sequence_ = figure(line, "sequence length");
+      const TitanBatch stated = titan_batch_in(line);
+      batch_ = stated.global;
+      sequence_ = stated.sequence;
     }
     if (const auto samples = figure(line, "CurrSamplesPerSec="); samples > 0) {
       if (!batch_)
         draft_.refuse(
             "a step's time needs the batch; import the DeepSpeed config with the log, or give --batch",
             number);
+      draft_.imply_stack("pytorch-eager", "DeepSpeed wraps a PyTorch model.");
       return LogEntry{.step = figure(line, "global_step=").value_or(number),
                       .time = {*batch_ / *samples},
                       .batch = batch_};
@@ -136,6 +63,7 @@ class RateReader {
     const auto tokens = line.find("tps:") != line.npos ? figure(line, "tps:") : figure(line, "wps:");
     if (!step || !(tokens > 0) || line.find("validate step:") != line.npos || line.find("mfu") == line.npos)
       return std::nullopt;
+    draft_.imply_stack("pytorch-eager", "the log is torchtitan's, which by default compiles nothing.");
     if (batch_ && sequence_ && gpus_)
       return LogEntry{.step = *step, .time = {*batch_ * *sequence_ / *gpus_ / *tokens}, .batch = batch_};
     if (!sequence_ || !draft_.batch_per_replica) {
@@ -156,23 +84,36 @@ class RateReader {
   std::optional<double> sequence_;
 };
 
-/// Split where the step goes back, which is a restart, or the batch changes.
-std::vector<std::vector<LogEntry>> stretches_in(std::string_view text, std::optional<double> gpus,
-                                                Draft& draft) {
+std::vector<LogEntry> entries_in(std::string_view text, std::optional<double> gpus, Draft& draft) {
   const bool megatron = text.find("elapsed time per iteration") != text.npos;
+  const bool nemo = text.find("train_step_timing") != text.npos;
+  if (!megatron && !nemo && is_trainer_log(text)) return trainer_entries(text, draft);
+  if (megatron || nemo)
+    draft.imply_stack("megatron-core", fmt::format("the log is {}'s.", megatron ? "Megatron-LM" : "NeMo"));
   RateReader rates(draft, gpus);
-  std::vector<std::vector<LogEntry>> stretches;
+  std::vector<LogEntry> entries;
   int number = 0;
   for (const std::string_view line : lines_of(text, draft.file())) {
     const std::string message = log_message(line);
     ++number;
-    std::optional<LogEntry> entry = megatron ? megatron_entry(message) : rates.entry(message, number);
-    if (!entry || !(entry->time.si >= 1e-6 && entry->time < years(1))) continue;
-    entry->line = number;
+    const auto entry = megatron ? megatron_entry(message)
+                       : nemo   ? nemo_entry(message, number)
+                                : rates.entry(message, number);
+    if (entry) entries.emplace_back(*entry).line = number;
+  }
+  return entries;
+}
+
+/// Split where the step goes back, which is a restart, or the batch changes.
+std::vector<std::vector<LogEntry>> stretches_in(std::string_view text, std::optional<double> gpus,
+                                                Draft& draft) {
+  std::vector<std::vector<LogEntry>> stretches;
+  for (const LogEntry& entry : entries_in(text, gpus, draft)) {
+    if (!(entry.time.si >= 1e-6 && entry.time < years(1))) continue;
     const LogEntry* last = stretches.empty() ? nullptr : &stretches.back().back();
-    if (last && entry->step == last->step) continue;  // Another rank's copy.
-    if (!last || entry->step < last->step || entry->batch != last->batch) stretches.emplace_back();
-    stretches.back().push_back(*entry);
+    if (last && entry.step == last->step) continue;  // Another rank's copy.
+    if (!last || entry.step < last->step || entry.batch != last->batch) stretches.emplace_back();
+    stretches.back().push_back(entry);
   }
   return stretches;
 }
@@ -200,14 +141,24 @@ LoggedSteps summary_of(const std::vector<LogEntry>& stretch, const std::string& 
 
 }  // namespace
 
+std::optional<double> figure(std::string_view line, std::string_view label) {
+  const std::size_t found = line.find(label);
+  if (found == line.npos) return std::nullopt;
+  std::string_view rest = line.substr(found + label.size());
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t:='\""), rest.size()));
+  rest = rest.substr(0, rest.find_first_not_of("0123456789.,eE+-"));
+  return grouped_number(rest.ends_with(',') ? rest.substr(0, rest.size() - 1) : rest, '.');
+}
+
 std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft) {
-  const std::map<std::string, double> stated = job_stated_in(text, draft);
+  const StatedJob stated = job_stated_in(text, draft);
   const std::vector<std::string> sets = corrections(stated, draft);
   const std::vector<std::vector<LogEntry>> stretches = stretches_in(
       text, stated.contains("gpus") && !draft.gpus_pinned ? stated.at("gpus") : draft.gpus(), draft);
   if (stretches.empty()) draft.refuse("holds no complete line with a step's time or rate");
   const std::size_t longest = std::ranges::max_element(stretches, {}, &std::vector<LogEntry>::size)->size();
-  if (longest < shortest_stretch) draft.warn("has too few lines to tell warm-up from steady steps");
+  if (longest < shortest_stretch && !is_trainer_log(text))
+    draft.warn("has too few lines to tell warm-up from steady steps");
   std::vector<LoggedSteps> summaries;
   for (const std::vector<LogEntry>& stretch : stretches) {
     if (stretch.size() >= std::min(longest, shortest_stretch))

@@ -29,6 +29,14 @@ constexpr auto declarers =
 constexpr auto harmless_commands =
     std::to_array<std::string_view>({":", "true", "echo", "printf", "set", "cd", "mkdir"});
 
+constexpr std::array launch_variables{"NGPU", "MODULE", "CONFIG", "NNODES", "NPROC_PER_NODE"};
+
+/// One word that is a whole command line for a trainer.
+bool holds_a_launch(const std::string& word) {
+  const auto starts = {".py ", "torchrun ", "accelerate launch ", "llamafactory-cli ", "axolotl train "};
+  return std::ranges::any_of(starts, [&](const char* start) { return word.find(start) != word.npos; });
+}
+
 std::vector<std::string> all_words(const ShellValue& value) {
   std::vector<std::string> words;
   for (const std::string& element : value) {
@@ -340,17 +348,53 @@ class Interpreter {
     return std::nullopt;
   }
 
-  /// Also reads what `srun ... bash -c "..."` hands on.
-  Verdict launch(std::vector<std::string> words, int line) {
-    const auto hands_on = [](const std::string& a, const std::string& b) {
-      return (a.ends_with("bash") || a == "sh" || a.ends_with("/sh")) && b.starts_with('-') &&
-             b.ends_with('c');
+  /// Takes out of `words` the script that they hand on: after `bash -c`, in a launcher's quoted argument, or
+  /// in a here-document.
+  std::string handed_on(std::vector<std::string>& words) {
+    const auto is_shell = [](const std::string& word) {
+      return word.ends_with("bash") || word == "sh" || word.ends_with("/sh");
     };
-    const auto shell = std::ranges::adjacent_find(words, hands_on);
-    const std::string inner = words.end() - shell > 2 ? shell[2] : "";
-    words.erase(inner.empty() ? words.end() : shell, words.end());
-    reading_.commands.push_back({std::move(words), line, undecided_line_});
-    if (!inner.empty()) in_subshell([&] { return run_text(inner, line); });
+    const auto shell = std::ranges::adjacent_find(words, [&](const std::string& a, const std::string& b) {
+      return is_shell(a) && b.starts_with('-') && b.ends_with('c');
+    });
+    if (words.end() - shell > 2) {
+      std::string inner = shell[2];
+      words.erase(shell, words.end());
+      return inner;
+    }
+    if (const auto quoted = std::find_if(words.begin() + 1, words.end(), holds_a_launch);
+        quoted != words.end()) {
+      std::string inner = quoted->starts_with('-') ? quoted->substr(quoted->find('=') + 1) : *quoted;
+      words.erase(quoted);
+      return inner;
+    }
+    const bool submits = words.front() == "sbatch";
+    if (!submits && !std::ranges::any_of(words, is_shell)) return "";
+    auto script = reading_.written_files.find(words.back());
+    if (script == reading_.written_files.end())
+      script = reading_.written_files.find("");  // Its standard input.
+    if (script == reading_.written_files.end()) return "";
+    if (submits && reading_.submitted.empty()) reading_.submitted = script->second;
+    return reading_.written_files.extract(script).mapped();
+  }
+
+  Verdict launch(std::vector<std::string> words, int line) {
+    const std::string inner = handed_on(words);
+    for (const std::vector<std::string>& launcher : launchers_) {
+      for (const std::string& word : launcher) shell_.spend(1 + word.size());
+    }
+    ShellCommand& command =
+        reading_.commands.emplace_back(ShellCommand{words, line, undecided_line_, launchers_});
+    for (const char* name : launch_variables) {
+      const auto found = shell_.variables.find(name);
+      if (found == shell_.variables.end() || found->second.empty()) continue;
+      shell_.spend(found->second.front().size());
+      command.variables[name] = found->second.front();
+    }
+    if (inner.empty()) return std::nullopt;
+    launchers_.push_back(std::move(words));
+    in_subshell([&] { return run_text(inner, line); });
+    launchers_.pop_back();
     return std::nullopt;
   }
 
@@ -362,6 +406,7 @@ class Interpreter {
   std::map<std::string, const ShellNode*> functions_;
   Flow flow_ = Flow::goes_on;
   std::vector<Departure> departures_;
+  std::vector<std::vector<std::string>> launchers_;
   int undecided_line_ = 0;
   int calls_ = 0;
   int loops_ = 0;

@@ -5,8 +5,8 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/quantity_text.hpp"
-#include "sim/import/readers.hpp"
 #include "sim/import/shell/unknown_values.hpp"
+#include "sim/import/trainers/trainers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -58,13 +58,40 @@ void read_zero(Settings& config, Draft& draft) {
     const bool usual = stage == 3 && !config.has({"zero_optimization.overlap_comm"});
     draft.set("job.stack.overlap_gradients", usual || config.on({"zero_optimization.overlap_comm"}));
   }
-  for (const char* key : {"zero_optimization.offload_optimizer.device",
-                          "zero_optimization.offload_param.device", "zero_optimization.cpu_offload"}) {
-    const std::string device = config.text({key}).value_or("none");
-    if (device != "none" && device != "false") {
-      config.warn(
-          {key}, "is not modelled: everything stays on the GPUs, so the job is faster and larger than it is");
-    }
+  if (const auto group = config.count({"zero_optimization.mics_shard_size"}, -1); group > 0 && stage == 3)
+    draft.set("job.parallelism.shard_group", *group);
+  if (config.count({"zero_optimization.zero_hpz_partition_size"}, 0) > 1)
+    config.warn({"zero_optimization.zero_hpz_partition_size"},
+                "is not modelled: weights are gathered from all ranks");
+  const auto offloads = [&](Settings::Names names) {
+    const std::string device = config.text(names).value_or("none");
+    return device != "none" && device != "false";
+  };
+  if (offloads({"zero_optimization.offload_optimizer.device", "zero_optimization.cpu_offload"}))
+    offload_optimizer(draft);
+  if (offloads({"zero_optimization.offload_param.device"}))
+    config.warn({"zero_optimization.offload_param.device"}, "is not modelled: the weights stay on the GPUs");
+}
+
+void read_deepspeed_software(Settings& config, Draft& draft) {
+  draft.imply_stack(config.on({"compile.deepcompile"}) ? "pytorch-compile" : "pytorch-eager",
+                    "DeepSpeed wraps a PyTorch model.");
+  if (const auto tensor = config.count({"tensor_parallel.autotp_size"}, 0); tensor > 1) {
+    draft.set("job.parallelism.tensor", *tensor);
+    draft.set("job.parallelism.sequence_parallel", false);
+  }
+  if (const auto context = config.count({"sequence_parallel_size"}); context > 1) {
+    draft.set("job.parallelism.context", *context);
+    draft.set("job.parallelism.context_kind", "all-to-all");
+  }
+  if (const auto gradients = config.text({"communication_data_type", "data_types.grad_accum_dtype"}))
+    draft.set("job.stack.fp32_gradients", gradients == "fp32");
+  if (config.on({"bf16.bf16_optimizer_states"})) draft.set("job.optimizer.moment_bytes", 2);
+  const std::string optimizer = folded_name(config.text({"optimizer.type"}).value_or("adam"));
+  if (optimizer == "muon") {
+    draft.set("job.optimizer.kind", "muon");
+  } else if (!contains(std::array{"adam", "adamw", "fusedadam"}, optimizer)) {
+    config.warn({"optimizer.type"}, "is simulated as plain Adam");
   }
 }
 
@@ -97,9 +124,7 @@ void read_deepspeed(const Json& json, Draft& draft, std::string_view text) {
   if (bf16 && draft.number("job.parallelism.zero") == 0) {
     draft.warn("at stage 0 with bf16, some versions shard the optimizer as stage 1 does");
   }
-  const std::string optimizer = folded_name(config.text({"optimizer.type"}).value_or("adam"));
-  if (!contains(std::array{"adam", "adamw", "fusedadam"}, optimizer))
-    config.warn({"optimizer.type"}, "is simulated as plain Adam");
+  read_deepspeed_software(config, draft);
   config.list_unread(harmless_deepspeed_keys);
 }
 

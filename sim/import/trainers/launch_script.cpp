@@ -1,135 +1,18 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "models/units/lists.hpp"
-#include "sim/import/readers.hpp"
 #include "sim/import/shell/script.hpp"
 #include "sim/import/shell/unknown_values.hpp"
+#include "sim/import/trainers/allocation.hpp"
+#include "sim/import/trainers/trainers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {
 
-using Words = std::span<const std::string>;
-using Lines = std::vector<std::string_view>;
-
-constexpr std::size_t most_flags = 2000;
 constexpr auto megatron_signs = std::to_array<std::string_view>(
     {"--num-layers", "--hidden-size", "--tensor-model-parallel-size", "--micro-batch-size", "--seq-length"});
-
-/// Flags lose their place as they pass through variables; the last mention outside a comment is the one.
-int line_of(std::string_view flag, const Lines& lines) {
-  for (std::size_t at = lines.size(); at-- > 0;) {
-    const std::string_view code = lines[at].substr(0, lines[at].find('#'));
-    const std::size_t found = code.find(flag);
-    if (found != code.npos && !code.substr(found + flag.size()).starts_with('-'))
-      return static_cast<int>(at + 1);
-  }
-  return 0;
-}
-
-bool is_flag(const std::string& word) {
-  const std::string plain = without_marks(word);
-  return plain.size() > 1 && plain.starts_with('-') && !plain_number(plain);
-}
-
-Settings flags_in(Words words, const Lines& lines, Draft& draft) {
-  if (static_cast<std::size_t>(std::ranges::count_if(words, is_flag)) > most_flags) {
-    draft.refuse(fmt::format("a command has more than the limit of {} flags", most_flags));
-  }
-  Settings flags(draft);
-  for (auto word = std::ranges::find_if(words, is_flag); word != words.end();) {
-    const auto next = std::find_if(word + 1, words.end(), is_flag);
-    const bool short_form = !without_marks(*word).starts_with("--") && !doubt_in(*word);
-    const std::size_t end = short_form ? 2 : word->find('=');
-    std::string name = without_marks(word->substr(0, end));
-    Settings::Entry entry{
-        {word + 1, next}, line_of(name, lines), doubt_in(without_unset_marks(word->substr(0, end)))};
-    if (end < word->size()) entry.values = {word->substr(end + (short_form ? 0 : 1))};
-    if (name.find('.') == name.npos) std::ranges::replace(name, '_', '-');
-    flags.add(name, std::move(entry));
-    word = next;
-  }
-  return flags;
-}
-
-/// Slurm reads directives up to the first command.
-Settings directives_in(const Lines& lines, Draft& draft) {
-  std::vector<std::string> words;
-  for (const std::string_view line : lines) {
-    if (!trimmed(line).empty() && !trimmed(line).starts_with('#')) break;
-    if (!line.starts_with("#SBATCH")) continue;
-    for (const std::string_view word : words_of(line.substr(7, line.find('#', 1) - 7), " \t\"'"))
-      words.emplace_back(word);
-  }
-  return flags_in(words, {}, draft);
-}
-
-/// A launcher's figure that is in doubt, or is a range, is passed over: another source may give it.
-std::optional<double> stated(const Settings& flags, Settings::Names names) {
-  for (const std::string_view name : names) {
-    const auto found = flags.entries().find(name);
-    if (found == flags.entries().end() || found->second.doubt || found->second.values.empty()) continue;
-    const std::vector<std::string_view> bounds = words_of(found->second.values.front(), ":-");
-    const auto count =
-        bounds.empty() || bounds.front() != bounds.back() ? std::nullopt : plain_number(bounds.front());
-    if (count && *count >= 1) return count;
-  }
-  return std::nullopt;
-}
-
-struct Allocation {
-  std::optional<double> nodes;
-  std::optional<double> gpus_per_node;
-  std::string gpu;
-  std::optional<double> tasks_per_node;
-};
-
-/// From `--gres=gpu:h100:8`, `--gpus-per-node=h100:8` and their like.
-Allocation allocation_in(Settings& slurm) {
-  Allocation found{.nodes = stated(slurm, {"--nodes", "-N"})};
-  const std::string gres =
-      slurm.text({"--gres"}).value_or("") + ",gpu:" + slurm.text({"--gpus-per-node"}).value_or("");
-  for (const std::string_view resource : words_of(gres, ",")) {
-    const std::vector<std::string_view> parts = words_of(resource, ":");
-    if (parts.size() < 2 || parts.front() != "gpu") continue;
-    found.gpus_per_node = plain_number(parts.back());
-    if (parts.size() > 2) found.gpu = parts[1];
-  }
-  const auto on_each_node = [&](std::optional<double> all) {
-    return all && found.nodes && std::fmod(*all, *found.nodes) == 0 ? std::optional(*all / *found.nodes)
-                                                                    : std::nullopt;
-  };
-  found.tasks_per_node = stated(slurm, {"--ntasks-per-node"});
-  if (!found.tasks_per_node) found.tasks_per_node = on_each_node(stated(slurm, {"--ntasks", "-n"}));
-  if (const auto each = stated(slurm, {"--gpus-per-task"});
-      !found.gpus_per_node && each && found.tasks_per_node)
-    found.gpus_per_node = *each * *found.tasks_per_node;
-  if (!found.gpus_per_node) found.gpus_per_node = on_each_node(stated(slurm, {"--gpus", "-G"}));
-  if (found.gpu.empty()) found.gpu = slurm.text({"--constraint", "-C"}).value_or("");
-  return found;
-}
-
-std::map<std::string, std::string> environment_of(const Allocation& allocation, const ImportOptions& options,
-                                                  const Draft& draft) {
-  std::map<std::string, std::string> environment = options.environment;
-  std::optional<double> nodes = draft.pinned_nodes();
-  if (!nodes && options.gpus && allocation.gpus_per_node >= 1)
-    nodes = *options.gpus / *allocation.gpus_per_node;
-  if (!nodes) nodes = allocation.nodes;
-  const auto give = [&](std::initializer_list<const char*> names, std::optional<double> value) {
-    for (const char* name : names) {
-      if (value) environment.try_emplace(name, fmt::to_string(*value));
-    }
-  };
-  give({"SLURM_NNODES", "SLURM_JOB_NUM_NODES"}, nodes);
-  give({"SLURM_GPUS_ON_NODE", "SLURM_GPUS_PER_NODE"}, allocation.gpus_per_node);
-  const std::optional<double> tasks = allocation.tasks_per_node;
-  give({"SLURM_NTASKS_PER_NODE"}, tasks);
-  if (nodes && tasks) give({"SLURM_NTASKS"}, *nodes * *tasks);
-  return environment;
-}
 
 bool launches_megatron(const ShellCommand& command) {
   return std::ranges::any_of(command.words, [](const std::string& word) {
@@ -143,14 +26,49 @@ bool launches_torchtitan(const ShellCommand& command) {
   });
 }
 
-const ShellCommand& training_command(const ShellReading& reading, Draft& draft) {
-  const auto trains = [](const ShellCommand& each) {
-    return launches_megatron(each) || launches_torchtitan(each);
+/// A Hydra override of NeMo or Megatron-Bridge, such as model.micro_batch_size=2, as its key and its value.
+std::optional<std::pair<std::string, std::string>> hydra_override(const std::string& word) {
+  const std::size_t equals = word.find('=');
+  const std::size_t start = word.find_first_not_of('+');
+  if (equals == word.npos || start >= equals || word.starts_with('-')) return std::nullopt;
+  const std::string key = word.substr(start, equals - start);
+  return std::pair(key.starts_with("training.") ? key.substr(9) : key, word.substr(equals + 1));
+}
+
+bool launches_nemo(const ShellCommand& command) {
+  return std::ranges::any_of(command.words, [](const std::string& word) {
+    const std::string key = hydra_override(word).value_or(std::pair("", "")).first;
+    return key.starts_with("trainer.") || key.ends_with(".global_batch_size") ||
+           key.ends_with("_parallel_size");
+  });
+}
+
+bool launches_huggingface(const ShellCommand& command) {
+  constexpr auto signs = std::to_array<std::string_view>(
+      {"--model_name_or_path", "--per_device_train_batch_size", "llamafactory-cli", "axolotl",
+       "axolotl.cli.train", "trl", "accelerate"});
+  const auto is_sign = [&](const std::string& word) {
+    return contains(signs, word.substr(0, word.find('=')));
   };
+  const auto starts = [](const std::string& word) {
+    return word == "train" || word == "launch" || word == "sft" || word.ends_with(".py") ||
+           word.ends_with(".train");
+  };
+  if (contains(command.words, "--num-layers")) return false;
+  return std::ranges::any_of(command.words, is_sign) && std::ranges::any_of(command.words, starts);
+}
+
+bool trains(const ShellCommand& command) {
+  return launches_megatron(command) || launches_torchtitan(command) || launches_nemo(command) ||
+         launches_huggingface(command);
+}
+
+const ShellCommand& training_command(const ShellReading& reading, Draft& draft) {
   const auto first = std::ranges::find_if(reading.commands, trains);
   if (first == reading.commands.end()) {
     draft.refuse(
-        "launches neither Megatron-LM nor torchtitan, as far as can be told without running it; give its "
+        "launches neither Megatron-LM nor torchtitan, nor NeMo or a Hugging Face trainer, as far as can be "
+        "told without running it; give its "
         "variables with --env NAME=VALUE, or import the expanded command line");
   }
   const auto other = std::find_if(first, reading.commands.end(), [&](const ShellCommand& each) {
@@ -192,43 +110,6 @@ void check_strays(Words arguments, const ShellReading& reading, int line, Draft&
   }
 }
 
-/// Of `srun ... python trainer.py`, where each task is one rank. None where a launcher starts the ranks.
-std::optional<double> ranks_by_srun(const Allocation& allocation, Words launch, const Settings& launcher,
-                                    std::optional<double> nodes) {
-  const auto python = std::ranges::find_if(launch, [](const std::string& word) {
-    return std::string_view(word).substr(word.rfind('/') + 1).starts_with("python");
-  });
-  if (python == launch.end() || launch.front() != "srun" || contains(Words(python, launch.end()), "-m"))
-    return std::nullopt;
-  std::optional<double> tasks = stated(launcher, {"--ntasks-per-node"});
-  if (const auto all = stated(launcher, {"--ntasks", "-n"}); !tasks && all && nodes) tasks = *all / *nodes;
-  if (!tasks) tasks = allocation.tasks_per_node;
-  if (!(tasks > 1) || *tasks != std::floor(*tasks)) return std::nullopt;
-  return std::min(*tasks, allocation.gpus_per_node.value_or(*tasks));
-}
-
-/// `launch` is the words before the trainer's program.
-void read_cluster(const Allocation& allocation, Words launch, Draft& draft) {
-  const Settings launcher = flags_in(launch, {}, draft);
-  auto nodes = stated(launcher, {"--nnodes", "--num-nodes", "--nodes", "-N"});
-  if (nodes < allocation.nodes && nodes && !draft.pinned_nodes())
-    draft.warn(fmt::format("the trainer is launched on {} of the {} nodes that the script asks for", *nodes,
-                           *allocation.nodes));
-  if (!nodes) nodes = allocation.nodes;
-  if (!nodes && launcher.entries().contains("--standalone")) nodes = 1;
-  if (nodes) draft.set("cluster.nodes", *nodes);
-  auto each = stated(launcher, {"--nproc-per-node", "--num-gpus", "--gpus-per-node"});
-  if (!each) each = ranks_by_srun(allocation, launch, launcher, nodes);
-  if (!each) each = allocation.gpus_per_node;
-  if (each) draft.set("cluster.node.gpus", *each);
-  if (draft.find("cluster.node.gpu") || draft.find("cluster.node.preset") || allocation.gpu.empty()) return;
-  if (const auto preset = gpu_preset_for(allocation.gpu)) {
-    draft.set("cluster.node.gpu", *preset);
-  } else {
-    draft.warn(fmt::format(R"("{:.80}" does not name one GPU of the catalog)", allocation.gpu));
-  }
-}
-
 void read_deepspeed_beside(Settings& flags, const ShellReading& reading, Draft& draft) {
   const auto named = flags.entries().find("--deepspeed-config");
   if (named == flags.entries().end() || !flags.has({"--deepspeed-config"}) || named->second.values.empty())
@@ -247,36 +128,74 @@ void read_deepspeed_beside(Settings& flags, const ShellReading& reading, Draft& 
   read_deepspeed(parse_json(text, draft.file() + "'s DeepSpeed config"), draft);
 }
 
-void keep_toml_overrides(Settings& flags, Draft& draft) {
+/// `--a-b` is the key a_b, and `--no-a-b` turns it off.
+void keep_flags_as_keys(Settings& flags, Draft& draft) {
   for (const auto& [name, entry] : flags.entries()) {
-    if (!name.starts_with("--") || name.starts_with("--job.") || name.find('.') == name.npos) continue;
+    if (!name.starts_with("--") || name.starts_with("--job.")) continue;
     std::string key = name.substr(2);
     std::ranges::replace(key, '-', '_');
-    const std::size_t negation = key.find(".no_");
-    if (negation != key.npos) key.erase(negation + 1, 3);
-    draft.toml_overrides[key] = flags.words({name}).value_or(negation == key.npos ? "true" : "false");
+    const std::size_t leaf = key.rfind('.') + 1;
+    const bool negated = key.substr(leaf).starts_with("no_");
+    if (negated) key.erase(leaf, 3);
+    std::vector<std::string> values = entry.values;
+    std::erase_if(values, [](const std::string& value) {
+      return value.starts_with("activation-checkpoint:") ||
+             (without_marks(value).empty() && doubt_in(value).value_or("").ends_with("no arguments here"));
+    });
+    const std::string value = values.empty() ? fmt::to_string(!negated) : joined_by(values, " ");
+    draft.toml_overrides[key] = entry.doubt ? unknown_mark(*entry.doubt) : value;
   }
-  draft.note(ImportNote::Kind::read,
-             "a torchtitan launch; import its TOML file with it, which is not opened");
+}
+
+void keep_overrides(const ShellCommand& command, Words arguments, Settings& flags, Draft& draft) {
+  using enum Draft::Trainer;
+  std::map<std::string, std::string>& overrides = draft.toml_overrides;
+  draft.launched = launches_torchtitan(command)    ? torchtitan
+                   : launches_huggingface(command) ? huggingface
+                                                   : nemo;
+  if (draft.launched != nemo) keep_flags_as_keys(flags, draft);
+  for (const std::string& word : arguments) {
+    if (word.starts_with("activation-checkpoint:"))
+      overrides["activation_checkpoint.mode"] = word.substr(word.find(':') + 1);
+    const auto setting = draft.launched == torchtitan ? std::nullopt : hydra_override(word);
+    if (setting && setting->second != "null") overrides[setting->first] = setting->second;
+  }
+  const auto variable = [&](const char* name) {
+    return command.variables.contains(name) ? command.variables.at(name) : "";
+  };
+  const bool own_script = std::ranges::any_of(
+      command.words, [](const std::string& word) { return word.ends_with("run_train.sh"); });
+  if (own_script && !variable("MODULE").empty()) overrides.try_emplace("config", variable("CONFIG"));
+  if (own_script) draft.fill("cluster.node.gpus", plain_number(variable("NGPU")).value_or(8));
+  if (const auto each = plain_number(variable("NPROC_PER_NODE"))) draft.fill("cluster.node.gpus", *each);
+  if (const auto nodes = plain_number(variable("NNODES"))) draft.fill("cluster.nodes", *nodes);
+  draft.takes_a_node = own_script || draft.launched == huggingface;
 }
 
 }  // namespace
 
 void read_launch_script(std::string_view text, const ImportOptions& options, Draft& draft) {
   const Lines lines = lines_of(text, draft.file());
-  Settings directives = directives_in(lines, draft);
-  const Allocation allocation = allocation_in(directives);
   // A bare list of flags is a command too.
   const std::string script = trimmed(text).starts_with("--")
                                  ? fmt::format("pretrain_gpt.py {}", fmt::join(words_of(text, "\r\n\\"), " "))
                                  : std::string(text);
-  const ShellReading reading =
-      read_shell_script(script, draft.file(), environment_of(allocation, options, draft));
+  const auto read_with = [&](Settings directives) {
+    return read_shell_script(script, draft.file(), environment_of(allocation_in(directives), options, draft));
+  };
+  ShellReading reading = read_with(directives_in({text}, {}, draft));
+  // A script that is submitted or handed on has Slurm's variables, which are only known once it is found.
+  const auto found = std::ranges::find_if(reading.commands, trains);
+  Settings directives = directives_in({text, reading.submitted},
+                                      found == reading.commands.end() ? ShellCommand{} : *found, draft);
+  if (!reading.submitted.empty() || (found != reading.commands.end() && !found->launchers.empty()))
+    reading = read_with(directives);
+  const Allocation allocation = allocation_in(directives);
   const ShellCommand& command = training_command(reading, draft);
 
   const Words words = command.words;
   const auto program = std::ranges::find_if(
-      words, [](const std::string& word) { return word.ends_with(".py") || word == "torchtitan.train"; });
+      words, [](const std::string& word) { return word.ends_with(".py") || word.ends_with(".train"); });
   const Words arguments = program == words.end() ? words : Words(program + 1, words.end());
   check_strays(arguments, reading, command.line, draft);
   read_cluster(allocation, {words.begin(), program}, draft);
@@ -293,8 +212,9 @@ void read_launch_script(std::string_view text, const ImportOptions& options, Dra
                                                       joined_by(reading.unset_names, ", $")));
   }
   Settings flags = flags_in(arguments, lines, draft);
-  if (!launches_megatron(command)) return keep_toml_overrides(flags, draft);
-  for (const char* other : {"bert", "t5", "mamba", "retro", "vision", "vlm", "ict"}) {
+  if (!launches_megatron(command) || launches_huggingface(command))
+    return keep_overrides(command, arguments, flags, draft);
+  for (const char* other : {"bert", "t5", "retro", "vision", "vlm", "ict"}) {
     if (program != words.end() && program->find(fmt::format("pretrain_{}", other)) != std::string::npos) {
       draft.refuse(fmt::format("pretrain_{} trains an architecture that is not modelled", other),
                    command.line);

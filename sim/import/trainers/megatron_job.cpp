@@ -4,10 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "sim/import/readers.hpp"
+#include "models/workload/job_spec.hpp"
+#include "sim/import/trainers/trainers.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
-// Defaults are those of Megatron-LM core v0.12.
+// Defaults are those of Megatron-LM in 2026.
 
 namespace clustersim {
 namespace {
@@ -22,7 +23,9 @@ constexpr auto harmless_flags = std::to_array<std::string_view>({
     "hysteresis", "epsilon", "--rotary-", "rope-scaling", "max-position-embeddings", "--mock-data",
     "--data-impl", "--distributed-", "-coeff", "load-balancing", "--fp8-amax", "--fp8-margin",
     "--ckpt-format", "--use-mcore-models", "--moe-grouped-gemm", "--override-opt", "--finetune",
-    "--deepspeed", "--timing-log", "--warmup", "--rank", "--local-rank", "--master-"});
+    "--deepspeed", "--timing-log", "--warmup", "--rank", "--local-rank", "--master-",
+    "--reset-position-ids", "--eod-mask-loss", "--manual-gc-", "--no-check-for-nan", "--te-rng-tracker",
+    "--reuse-grad-buf", "--moe-router-dtype", "--moe-router-score", "--moe-router-pre-softmax"});
 // clang-format on
 
 /// Layers in each chunk, where a flag makes them uneven.
@@ -52,7 +55,9 @@ std::vector<double> uneven_chunks(Settings& flags, double layers, double stages,
 double read_pipeline(Settings& flags, Draft& draft) {
   const double stages = flags.count({"--pipeline-model-parallel-size"}).value_or(1);
   draft.set("job.parallelism.pipeline", stages);
-  const auto layers = draft.number("job.model.layers");
+  const auto model = draft.model();
+  const std::optional<double> layers =
+      model ? std::optional<double>(model->layers) : draft.number("job.model.layers");
   double chunks_a_stage =
       flags.count({"--num-virtual-stages-per-pipeline-rank", "--virtual-pipeline-model-parallel-size"})
           .value_or(1);
@@ -88,10 +93,10 @@ double read_pipeline(Settings& flags, Draft& draft) {
 void read_sharding(Settings& flags, Draft& draft) {
   const bool custom_fsdp = flags.on({"--use-megatron-fsdp", "--use-custom-fsdp"});
   const std::string strategy = flags.choice({"--data-parallel-sharding-strategy"},
-                                            {"no_shard", "optim", "optim_grads", "optim_grads_params"});
+                                            {"optim_grads_params", "no_shard", "optim", "optim_grads"});
   std::optional<double> zero = flags.count({"--zero-stage"}, 0);
   if (flags.on({"--use-distributed-optimizer"})) zero = 1;
-  if (flags.on({"--use-torch-fsdp2"})) zero = 3;
+  if (flags.on({"--use-torch-fsdp2"})) zero = flags.on({"--torch-fsdp2-no-reshard-after-forward"}) ? 2 : 3;
   if (custom_fsdp)
     zero = strategy == "no_shard" ? 0 : 1 + static_cast<double>(std::ranges::count(strategy, '_'));
   if (zero) draft.set("job.parallelism.zero", *zero);
@@ -113,7 +118,15 @@ void read_layout(Settings& flags, Draft& draft) {
   if (expert_tensor != 1 && expert_tensor != tensor) {
     flags.refuse({"--expert-tensor-parallel-size"}, "is modelled only at 1 or at the tensor size");
   }
-  if (tensor > 1 && draft.find("job.model.experts"))
+  const std::string exchange = flags.choice({"--cp-comm-type"}, {"p2p", "a2a", "allgather", "a2a+p2p"});
+  if (draft.number("job.parallelism.context") > 1 && exchange != "p2p") {
+    draft.set("job.parallelism.context_kind", exchange == "a2a"         ? "all-to-all"
+                                              : exchange == "allgather" ? "all-gather"
+                                                                        : "ring");
+    if (exchange == "a2a+p2p") flags.warn({"--cp-comm-type"}, "is simulated as one ring");
+  }
+  if (const auto model = draft.model();
+      tensor > 1 && (draft.find("job.model.experts") || (model && model->experts > 0)))
     draft.set("job.parallelism.split_experts", expert_tensor > 1);
   draft.set("job.parallelism.sequence_parallel", flags.on({"--sequence-parallel"}));
   draft.set("job.parallelism.tensor_overlap", flags.on({"--tp-comm-overlap"}));
@@ -121,58 +134,32 @@ void read_layout(Settings& flags, Draft& draft) {
   read_sharding(flags, draft);
 }
 
-void read_stack(Settings& flags, bool interleaved, Draft& draft) {
-  const bool legacy =
-      flags.has({"--deepspeed", "--checkpoint-activations", "--use-legacy-models", "--model-parallel-size"});
-  draft.set("job.stack.preset", legacy ? "megatron-legacy" : "megatron-core");
-  const bool flash =
-      flags.on({"--use-flash-attn", "--use-flash-attn-v1", "--use-flash-attn-v2", "--use-flash-attn-triton"});
-  const std::string backend =
-      flags.choice({"--attention-backend"}, {"auto", "flash", "fused", "unfused", "local"});
-  const bool local =
-      flags.text({"--transformer-impl"}) == "local" || backend == "unfused" || backend == "local";
-  draft.set("job.flash_attention", legacy ? flash : !local);
-  if (flags.on({"--use-flash-attn-v2"})) draft.set("job.stack.attention", "flash2");
-
-  const bool bf16 = flags.on({"--bf16"});
-  if (flags.has({"--fp8-format", "--fp8-hybrid", "--fp8-e4m3"})) {
-    draft.set("job.precision", "fp8");
-  } else if (bf16 || flags.on({"--fp16"})) {
-    draft.set("job.precision", bf16 ? "bf16" : "fp16");
-  } else {
-    draft.assume("job.precision", "bf16",
-                 "the script has neither --bf16 nor --fp16, and FP32 is not modelled");
-  }
-  if (flags.has({"--fp4-format"})) flags.refuse({"--fp4-format"}, "is not modelled");
-  const bool forced = flags.on({"--accumulate-allreduce-grads-in-fp32"});
-  draft.set("job.stack.fp32_gradients", (!flags.on({"--grad-reduce-in-bf16"}) && bf16) || forced);
-  const double attention_dropout = flags.number({"--attention-dropout"}).value_or(0.1);
-  draft.set("job.stack.dropout",
-            flags.number({"--hidden-dropout"}).value_or(0.1) > 0 || attention_dropout > 0);
-  draft.set("job.stack.fused_loss", flags.on({"--cross-entropy-loss-fusion"}));
-  if (flags.on({"--no-gradient-accumulation-fusion"})) draft.set("job.stack.fused_accumulation", false);
-  draft.set("job.stack.overlap_gradients",
-            flags.on({"--overlap-grad-reduce"}) || draft.number("job.parallelism.zero") == 3);
-  draft.set("job.stack.overlap_weights", flags.on({"--overlap-param-gather"}));
-  draft.set("job.stack.overlap_pipeline",
-            !flags.on({"--no-overlap-p2p-communication"}) && interleaved && !legacy);
-  if (flags.on({"--overlap-moe-expert-parallel-comm"})) draft.set("job.stack.overlap_experts", true);
-  if (flags.has({"--enable-cuda-graph", "--external-cuda-graph"})) draft.set("job.stack.cuda_graphs", true);
-  if (flags.text({"--moe-token-dispatcher-type"}).value_or("allgather") == "allgather" &&
-      draft.number("job.parallelism.expert") > 1) {
-    flags.warn({"--moe-token-dispatcher-type"}, "is allgather, and is simulated as alltoall");
-  }
-}
-
-void read_recompute(Settings& flags, Draft& draft) {
+/// Megatron counts the layers that `block` redoes in each chunk.
+void read_recompute(Settings& flags, double chunks_a_stage, Draft& draft) {
   std::string recompute = flags.choice({"--recompute-granularity"}, {"none", "selective", "full"});
+  const bool whole_experts = flags.on({"--moe-layer-recompute"});
   if (flags.on({"--checkpoint-activations"})) recompute = "full";
-  if (flags.on({"--recompute-activations"})) recompute = "selective";
+  if (flags.on({"--recompute-activations"}) || whole_experts) recompute = "selective";
   draft.set("job.recompute", recompute);
-  const double layers = flags.count({"--recompute-num-layers", "--checkpoint-num-layers"}).value_or(1);
-  if ((flags.text({"--recompute-method"}) == "block" || layers > 1) && recompute == "full") {
+  const double layers = flags.count({"--recompute-num-layers", "--checkpoint-num-layers"}, 0).value_or(1);
+  const bool block = flags.text({"--recompute-method"}) == "block";
+  if (recompute == "full" && block) {
+    layers > 0 ? draft.set("job.recompute_layers", layers * chunks_a_stage)
+               : draft.set("job.recompute", "none");
+  } else if (recompute == "full" && layers > 1) {
     flags.warn({"--recompute-num-layers"}, "is not modelled: every layer is recomputed, one at a time");
   }
+  const std::string listed =
+      flags.words({"--recompute-modules"}).value_or("") + (whole_experts ? " moe" : "");
+  std::vector<std::string_view> modules;
+  for (const std::string_view module : words_of(listed, " ,[]")) {
+    if (!contains(names_of(Module{}), module)) {
+      flags.warn({"--recompute-modules"}, fmt::format("names {:.80}, which is simulated as kept", module));
+    } else if (!contains(modules, module)) {
+      modules.push_back(module);
+    }
+  }
+  if (recompute == "selective" && !modules.empty()) draft.set("job.recompute_modules", modules);
 }
 
 void read_work(Settings& flags, Draft& draft) {
@@ -186,20 +173,30 @@ void read_work(Settings& flags, Draft& draft) {
     flags.warn({"--rampup-batch-size", "--step-batch-size-schedule"},
                "is not modelled: every step has the full batch, so the real run takes more steps");
   }
+  if (flags.on(
+          {"--reset-attention-mask", "--dataloader-inter-document-masking", "--sft", "--use-varlen-dataset"}))
+    note_documents(true, draft);
   const bool saves = flags.entries().contains("--save") && flags.has({"--save"});
   const auto interval = flags.count({"--save-interval", "--persistent-save-interval"});
-  const bool async = flags.on({"--async-save"});
+  const bool has_worker = flags.on({"--use-persistent-ckpt-worker"});
+  const bool async = flags.on({"--async-save"}) && has_worker;
+  if (flags.on({"--async-save"}) && !async)
+    flags.warn(
+        {"--async-save"},
+        "needs --use-persistent-ckpt-worker since core 0.16, so checkpoints are written in the foreground");
   if (!saves || !interval) return draft.warn("no checkpoints are saved, so a failure loses the whole run");
   draft.set("job.checkpoint.every", fmt::format("{} steps", *interval));
   draft.set("job.checkpoint.mode", async ? "async" : "sync");
+  if (flags.on({"--no-save-optim"})) draft.set("job.checkpoint.bytes_per_parameter", 2);
 }
 
 }  // namespace
 
 void read_megatron_job(Settings& flags, Draft& draft) {
   read_layout(flags, draft);
-  read_stack(flags, read_pipeline(flags, draft) > 1, draft);
-  read_recompute(flags, draft);
+  const double chunks_a_stage = read_pipeline(flags, draft);
+  read_megatron_software(flags, chunks_a_stage > 1, draft);
+  read_recompute(flags, chunks_a_stage, draft);
   read_work(flags, draft);
   flags.list_unread(harmless_flags);
 }

@@ -18,6 +18,14 @@ std::string unresolved(std::string_view name, std::string_view doubt) {
       name, doubt);
 }
 
+bool stands_for(std::string_view name, std::string_view key) {
+  return name.ends_with('.') || name.ends_with('-') ? key.starts_with(name) : key == name;
+}
+
+const std::string& name_in_file(const std::pair<const std::string, Settings::Entry>& setting) {
+  return setting.second.written.empty() ? setting.first : setting.second.written;
+}
+
 }  // namespace
 
 std::pair<const std::string, Settings::Entry>* Settings::find(Names names) {
@@ -33,17 +41,35 @@ std::pair<const std::string, Settings::Entry>* Settings::find(Names names) {
   return first;
 }
 
+bool Settings::any_under(Names names) const {
+  return std::ranges::any_of(names, [&](std::string_view name) {
+    const auto next = entries_.lower_bound(name);
+    return next != entries_.end() && stands_for(name, next->first);
+  });
+}
+
+void Settings::refuse_any(std::span<const std::string_view> names, std::string_view message) {
+  for (const auto& [key, entry] : entries_) {
+    const auto matches = [&given = key](std::string_view name) { return stands_for(name, given); };
+    if (std::ranges::any_of(names, matches) && on({key})) object({key}, message);
+  }
+  draft_.refuse_if_objected();
+}
+
 bool Settings::on(Names names) {
   const auto* found = find(names);
   if (!found) return false;
   const std::vector<std::string>& values = found->second.values;
+  // A switch of a script has no value, so what follows it in doubt is not its own.
+  const bool is_switch = found->first.starts_with('-') && found->second.written.empty();
+  if (!is_switch && !values.empty() && !text(names)) return false;
   return values.empty() || (folded_name(values.front()) != "false" && values.front() != "0");
 }
 
 std::optional<std::string> Settings::text(Names names) {
   const auto* found = find(names);
   if (!found) return std::nullopt;
-  const auto& [name, entry] = *found;
+  const Entry& entry = found->second;
   if (entry.values.empty()) {
     object(names, "has no value");
     return std::nullopt;
@@ -52,7 +78,7 @@ std::optional<std::string> Settings::text(Names names) {
   for (const std::string& value : entry.values) {
     const bool trails = &value != &entry.values.front() && without_marks(value).empty();
     if (!doubt_in(value) || trails) continue;
-    draft_.object(unresolved(name, *doubt_in(value)), entry.line);
+    draft_.object(unresolved(name_in_file(*found), *doubt_in(value)), entry.line);
     return std::nullopt;
   }
   return entry.values.front();
@@ -108,7 +134,7 @@ void Settings::copy_count(const std::string& path, Names names) {
 
 std::pair<std::string, int> Settings::about(Names names, std::string_view message) {
   const auto* found = find(names);
-  return {fmt::format("{} {}", found ? found->first : *names.begin(), message),
+  return {fmt::format("{} {}", found ? name_in_file(*found) : *names.begin(), message),
           found ? found->second.line : 0};
 }
 
@@ -129,9 +155,10 @@ void Settings::warn(Names names, std::string_view message) {
 
 void Settings::list_unread(std::span<const std::string_view> harmless) {
   std::vector<std::string> unread;
-  for (const auto& [name, entry] : entries_) {
-    const auto holds = [&key = name](std::string_view part) { return key.find(part) != key.npos; };
-    if (!entry.asked && std::ranges::none_of(harmless, holds)) unread.push_back(name);
+  for (const auto& setting : entries_) {
+    const auto holds = [&](std::string_view part) { return setting.first.find(part) != std::string::npos; };
+    if (!setting.second.asked && std::ranges::none_of(harmless, holds))
+      unread.push_back(name_in_file(setting));
   }
   if (unread.empty()) return;
   draft_.skip(fmt::format("these may matter, and have no effect here: {}", fmt::join(unread, ", ")));

@@ -22,6 +22,7 @@ class Settings {
     std::optional<std::string> doubt;  // Whether it is given at all.
     bool asked = false;
     bool overrides = false;  // It wins under any of the spellings.
+    std::string written;     // Its name in the file, where that is another.
   };
   using Names = std::initializer_list<std::string_view>;  // Spellings of one setting, the preferred first.
 
@@ -31,6 +32,8 @@ class Settings {
   void add(const std::string& name, Entry entry) { entries_[name] = std::move(entry); }
   [[nodiscard]] const std::map<std::string, Entry, std::less<>>& entries() const { return entries_; }
 
+  /// Whether any is called so or, for a name that ends in a dot, lies in that section.
+  [[nodiscard]] bool any_under(Names names) const;
   bool has(Names names) { return find(names) != nullptr; }
   /// Given, with no value or a true one.
   bool on(Names names);
@@ -46,6 +49,8 @@ class Settings {
   void copy_count(const std::string& path, Names names);
 
   [[noreturn]] void refuse(Names names, std::string_view message);
+  /// Objects to each of these that is on. A name that ends in a dot or a dash stands for all that begin so.
+  void refuse_any(std::span<const std::string_view> names, std::string_view message);
   void object(Names names, std::string_view message);
   void warn(Names names, std::string_view message);
   /// Notes those never asked for, but for any whose name holds one of `harmless`.

@@ -7,8 +7,8 @@
 
 #include "models/fields/codec.hpp"
 #include "models/units/errors.hpp"
-#include "sim/import/readers.hpp"
 #include "sim/import/shell/unknown_values.hpp"
+#include "sim/import/trainers/trainers.hpp"
 #include "sim/scenario/catalog.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -24,7 +24,7 @@ constexpr auto harmless_titan_keys = std::to_array<std::string_view>({
     "job.", "profiling.", "metrics.", "optimizer.", "lr_scheduler.", "_path", "folder", "dataset",
     "max_norm", "seed", "warmup_steps", "export_dtype", "model_only", "model_weights_only", "debug.",
     "comm.", "float8.", "validation.", "norm_type", "mixed_precision_reduce",
-    "gc_freq"});
+    "gc_freq", "module", "output_dir"});
 // clang-format on
 
 std::string scalar_text(const toml::node& node) {
@@ -63,8 +63,7 @@ Settings settings_in(std::string_view text, Draft& draft) {
     draft.refuse(fmt::format("not valid TOML: {}", error.description()),
                  static_cast<int>(error.source().begin.line));
   }
-  for (const auto& [key, value] : draft.toml_overrides)
-    settings.add(key, {.values = {value}, .overrides = true});
+  take_overrides(settings, draft);
   return settings;
 }
 
@@ -131,8 +130,9 @@ void read_titan_layout(Settings& config, Draft& draft) {
   if (degree(config, "expert_tensor_parallel") > 1 || expert > 1) {
     draft.set("job.parallelism.split_experts", degree(config, "expert_tensor_parallel") > 1);
   }
-  draft.set("job.parallelism.tensor_overlap", config.on({"parallelism.enable_async_tensor_parallel",
-                                                         "experimental.enable_async_tensor_parallel"}));
+  draft.set("job.parallelism.tensor_overlap",
+            config.on({"parallelism.enable_async_tensor_parallel",
+                       "experimental.enable_async_tensor_parallel", "compile.enable_async_tensor_parallel"}));
   const std::string reshard =
       config.choice({"parallelism.fsdp_reshard_after_forward", "training.fsdp_reshard_after_forward"},
                     {"default", "always", "never"});
@@ -141,37 +141,85 @@ void read_titan_layout(Settings& config, Draft& draft) {
   if (shards > 1 || shards == -1) draft.sharded_copies = copies;
   if (shards > 0) draft.world = copies * shards * context * tensor * stages;
   read_schedule(config, stages, draft);
+  if (context > 1) {
+    const bool ring = config.text({"parallelism.context_parallel_rotate_method"}) == "alltoall";
+    draft.set("job.parallelism.context_kind", ring ? "ring" : "all-gather");
+  }
+  if (config.text({"parallelism.enable_sequence_parallel"}) == "false")
+    draft.set("job.parallelism.sequence_parallel", false);
+  if (expert == 1) return;
+  const std::string backend =
+      config.choice({"parallelism.expert_parallel_comm_backend"}, {"standard", "deepep", "hybridep"});
+  if (backend != "standard") draft.set("job.stack.dispatcher", backend);
+  if (config.on({"debug.moe_force_load_balance", "training.debug_moe_force_load_balance"}))
+    draft.set("job.expert_routing", "forced-even");
+}
 
-  const double local = config.count({"training.local_batch_size", "training.batch_size"}).value_or(8);
+/// The newest code counts a batch in tokens.
+std::optional<double> samples_in(Settings& config, std::string_view key, double sequence) {
+  const auto tokens = config.count({key}, -1);
+  if (!(tokens > 0)) return std::nullopt;
+  if (std::fmod(*tokens, sequence) != 0)
+    config.refuse({key}, fmt::format("is no whole number of sequences of {}", sequence));
+  return *tokens / sequence;
+}
+
+void read_titan_batch(Settings& config, Draft& draft) {
+  const double stages = degree(config, "pipeline_parallel");
+  const double sequence = config.count({"training.max_context_length", "training.seq_len"}).value_or(2048);
+  draft.set("job.sequence_length", sequence);
+  double local = config.count({"training.local_batch_size", "training.batch_size"}).value_or(8);
   double micro = config.count({"parallelism.pipeline_parallel_microbatch_size"}).value_or(1);
   if (const auto count = config.count({"experimental.pipeline_parallel_microbatches"}))
     micro = local / *count;
+  if (const auto samples = samples_in(config, "training.num_tokens_per_microbatch_per_dp_rank", sequence)) {
+    micro = *samples;
+    local = micro * (stages > 1 ? config.count({"parallelism.num_pp_microbatches"}).value_or(1) : 1);
+  }
   draft.set("job.micro_batch", stages > 1 ? micro : local);
-  const double global = config.count({"training.global_batch_size"}, -1).value_or(-1);
+  const double global = samples_in(config, "training.num_tokens_per_train_step", sequence)
+                            .value_or(config.count({"training.global_batch_size"}, -1).value_or(-1));
   if (global > 0) draft.set("job.global_batch", global);
   draft.batch_per_replica = global > 0 ? std::nullopt : std::optional(local);
 }
 
 void read_numerics(Settings& config, Draft& draft) {
-  const bool compiles_model =
-      config.words({"compile.components"}).value_or("model").find("model") != std::string::npos;
-  draft.set("job.stack", config.on({"compile.enable", "training.compile"}) && compiles_model
-                             ? "pytorch-compile"
-                             : "pytorch-eager");
+  const std::string compiled = config.on({"compile.enable", "training.compile"})
+                                   ? config.words({"compile.components"}).value_or("model")
+                                   : "";
+  const bool compiles_model = compiled.find("model") != compiled.npos;
+  draft.name_stack(compiles_model ? "pytorch-compile" : "pytorch-eager");
+  if (!compiles_model && compiled.find("loss") != compiled.npos) {
+    // The compiler fuses the cast to fp32 into the loss.
+    draft.set("job.stack.fused_loss", true);
+    draft.set("job.stack.fp32_logits", false);
+  }
   const std::string converters = config.words({"model.converters"}).value_or("");
   const bool fp8 = config.on({"float8.enable_float8_linear"}) || converters.find("float8") != converters.npos;
-  if (converters.find("mx") != converters.npos)
-    config.warn({"model.converters"}, "has MX formats, which are not modelled");
+  if (config.text({"training.mixed_precision_reduce"}) == "bfloat16")
+    draft.set("job.stack.fp32_gradients", false);
+  if (config.text({"training.dtype"}) == "bfloat16") draft.set("job.optimizer.moment_bytes", 2);
+  if (config.on({"training.enable_cpu_offload", "parallelism.fsdp_enable_cpu_offloading"}))
+    offload_optimizer(draft);
   if (config.text({"training.mixed_precision_param"}).value_or("bfloat16") != "bfloat16") {
     config.refuse({"training.mixed_precision_param"}, "is modelled only as bfloat16");
   }
-  draft.set("job.precision", fp8 ? "fp8" : "bf16");
+  draft.set("job.precision", converters.find("mx") != converters.npos ? "mxfp8" : fp8 ? "fp8" : "bf16");
+}
 
+void read_titan_recompute(Settings& config, Draft& draft) {
   const std::string mode =
       config.choice({"activation_checkpoint.mode"}, {"selective", "none", "full", "memory_budget"});
   const std::string option = config.text({"activation_checkpoint.selective_ac_option"}).value_or("2");
   if (mode == "none" || mode == "full" || (mode == "selective" && (option == "op" || option == "1"))) {
     return draft.set("job.recompute", option == "1" && mode == "selective" ? "full" : mode);
+  }
+  const auto model = draft.model();
+  if (const auto every = plain_number(option); mode == "selective" && model && every > 1) {
+    draft.set("job.recompute", "full");
+    return draft.set(
+        "job.recompute_layers",
+        std::max(1.0, std::floor(*model->layers / degree(config, "pipeline_parallel") / *every)));
   }
   draft.assume("job.recompute", "selective",
                mode == "selective" ? fmt::format("stands in for recomputing one layer in {}", option)
@@ -196,10 +244,27 @@ void read_checkpoints(Settings& config, Draft& draft) {
 
 void read_torchtitan(std::string_view text, Draft& draft) {
   Settings config = settings_in(text, draft);
+  read_torchtitan_settings(config, draft);
+}
+
+void read_torchtitan_settings(Settings& config, Draft& draft) {
+  if (const auto function = config.text({"config"})) {
+    if (!add_torchtitan_recipe(*function, config)) {
+      config.refuse({"config"},
+                    fmt::format("{:.80} is a Python function that is not read, and none of torchtitan's own "
+                                "recipes; import the run's log instead, or start from `clustersim init`",
+                                *function));
+    }
+    draft.note(
+        ImportNote::Kind::assumed,
+        fmt::format("{} sets what torchtitan's own recipe does; check the sequence length and the batch",
+                    *function));
+  }
   read_model(config, draft);
   read_titan_layout(config, draft);
+  read_titan_batch(config, draft);
   read_numerics(config, draft);
-  draft.set("job.sequence_length", config.count({"training.seq_len"}).value_or(2048));
+  read_titan_recompute(config, draft);
   draft.set("job.target", {{"steps", config.count({"training.steps"}).value_or(10'000)}});
   read_checkpoints(config, draft);
   if (config.on({"validation.enable", "validation.enabled"})) draft.skip("pauses for validation");

@@ -82,7 +82,11 @@ Html figures_table(const Designs& designs) {
   add("Wall time, P90", seconds, [&](const Headline& of) { return p90(of.wall_time_spread); });
   add("Cost", dollars, [](const Headline& of) { return si_of(of.money.total); });
   add("Cost, P90", dollars, [&](const Headline& of) { return p90(of.money.total_spread); });
-  add("A billion tokens", dollars, [](const Headline& of) { return si_of(of.money.per_billion_tokens); });
+  const bool commits = std::ranges::any_of(designs, [](const ComparedDesign* design) {
+    return design->trial.headline.consumed < design->trial.headline.cost;
+  });
+  add(commits ? "A billion tokens, without unused commitment" : "A billion tokens", dollars,
+      [](const Headline& of) { return si_of(of.money.per_billion_tokens); });
   add("MFU", share, &Headline::mfu);
   add("Goodput", share, &Headline::goodput);
   add("Step", seconds,

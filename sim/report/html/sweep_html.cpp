@@ -141,7 +141,7 @@ Html heat_map(const Sweep& sweep, const SweepDimension& across, const SweepDimen
 }
 
 Html breakdown_panel(const Sweep& sweep) {
-  if (sweep.points.size() > most_designs_drawn) return {};
+  if (sweep.points.size() > most_designs_drawn || !sweep.storage_paths.empty()) return {};
   BarChart chart{{"Wall time", ChartUnit::seconds}};
   for (const SweepPoint& point : sweep.points) {
     if (point.trial.works())
@@ -163,9 +163,10 @@ std::string study_html(const Sweep& sweep, const Options& options) {
       curves += curves_chart(sweep, dimensions, sweep.measure);
   }
   const SweepPoint* const best = sweep.best ? &sweep.points[*sweep.best] : nullptr;
-  const Featured shown = best ? featured(best->trial, fmt::format("points.{}.result.", *sweep.best),
-                                         "The best point: " + settings_of(*best))
-                              : Featured{};
+  const Featured shown = best && sweep.storage_paths.empty()
+                             ? featured(best->trial, fmt::format("points.{}.result.", *sweep.best),
+                                        "The best point: " + settings_of(*best))
+                             : Featured{};
   return html_document(
       {.command = "sweep",
        .name = sweep.name,

@@ -72,13 +72,15 @@ void add_figures(const Trial& trial, Csv& csv) {
 
 std::string changes_in_words(const std::vector<InputChange>& changes, std::size_t most) {
   std::vector<std::string> parts;
-  for (const InputChange& change : changes) {
-    if (parts.size() == most) {
-      add_text(parts, "and {} more", changes.size() - most);
-      break;
+  for (const bool prices : {true, false}) {  // They decide a ranking by cost, so none is left out.
+    for (const InputChange& change : changes) {
+      const bool is_price = change.path.find("prices") != std::string::npos &&
+                            !change.path.ends_with(".source") && !change.path.starts_with("assumed.");
+      if (is_price == prices && (prices || parts.size() < most))
+        add_text(parts, "{} {} -> {}", change.path, change.before, change.after);
     }
-    add_text(parts, "{} {} -> {}", change.path, change.before, change.after);
   }
+  if (parts.size() < changes.size()) add_text(parts, "and {} more", changes.size() - parts.size());
   return joined_by(parts, "; ");
 }
 

@@ -54,6 +54,18 @@ Section forecasts_section(const Comparison& comparison) {
   return section;
 }
 
+void note_unused_commitment(const Comparison& comparison, std::vector<std::string>& notes) {
+  std::vector<std::string> unused;
+  for (const ComparedDesign& design : comparison.designs) {
+    const Headline& headline = design.trial.headline;
+    if (design.trial.works() && headline.cost && headline.consumed < headline.cost)
+      add_text(unused, "{} for {}", readable(*headline.cost - *headline.consumed), design.name);
+  }
+  if (unused.empty()) return;
+  add_text(notes, "Unit costs leave out unused commitment, which the total cost includes: {}.",
+           joined_by(unused, "; "));
+}
+
 Section ranking_table(const Comparison& comparison) {
   const Measure& measure = comparison.measure;
   const bool own_column = measure.name != "cost.total" && measure.name != "run.wall_time_s";
@@ -78,6 +90,7 @@ Section ranking_table(const Comparison& comparison) {
     section.table.push_back(row);
   }
   add_text(section.notes, "Ranked by {}: {}.", measure.label(), comparison.why_this_measure);
+  note_unused_commitment(comparison, section.notes);
   for (const CloseCall& call : comparison.close_calls) {
     const ComparedDesign& better = comparison.designs[call.better];
     const ComparedDesign& worse = comparison.designs[call.worse];
@@ -127,6 +140,9 @@ std::string compare_json(const Comparison& comparison) {
          {"resolution", call.resolution}});
   }
   json["incomparable"] = comparison.incomparable;
+  std::vector<std::string> notes;
+  note_unused_commitment(comparison, notes);
+  json["notes"] = notes;
   for (const ComparedDesign& design : comparison.designs) {
     json["designs"].push_back(
         {{"name", design.name},

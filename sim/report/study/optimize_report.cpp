@@ -61,7 +61,7 @@ std::string why_it_lost(const Headline& loser, const Headline& winner) {
   const auto excess = [&](std::size_t cause) {
     return loser.breakdown.amounts[cause] - winner.breakdown.amounts[cause];
   };
-  for (std::size_t cause = 1; cause < step_causes; ++cause) {
+  for (std::size_t cause = 1; cause < loser.breakdown.amounts.size(); ++cause) {
     if (excess(cause) > excess(worst)) worst = cause;
   }
   return fmt::format("more {}", names_of(Cause{})[worst]);
@@ -84,7 +84,7 @@ std::vector<std::string> notes(const Optimum& optimum) {
   if (optimum.simulated > 0) {
     add_text(lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
              optimum.open_gap == 0
-                 ? "Every other is out of memory, or provably no faster than the best."
+                 ? "Every other is out of memory, or provably has no faster step."
                  : fmt::format("Another could be at most {} faster; a larger --effort narrows that.",
                                percent(optimum.open_gap)));
   }
@@ -165,8 +165,11 @@ OutputJson contender_json(const Contender& contender) {
   json["deadline_probability"] = or_null(trial.headline.forecast.deadline_probability);
   json["ruled_out"] = contender.ruled_out.empty() ? OutputJson() : OutputJson(contender.ruled_out);
   json["too_close_to_call"] = contender.close_to_best;
-  if (!trial.scenario->job->model.emulated())
-    json["megatron_flags"] = joined_by(megatron_flags(*trial.scenario).flags, " ");
+  if (trial.scenario->job->model.emulated()) return json;
+  const MegatronFlags megatron = megatron_flags(*trial.scenario);
+  json["megatron_flags"] = joined_by(megatron.flags, " ");
+  json["megatron_environment"] = megatron.environment;
+  json["megatron_caveats"] = megatron.caveats;
   return json;
 }
 
@@ -178,7 +181,8 @@ Page optimize_page(const Optimum& optimum) {
   const Trial& best = optimum.contenders[*optimum.best].trial;
   page.sections.push_back({.heading = "As flags for clustersim", .code = set_flags(best.sets)});
   if (!best.scenario->job->model.emulated()) {
-    const MegatronFlags megatron = megatron_flags(*best.scenario);
+    MegatronFlags megatron = megatron_flags(*best.scenario);
+    add_text(megatron.caveats, "Launch with {} in the environment.", joined_by(megatron.environment, " "));
     page.sections.push_back({.heading = "As flags for Megatron-LM",
                              .notes = megatron.caveats,
                              .code = joined_by(megatron.flags, " \\\n")});

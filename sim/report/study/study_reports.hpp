@@ -47,11 +47,13 @@ std::string diagnose_json(const Diagnosis& diagnosis);
 Section causes_section(const Diagnosis& diagnosis);
 
 struct MegatronFlags {
-  std::vector<std::string> flags;    // Each with its value, as a shell reads them.
-  std::vector<std::string> caveats;  // Where Megatron-LM cannot run the layout just as it was simulated.
+  std::vector<std::string> flags;        // Each with its value, as a shell reads them.
+  std::vector<std::string> caveats;      // Where Megatron-LM cannot run the layout just as it was simulated.
+  std::vector<std::string> environment;  // NAME=VALUE.
 };
 
-/// The layout, batch and precision of a transformer's job. The model's own flags stay the user's.
+/// The layout, batch, precision and software settings of a transformer's job. The model's own flags stay the
+/// user's.
 MegatronFlags megatron_flags(const Scenario& scenario);
 
 }  // namespace clustersim

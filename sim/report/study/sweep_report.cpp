@@ -58,6 +58,42 @@ std::string point_marks(const Sweep& sweep, std::size_t index) {
   return joined_by(all, ", ");
 }
 
+std::vector<std::string> storage_columns(const Sweep& sweep) {
+  std::vector<std::string> paths = sweep.storage_paths;
+  if (std::ranges::count(paths, sweep.measure.name) == 0) paths.insert(paths.begin(), sweep.measure.name);
+  return paths;
+}
+
+Figures figures_of(const SweepPoint& point) {
+  return point.trial.works() ? point.trial.figures() : Figures("{}");
+}
+
+Section storage_table(const Sweep& sweep) {
+  const std::vector<std::string> paths = storage_columns(sweep);
+  Section section{.table = {mapped(sweep.axes, &Axis::path)},
+                  .alignment = std::string(sweep.axes.size() + paths.size(), 'r') + 'l'};
+  append(section.table[0], paths);
+  for (std::size_t index = 0; index < sweep.points.size(); ++index) {
+    TableRow row = sweep.points[index].values;
+    const Figures figures = figures_of(sweep.points[index]);
+    for (const std::string& path : paths) {
+      const std::optional<double> number = figures.number(path);
+      row.push_back(number ? readable_figure(path, *number) : figures.text(path));
+    }
+    row.push_back(point_marks(sweep, index));
+    section.table.push_back(std::move(row));
+  }
+  return section;
+}
+
+void add_storage_figures(const SweepPoint& point, const std::vector<std::string>& paths, Csv& csv) {
+  const Figures figures = figures_of(point);
+  for (const std::string& path : paths) {
+    const std::optional<double> number = figures.number(path);
+    number ? csv.number(number) : csv.text(figures.text(path));
+  }
+}
+
 OutputJson point_json(const SweepPoint& point) {
   OutputJson json{{"set", point.trial.sets},
                   {"value", or_null(point.value)},
@@ -74,6 +110,7 @@ OutputJson point_json(const SweepPoint& point) {
 }  // namespace
 
 Page sweep_page(const Sweep& sweep) {
+  if (!sweep.storage_paths.empty()) return {sweep_verdict(sweep), {storage_table(sweep)}};
   const Measure& measure = sweep.measure;
   const bool own_column = measure.name != "cost.total" && measure.name != "run.wall_time_s";
   Section section{.table = {{}},
@@ -114,16 +151,18 @@ std::string sweep_json(const Sweep& sweep) {
 }
 
 std::string sweep_csv(const Sweep& sweep) {
-  const bool own_column = std::ranges::count(csv_paths(), sweep.measure.name) == 0;
+  const bool reads = !sweep.storage_paths.empty();
+  const std::vector<std::string> paths = reads ? storage_columns(sweep) : csv_paths();
+  const bool own_column = std::ranges::count(paths, sweep.measure.name) == 0;
   Csv csv;
   for (const Axis& axis : sweep.axes) csv.text(axis.path);
   if (own_column) csv.text(sweep.measure.name);
-  csv.texts(csv_paths()).texts({"knee", "best", "too_close_to_call", "error"}).end_row();
+  csv.texts(paths).texts({"knee", "best", "too_close_to_call", "error"}).end_row();
   for (std::size_t index = 0; index < sweep.points.size(); ++index) {
     const SweepPoint& point = sweep.points[index];
     csv.texts(point.values);
     if (own_column) csv.number(point.value);
-    add_figures(point.trial, csv);
+    reads ? add_storage_figures(point, paths, csv) : add_figures(point.trial, csv);
     csv.number(point.knee.has_value()).number(sweep.best == index).number(point.close_to_best);
     csv.text(point.trial.error).end_row();
   }

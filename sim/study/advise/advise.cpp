@@ -30,6 +30,7 @@ std::vector<Lever> levers_for(const Trial& design, const Options& options) {
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
     append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;
+  append(levers, software_levers(*design.scenario));
   if (const auto layout =
           best_layout(*design.scenario, options, {.spare_memory = usual_spare_memory, .tunes = true}))
     levers.push_back(

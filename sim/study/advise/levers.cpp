@@ -108,6 +108,30 @@ Lever spares_lever(const Trial& design) {
   return lever;
 }
 
+/// A spare from outside a rack sends its group's traffic over the fabric. In a full rack, fewer nodes train.
+Lever rack_spares_lever(const ClusterSpec& cluster) {
+  const int gpus = cluster.node.gpus;
+  const int places = cluster.node.gpu.rack_gpus.value_or(most_gpus) / gpus;
+  Lever lever;
+  const auto offer = [&](int training, int spares) {
+    Change change{fmt::format("Spares inside the racks: {} in each, beside {} GPUs that train", spares,
+                              training * gpus),
+                  {fmt::format("cluster.nvlink.spares_per_domain={}", spares)}};
+    if (training != cluster.nodes_per_domain())
+      add_text(change.sets, "cluster.nvlink.domain={}", training * gpus);
+    if (cluster.spares > 0) change.sets.emplace_back("cluster.spares=0");
+    lever.steps.push_back(std::move(change));
+  };
+  const int training = cluster.nodes_per_domain();
+  for (const int spares : {cluster.nvlink.spares_per_domain + 1, cluster.nvlink.spares_per_domain + 2}) {
+    if (training + spares <= places) offer(training, spares);
+  }
+  for (int fewer = training - 1; lever.steps.empty() && 2 * fewer > places; --fewer) {
+    if (fewer < places && cluster.nodes % fewer == 0) offer(fewer, places - fewer);
+  }
+  return lever;
+}
+
 void add_checkpoint_levers(std::vector<Lever>& levers, const Trial& design) {
   const Scenario& scenario = *design.scenario;
   const CheckpointSpec& checkpoint = *scenario.job->checkpoint;
@@ -272,6 +296,7 @@ std::vector<Lever> resilience_levers(const Trial& design) {
   const ReliabilitySpec& reliability = *scenario.reliability;
   if (stalls_on(design, {Cause::waiting_for_nodes})) {
     levers.push_back(spares_lever(design));
+    if (scenario.cluster.nodes_per_domain() > 1) levers.push_back(rack_spares_lever(scenario.cluster));
     if (reliability.on_shortage == OnShortage::wait)
       levers.push_back(single(Kind::setting, "Go on with fewer replicas while nodes are repaired",
                               {"reliability.on_shortage=shrink"}));

@@ -71,6 +71,8 @@ std::vector<Lever> network_levers(const Trial& design);
 std::vector<Lever> power_levers(const Scenario& scenario);
 std::vector<Lever> data_levers(const Trial& design);
 std::vector<Lever> resilience_levers(const Trial& design);
+/// Settings of the training software, each alone. The job is a transformer.
+std::vector<Lever> software_levers(const Scenario& scenario);
 /// What the design might do without.
 std::vector<Lever> cuts(const Scenario& scenario);
 

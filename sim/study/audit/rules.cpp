@@ -240,7 +240,7 @@ class Examiner {
 
   [[nodiscard]] Finding mfu() const {
     const Reading wanted{spec_.thresholds.mfu, percent(spec_.thresholds.mfu)};
-    const auto found = design_.works() ? design_.headline.mfu : std::nullopt;
+    const auto found = design_.works() ? design_.headline.mfu_bf16 : std::nullopt;
     if (!found)
       return unknown(design_.works() ? "an emulated model has no MFU" : "the job does not run", wanted);
     Finding finding = at_least({*found, percent(*found)}, wanted);

@@ -68,7 +68,7 @@ Json without_storage(const Draft& draft) {
 
 /// A rack that the GPUs do not fill evenly trains with a power of two, as the rest are its spares.
 void assume_rack(const std::string& gpu, Draft& draft) {
-  const double rack = gpu.empty() ? 0 : find_preset("gpu", gpu).value("rack", 0);
+  const double rack = gpu.empty() ? 0 : find_preset("gpu", gpu).at("value").value("rack_gpus", 0);
   const double gpus = draft.gpus().value_or(0);
   if (rack == 0 || gpus <= draft.gpus_per_node()) return;
   const double binary = std::exp2(std::floor(std::log2(rack)));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/catalog/traits.hpp"
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/workload/parallelism/layout.hpp"
@@ -150,6 +151,34 @@ bool LayoutChoice::megatron_launches(int global_batch, int gpus) const {
          (parallelism.virtual_stages == 1 || micro_batches % parallelism.pipeline == 0);
 }
 
+std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choice, int gpus) {
+  const ParallelismSpec& split = choice.parallelism;
+  if (!choice.megatron_launches(*job.global_batch, gpus)) {
+    return split.pipeline > 1 && split.zero > 1 ? "its FSDP does not run under a pipeline"
+                                                : "interleaved micro-batches must divide by the stages";
+  }
+  if (split.tensor > 1 && !split.sequence_parallel && (job.model.experts > 0 || split.tensor_overlap))
+    return "experts and tensor overlap both need sequence parallelism";
+  const int instances =
+      split.shard_group && split.zero > 0 ? replicas_of(split, gpus) / *split.shard_group : 1;
+  if (job.model.experts > 0 &&
+      gpus / split.pipeline / split.expert / expert_tensor_of(split, gpus) % instances != 0)
+    return "the optimizer's instances must divide the experts' replicas";
+  const bool narrow_weights = traits_of(job.precision).is_cast() && job.stack.fp8_weights;
+  if (split.zero == 0 && (narrow_weights || job.optimizer.moment_bytes < 4 || job.offload.optimizer))
+    return "narrow weights, narrow moments and offloading need the distributed optimizer";
+  if (split.zero > 1 && job.optimizer.kind == OptimizerKind::muon) return "its FSDP does not run Muon";
+  if (job.offload.activation_layers > 0 && (split.pipeline > 1 || choice.recompute != Recompute::none))
+    return "it offloads activations only without a pipeline or recompute";
+  if (split.pipeline == 2 && split.virtual_stages > 1 && !job.stack.overlap_pipeline &&
+      job.stack.tuned_matmuls)
+    return "two interleaved stages need their sends overlapped";
+  const Techniques own = choice.techniques.value_or(Techniques::of(job));
+  if (own.cuda_graphs && own.graph_scope == GraphScope::layers && choice.recompute == Recompute::full)
+    return "graphs of layers do not go with full recompute";
+  return "";
+}
+
 std::string LayoutChoice::summary() const {
   std::string text = fmt::format("tensor {}", parallelism.tensor);
   if (parallelism.tensor > 1 && parallelism.tensor_overlap) text += " overlapped";
@@ -230,7 +259,7 @@ std::vector<LayoutChoice> LayoutSpace::members(const JobSpec& job, const LayoutC
         if (two_way && level > 1) continue;
         choice.parallelism.zero = level;
         choice.parallelism.shard_group = group;
-        if (megatron_only && !choice.megatron_launches(*job.global_batch, cluster.gpus())) continue;
+        if (megatron_only && !megatron_objection(job, choice, cluster.gpus()).empty()) continue;
         if (!allowed || allowed(choice)) found.push_back(choice);
       }
     }

@@ -266,7 +266,7 @@ LayoutSearch search_layouts(const Scenario& scenario, const Options& options, co
 
 std::optional<LayoutChoice> best_layout(const Scenario& scenario, const Options& options, LayoutSpace space) {
   space.megatron_only =
-      LayoutChoice::of(*scenario.job).megatron_launches(*scenario.job->global_batch, scenario.cluster.gpus());
+      megatron_objection(*scenario.job, LayoutChoice::of(*scenario.job), scenario.cluster.gpus()).empty();
   const LayoutSearch search = search_layouts(scenario, options, space);
   return search.best.empty() ? std::nullopt : std::optional(search.best.front().choice);
 }

@@ -47,6 +47,9 @@ struct LayoutChoice {
   [[nodiscard]] std::string summary() const;
 };
 
+/// Why Megatron-LM would refuse the job so laid out; empty if it launches.
+std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choice, int gpus);
+
 enum class LayoutField {
   tensor,
   pipeline,

@@ -28,6 +28,30 @@ std::string why_no_layout(const Scenario& scenario, const LayoutSearch& search) 
   return fmt::format("no layout fits in {} a GPU", readable_memory(scenario.cluster.node.gpu.memory));
 }
 
+/// First among the layouts that leave memory to spare and, for a job on Megatron-Core, that it launches.
+LayoutSearch search_usable(const Scenario& scenario, const Options& options, const LayoutSpace& given,
+                           SearchEffort effort) {
+  LayoutSpace space = given;
+  space.megatron_only = given.megatron_only || scenario.job->stack.tuned_matmuls;
+  for (const double spare : {usual_spare_memory, given.spare_memory}) {
+    space.spare_memory = spare;
+    if (LayoutSearch search = search_layouts(scenario, options, space, effort); !search.best.empty())
+      return search;
+  }
+  return search_layouts(scenario, options, given, effort);
+}
+
+/// Megatron-Core overlaps a pipeline's sends only when it interleaves.
+Sets sets_as_launched(const LayoutChoice& choice, const Scenario& scenario) {
+  Sets sets = choice.sets_over(scenario);
+  const StackSpec& stack = scenario.job->stack;
+  const ParallelismSpec& split = choice.parallelism;
+  if (stack.tuned_matmuls && stack.overlap_pipeline && split.pipeline > 1 && split.virtual_stages == 1 &&
+      split.schedule == Schedule::one_f_one_b)
+    sets.emplace_back("job.stack.overlap_pipeline=false");
+  return sets;
+}
+
 /// One task: a cluster's best layouts, each with its whole run.
 std::string search_cluster(const ScenarioSource& source, const OptimizePlan& plan, std::size_t layouts,
                            const StudyRunner& runner) {
@@ -41,15 +65,12 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
     if (scenario.job->model.emulated()) {
       add({}, "");
     } else {
-      const SearchEffort effort{layouts, plan.effort.most_simulations};
-      LayoutSpace roomy = plan.space;
-      roomy.spare_memory = usual_spare_memory;
-      LayoutSearch search = search_layouts(scenario, runner.options, roomy, effort);
-      if (search.best.empty()) search = search_layouts(scenario, runner.options, plan.space, effort);
+      const LayoutSearch search =
+          search_usable(scenario, runner.options, plan.space, {layouts, plan.effort.most_simulations});
       json["simulated"] = search.simulated;
       json["open_gap"] = search.open_gap;
       for (const RankedLayout& ranked : search.best)
-        add(ranked.choice.sets_over(scenario), ranked.choice.summary());
+        add(sets_as_launched(ranked.choice, scenario), ranked.choice.summary());
       if (search.best.empty()) json["error"] = why_no_layout(scenario, search);
     }
   } catch (const InputError& error) {
@@ -135,7 +156,7 @@ void measure(Optimum& optimum) {
     contender.time = optimum.time_measure.of(contender.trial);
     contender.cost = optimum.cost_measure.of(contender.trial);
     const bool steps = contender.time && contender.cost;
-    if (steps && optimum.goal != Goal::layout) average_luck(contender);
+    if (steps) average_luck(contender);
     contender.ruled_out = steps ? why_ruled_out(optimum, contender) : "finishes no step";
   }
 }
@@ -144,16 +165,11 @@ void rank_designs(Optimum& optimum) {
   auto& contenders = optimum.contenders;
   const auto time = [](const Contender& contender) { return contender.time.value_or(unlimited); };
   const auto cost = [](const Contender& contender) { return contender.cost.value_or(unlimited); };
-  // On one cluster, luck with failures must not outrank a faster step.
-  const auto pace = [&](const Contender& contender) {
-    return optimum.goal == Goal::layout && contender.time ? contender.trial.headline.step_time.si
-                                                          : time(contender);
-  };
   std::ranges::stable_sort(contenders, {}, [&](const Contender& contender) {
-    return std::pair(pace(contender), cost(contender));
+    return std::pair(time(contender), cost(contender));
   });
   const auto score = [&](const Contender& contender) {
-    return optimum.goal == Goal::cheapest ? cost(contender) : pace(contender);
+    return optimum.goal == Goal::cheapest ? cost(contender) : time(contender);
   };
   double cheapest = unlimited;
   for (std::size_t index = 0; index < contenders.size(); ++index) {

@@ -34,7 +34,7 @@ struct Contender {
   std::string ruled_out;
   bool on_front = false;       // No other design that works is both as fast and as cheap.
   bool close_to_best = false;  // Too close to call.
-  // What it is judged by. Among clusters, one draw's luck is taken out of these and of the two measures.
+  // What it is judged by. One draw's luck is taken out of these and of the two measures.
   Seconds wall_time;
   std::optional<Dollars> invoice;
 };

@@ -66,7 +66,7 @@ LayoutChoice Tuning::usual(LayoutChoice family) const {
     techniques.recompute_layers.reset();
   }
   if (!dispatchers_.empty() && family.parallelism.expert > 1) techniques.dispatcher = dispatchers_.front();
-  if (has_layer_graphs_) {
+  if (has_layer_graphs_ && family.recompute != Recompute::full) {
     techniques.cuda_graphs = true;
     techniques.graph_scope = GraphScope::layers;
   }
@@ -94,7 +94,11 @@ std::vector<LayoutChoice> Tuning::partly_recomputed(const LayoutChoice& family) 
   const int layers = layers_of_a_rank(family);
   for (const int count : std::set{layers / 4, layers / 2, own_.recompute_layers.value_or(0)}) {
     if (count == 0) continue;
-    found.push_back(changed(family, [&](Techniques& own) { own.recompute_layers = count; }));
+    found.push_back(changed(family, [&](Techniques& own) {
+      own.recompute_layers = count;
+      own.cuda_graphs = own_.cuda_graphs;
+      own.graph_scope = own_.graph_scope;
+    }));
     found.back().recompute = Recompute::full;
   }
   return found;

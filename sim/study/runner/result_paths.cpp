@@ -135,7 +135,7 @@ std::vector<InputChange> changed_inputs(const Figures& before, const Figures& af
 }
 
 bool more_is_better(const std::string& result_path) {
-  return result_path.ends_with("_per_s") || result_path == "run.steps" ||
+  return result_path.ends_with("_per_s") || result_path == "run.steps" || result_path == "iops" ||
          mentions(result_path, {"mfu", "hfu", "goodput", "utilization", "hit_rate", "probability", "_per_s_",
                                 "fits_in_memory", "headroom", "meets_deadline", "useful_gpu_seconds",
                                 "run.tokens", "run.samples", "jobs.completed"});

@@ -15,6 +15,8 @@ struct StudyRunner {
   std::string (*result_json)(const Result&) = nullptr;  // For the reports, and the paths that users name.
   TaskRunner runner;      // Without one, tasks run on this machine and nothing is kept.
   TaskProgress progress;  // Of those.
+  /// For a study that takes scenarios with no job: runs their reads, and gives the `storage` command's JSON.
+  std::string (*storage_json)(const Scenario&) = nullptr;
 
   /// A design that is invalid or cannot work comes back as a trial with its trouble.
   [[nodiscard]] Trial run(const ScenarioSource& source, Sets sets = {}) const;

@@ -59,7 +59,8 @@ Headline headline_of(const Result& result) {
       .money = result.cost,
       .assumptions = result.assumptions,
       .warnings = result.warnings,
-      .forecast = result.forecast};
+      .forecast = result.forecast,
+      .mfu_bf16 = run.mfu_bf16};
   if (result.shared) {
     const ClusterFigures& figures = result.shared->cluster;
     headline.cluster = {figures.breakdown, figures.allocated, result.shared->cost,

@@ -74,6 +74,7 @@ struct Headline {
   std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
   Forecast forecast;
+  std::optional<double> mfu_bf16;
 };
 
 Headline headline_of(const Result& result);

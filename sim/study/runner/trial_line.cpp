@@ -45,15 +45,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Headline, step_time, wall_time, steps, mfu, p
                                    misses_deadline, fits_in_memory, step_mfu, tokens_per_s, samples_per_s,
                                    samples, tokens, useful_gpu_seconds, goodput, gpu_utilization, failures,
                                    most_nodes_down, best_checkpoint_interval, wall_time_spread, money,
-                                   cluster, assumptions, warnings, forecast)
+                                   cluster, assumptions, warnings, forecast, mfu_bf16)
 
 /// The headline, a tab and the result's JSON; or why there is none.
 std::string trial_line(const StudyRunner& runner, const Trial& trial) {
   if (!trial.scenario) return "";
   try {
+    const auto line = [](const Headline& headline, const std::string& json) {
+      return dumped<Json>(headline) + '\t' + nlohmann::ordered_json::parse(json).dump();
+    };
+    if (runner.storage_json && trial.scenario->only_reads())
+      return line({}, runner.storage_json(*trial.scenario));
     const Result result = simulate(*trial.scenario, runner.options);
-    return dumped<Json>(headline_of(result)) + '\t' +
-           nlohmann::ordered_json::parse(runner.result_json(result)).dump();
+    return line(headline_of(result), runner.result_json(result));
   } catch (const InputError& error) {
     return dumped<Json>({{"error", error.what()}, {"bad_input", true}});
   } catch (const Infeasible& error) {

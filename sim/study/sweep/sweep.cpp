@@ -77,12 +77,22 @@ void mark_knees(Sweep& result, const SweepPlan& plan) {
   }
 }
 
+std::vector<std::string> storage_paths_of(const std::vector<Trial>& trials) {
+  const auto reads = [](const Trial& trial) { return trial.scenario && trial.scenario->only_reads(); };
+  if (std::ranges::none_of(trials, reads)) return {};
+  if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.works() && !reads(trial); }))
+    throw InputError("--vary", "gives some points a job and others none; sweep them apart");
+  return {"throughput_bytes_per_s", "iops", "latency_s", "limit"};
+}
+
 void mark_best(Sweep& result) {
   const auto competes = [](const SweepPoint& point) {
     return point.value && !point.trial.headline.misses_deadline;
   };
   const auto badness = [&](const SweepPoint& point) {
-    return competes(point) ? result.measure.badness(*point.value) : unlimited;
+    // Under a committed term, several points may cost the same.
+    return std::pair(competes(point) ? result.measure.badness(*point.value) : unlimited,
+                     point.trial.headline.wall_time.si);
   };
   const auto best = std::ranges::min_element(result.points, {}, badness);
   if (!competes(*best)) return;
@@ -115,8 +125,11 @@ Sweep sweep(const ScenarioSource& source, const SweepPlan& plan, const StudyRunn
       std::ranges::find_if(trials, [](const Trial& trial) { return trial.trouble != Trouble::bad_input; });
   if (valid == trials.end()) trials.front().require_working();
   Sweep result{.name = valid->scenario->name, .axes = plan.axes};
-  result.measure = plan.by ? path_measure(trials, *plan.by, "--by") : cost_measure(trials);
-  result.knee_measure = plan.by ? result.measure : time_measure(trials);
+  result.storage_paths = storage_paths_of(trials);
+  std::optional<std::string> by = plan.by;
+  if (!by && !result.storage_paths.empty()) by = result.storage_paths.front();
+  result.measure = by ? path_measure(trials, *by, "--by") : cost_measure(trials);
+  result.knee_measure = by ? result.measure : time_measure(trials);
   for (std::size_t index = 0; index < trials.size(); ++index) {
     SweepPoint point{.trial = std::move(trials[index])};
     for (std::size_t axis = 0; axis < plan.axes.size(); ++axis)

@@ -73,6 +73,8 @@ struct Sweep {
   Measure knee_measure;
   std::optional<std::size_t>
       knee_axis;  // The numeric axis with the most values. Each line along it has a knee.
+  /// Where the points only read from storage: the result paths that are shown in place of a run's figures.
+  std::vector<std::string> storage_paths;
 };
 
 /// Throws InputError if no point is a valid scenario.

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <cmath>
+
+#include "sim/import/logs/training_log.hpp"
+#include "sim/scenario/text/text_scan.hpp"
+
+namespace clustersim {
+namespace {
+
+/// The last in the whole text.
+std::optional<double> last_figure(std::string_view text, std::string_view label) {
+  const std::size_t found = text.rfind(label);
+  return found == text.npos ? std::nullopt : figure(text.substr(found, 200), label);
+}
+
+struct Bar {
+  LogEntry entry;
+  double steps;
+};
+
+/// As in ` 50%|###  | 600/1200 [1:20:11<1:20:00,  8.00s/it]`. A bar with a label is of something else.
+std::optional<Bar> bar_in(std::string_view line) {
+  const std::size_t share = line.find("%|");
+  const std::size_t end = line.find("| ", share + 2);
+  if (share == line.npos || end == line.npos || !plain_number(trimmed(line.substr(0, share))))
+    return std::nullopt;
+  const std::string_view rest = line.substr(end + 2, line.find(']', end) - end - 2);
+  const auto step = figure(rest, "");
+  const auto steps = figure(rest, "/");
+  const auto rate = figure(rest.substr(std::min(rest.find('<'), rest.size())), ",");
+  const bool each = rest.find("s/it") != rest.npos;
+  if (!step || !steps || !(rate > 0) || (!each && rest.find("it/s") == rest.npos)) return std::nullopt;
+  return Bar{{.step = *step, .time = {each ? *rate : 1 / *rate}}, *steps};
+}
+
+}  // namespace
+
+bool is_trainer_log(std::string_view text) {
+  const auto signs = {"train_steps_per_second", "{'loss':", "* Running training *", "log_history"};
+  return std::ranges::any_of(signs, [&](const char* sign) { return text.find(sign) != text.npos; });
+}
+
+std::vector<LogEntry> trainer_entries(std::string_view text, Draft& draft) {
+  draft.imply_stack("pytorch-eager", "the log is of Hugging Face's Trainer.");
+  const auto rate = last_figure(text, "train_steps_per_second");
+  const auto samples = last_figure(text, "train_samples_per_second");
+  std::optional<double> runtime = last_figure(text, "train_runtime'");
+  if (!runtime) runtime = last_figure(text, "train_runtime\"");
+  std::optional<double> steps = last_figure(text, "Total optimization steps");
+  if (!steps) steps = last_figure(text, "\"global_step");
+
+  std::vector<Bar> bars;
+  int number = 0;
+  for (const std::string_view line : lines_of(text, draft.file())) {
+    ++number;
+    if (const auto bar = bar_in(log_message(line))) bars.emplace_back(*bar).entry.line = number;
+  }
+  if (!steps && !bars.empty()) steps = bars.front().steps;  // Evaluation has bars of its own.
+  // The rate has three decimals, so the whole run's time is finer, where the two agree.
+  std::optional<Seconds> mean = rate > 0 ? std::optional(Seconds{1 / *rate}) : std::nullopt;
+  if (runtime > 0 && steps > 0 && rate && std::abs(*steps / *runtime - *rate) < 6e-4)
+    mean = Seconds{*runtime / *steps};
+  std::optional<double> batch = last_figure(text, "distributed & accumulation)");
+  if (!batch && samples > 0 && mean) batch = std::max(1.0, std::round(*samples * mean->si));
+
+  std::vector<LogEntry> entries;
+  for (const Bar& bar : bars) {
+    if (bar.steps == steps) entries.emplace_back(bar.entry).batch = batch;
+  }
+  if (entries.size() > 1 || !mean) return entries;
+  draft.warn("gives only the mean of the whole run, with its start, evaluations and saves");
+  return {{.line = number, .time = *mean, .batch = batch}};
+}
+
+}  // namespace clustersim
