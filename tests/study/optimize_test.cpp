@@ -46,6 +46,18 @@ double best_of(const nlohmann::json& sweep, const std::string& figure, const std
   return best;
 }
 
+/// A point's sets give tensor, pipeline, virtual_stages, zero, micro_batch and overlap_pipeline in turn, for
+/// a batch of 4 on 4 GPUs.
+bool megatron_runs(const nlohmann::json& sets) {
+  const auto value = [&](int axis) { return sets[axis].get<std::string>().back() - '0'; };
+  const int pipeline = value(1);
+  const bool interleaves = value(2) > 1;
+  const int micro_batches = value(0) * pipeline / value(4);
+  const bool overlaps = sets[5].get<std::string>().ends_with("true");
+  return pipeline == 1 ||
+         (value(3) <= 1 && overlaps == interleaves && (!interleaves || micro_batches % pipeline == 0));
+}
+
 }  // namespace
 
 TEST_CASE("no simulated step beats a bound of the search", "[study][optimize]") {
@@ -156,20 +168,40 @@ TEST_CASE("a bound allows for the gradient sums that FSDP is spared", "[study][o
 }
 
 TEST_CASE("the best layout is the best of a sweep over them all", "[study][optimize]") {
-  const Words sets = setting(
-      GENERATE(Words{"cluster.node.nics.bandwidth=25 Gb/s"}, Words{"cluster.node.gpu.memory=10 GiB"}));
-  const auto all =
-      study_json(joined({"sweep", "-", "--vary", "job.parallelism.tensor=1,2,4",
-                         "job.parallelism.pipeline=1,2,4", "job.parallelism.virtual_stages=1..3",
-                         "job.parallelism.zero=0..3", "job.micro_batch=1,2,4", "--set", "job.global_batch=4"},
-                        sets),
-                 tiny_transformer);
-  const auto json = study_json(joined({"optimize", "-", "--set", "job.global_batch=4", "--keep",
-                                       "context,shard_group,sequence_parallel,tensor_overlap,recompute"},
-                                      sets),
-                               tiny_transformer);
+  const bool megatron = GENERATE(false, true);
+  const Words sets =
+      setting({GENERATE("cluster.node.nics.bandwidth=25 Gb/s", "cluster.node.gpu.memory=10 GiB"),
+               "job.global_batch=4", fmt::format("job.stack.tuned_matmuls={}", megatron)});
+  auto all = study_json(
+      joined({"sweep", "-", "--vary", "job.parallelism.tensor=1,2,4", "job.parallelism.pipeline=1,2,4",
+              "job.parallelism.virtual_stages=1..3", "job.parallelism.zero=0..3", "job.micro_batch=1,2,4",
+              megatron ? "job.stack.overlap_pipeline=true,false" : "job.stack.overlap_pipeline=true"},
+             sets),
+      tiny_transformer);
+  for (auto& point : all["points"]) {
+    if (megatron && !megatron_runs(point["set"])) point.erase("result");
+  }
+  const auto json = study_json(
+      joined({"optimize", "-", "--keep", "context,shard_group,sequence_parallel,tensor_overlap,recompute"},
+             sets),
+      tiny_transformer);
   CHECK(number_at(json, "/best/result/step/time_s") == best_of(all, "/step/time_s"));
   CHECK(json["open_gap"] == 0);
+}
+
+TEST_CASE("finalists are ranked by the whole run, and not by the step", "[study][optimize]") {
+  // With one writer, a layout that spreads its state over more nodes writes a checkpoint sooner.
+  const Words sets =
+      setting({"job.parallelism.zero=0", "cluster.node.frontend_bandwidth=10 Gb/s",
+               R"(storage.files={"kind": "parallel-fs"})", "job.global_batch=64",
+               R"(job.checkpoint={"to": "files", "every": "10 steps", "parallel_save": false})"});
+  const auto json = study_json(joined({"optimize", "-", "--keep", "zero,context"}, sets), tiny_transformer);
+  double fastest_step = unlimited;
+  for (const auto& design : json["designs"]) {
+    CHECK(json["best"]["cost"] <= design["cost"]);
+    fastest_step = std::min(fastest_step, number_at(design, "/step_time_s"));
+  }
+  CHECK(fastest_step < number_at(json, "/best/result/step/time_s"));
 }
 
 TEST_CASE("the best cluster is the best of a sweep, by deadline and by budget", "[study][optimize]") {

@@ -97,6 +97,10 @@ std::vector<std::string> notes(const Optimum& optimum) {
              likely_text(forecast),
              chance ? fmt::format(", and has {} chance of the deadline", readable_chance(*chance)) : "");
   }
+  if (std::ranges::count(optimum.contenders[*optimum.best].trial.sets, "job.stack.overlap_pipeline=false") >
+      0)
+    lines.emplace_back(
+        "Its pipeline's sends block, since Megatron-Core overlaps them only when it interleaves.");
   if (const auto& present = optimum.present) {
     add_text(lines, "As it stands, the scenario has a step of {}, and takes {}{}.",
              readable(present->headline.step_time), readable(present->headline.wall_time),

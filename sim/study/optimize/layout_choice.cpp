@@ -179,6 +179,11 @@ std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choi
   return "";
 }
 
+bool megatron_blocks_sends(const StackSpec& stack, const ParallelismSpec& parallelism) {
+  return stack.tuned_matmuls && stack.overlap_pipeline && parallelism.pipeline > 1 &&
+         parallelism.virtual_stages == 1 && parallelism.schedule == Schedule::one_f_one_b;
+}
+
 std::string LayoutChoice::summary() const {
   std::string text = fmt::format("tensor {}", parallelism.tensor);
   if (parallelism.tensor > 1 && parallelism.tensor_overlap) text += " overlapped";

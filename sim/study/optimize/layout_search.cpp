@@ -220,7 +220,9 @@ class Search {
   void simulate(const std::vector<LayoutChoice>& wave) {
     std::vector<std::optional<Seconds>> times(wave.size());
     const auto work = [&](std::size_t index) {
-      const JobSpec job = wave[index].applied_to(*scenario_.job);
+      JobSpec job = wave[index].applied_to(*scenario_.job);
+      if (space_.as_launched && megatron_blocks_sends(job.stack, job.parallelism))
+        job.stack.overlap_pipeline = false;
       try {
         times[index] =
             simulate_step(Layout(job, gpus()), scenario_.cluster, scenario_.calibration, {}, options_)

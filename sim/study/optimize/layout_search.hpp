@@ -50,6 +50,9 @@ struct LayoutChoice {
 /// Why Megatron-LM would refuse the job so laid out; empty if it launches.
 std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choice, int gpus);
 
+/// Megatron-Core overlaps a pipeline's sends only when it interleaves, whatever the job's stack says.
+bool megatron_blocks_sends(const StackSpec& stack, const ParallelismSpec& parallelism);
+
 enum class LayoutField {
   tensor,
   pipeline,
@@ -82,8 +85,9 @@ struct LayoutSpace {
   std::set<LayoutField> kept;  // These stay as the scenario has them.
   bool megatron_only = false;
   std::function<bool(const LayoutChoice&)> allowed;
-  double spare_memory = 0;  // The share of what is usable that a layout must leave.
-  bool tunes = false;       // The search also chooses the techniques.
+  double spare_memory = 0;   // The share of what is usable that a layout must leave.
+  bool tunes = false;        // The search also chooses the techniques.
+  bool as_launched = false;  // Steps are timed with the sends that Megatron-Core would block.
 
   /// The choices that settle what a layer costs, and the number of stages. Some may be invalid as they stand.
   [[nodiscard]] std::vector<LayoutChoice> families(const JobSpec& job, const ClusterSpec& cluster) const;

@@ -29,8 +29,9 @@ std::string why_no_layout(const Scenario& scenario, const LayoutSearch& search) 
 }
 
 /// First among the layouts that leave memory to spare and, for a job on Megatron-Core, that it launches.
-LayoutSearch search_usable(const Scenario& scenario, const Options& options, const LayoutSpace& given,
+LayoutSearch search_usable(const Scenario& scenario, const Options& options, LayoutSpace given,
                            SearchEffort effort) {
+  given.as_launched = true;
   LayoutSpace space = given;
   space.megatron_only = given.megatron_only || scenario.job->stack.tuned_matmuls;
   for (const double spare : {usual_spare_memory, given.spare_memory}) {
@@ -41,13 +42,9 @@ LayoutSearch search_usable(const Scenario& scenario, const Options& options, con
   return search_layouts(scenario, options, given, effort);
 }
 
-/// Megatron-Core overlaps a pipeline's sends only when it interleaves.
 Sets sets_as_launched(const LayoutChoice& choice, const Scenario& scenario) {
   Sets sets = choice.sets_over(scenario);
-  const StackSpec& stack = scenario.job->stack;
-  const ParallelismSpec& split = choice.parallelism;
-  if (stack.tuned_matmuls && stack.overlap_pipeline && split.pipeline > 1 && split.virtual_stages == 1 &&
-      split.schedule == Schedule::one_f_one_b)
+  if (megatron_blocks_sends(scenario.job->stack, choice.parallelism))
     sets.emplace_back("job.stack.overlap_pipeline=false");
   return sets;
 }
