@@ -8,6 +8,7 @@
 
 #include "models/catalog/catalog_files.hpp"
 #include "models/fields/codec.hpp"
+#include "models/fields/unmodelled.hpp"
 #include "models/units/lists.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/text/text_scan.hpp"
@@ -79,8 +80,13 @@ std::string preset_name(std::string_view family, std::string_view name) {
     }
   }
   std::string hint = suggestion(name, preset_names(family));
-  if (family == "model" && !hint.ends_with('?'))
-    hint = "give its config.json, or a preset from `clustersim catalog model`";
+  if (family == "model") {  // Too many to list, and any config.json will do.
+    const bool exists = !why_not_modelled(wanted, preset_names(family)).empty();
+    if (exists || !hint.ends_with('?')) {
+      hint = fmt::format("{}give its config.json, or a preset from `clustersim catalog model`",
+                         exists ? "it exists, but is not in the catalog; " : "");
+    }
+  }
   throw BadValue(R"(no {} preset is called "{:.80}"; {})", family, name, hint);
 }
 

@@ -5,6 +5,7 @@
 #include "models/reliability/fault_model.hpp"
 #include "models/units/lists.hpp"
 #include "sim/scenario/text/csv_table.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "sim/scenario/traces/traces.hpp"
 
 namespace clustersim {
@@ -33,8 +34,19 @@ Scalar cell_value(const CsvTable& table, const CsvRow& row, const std::string& n
   return column.unit.empty() ? Scalar(number) : Scalar(fmt::format("{} {}", number, column.unit));
 }
 
+/// Words by which other tools name a field of an event.
+constexpr auto telling_words =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"node", "node"},
+                                                                  {"host", "node"},
+                                                                  {"hostname", "node"},
+                                                                  {"kind", "kind"},
+                                                                  {"type", "kind"},
+                                                                  {"repair", "repair_time"},
+                                                                  {"downtime", "repair_time"},
+                                                                  {"slowdown", "slowdown"}});
+
 /// One that looks like a slip for a field that the table lacks is refused, or that field would be lost.
-std::vector<std::string> other_columns(const CsvTable& table, const std::map<std::string, Column>& columns) {
+UnreadColumns other_columns(const CsvTable& table, const std::map<std::string, Column>& columns) {
   std::set<std::size_t> given;
   for (const auto& [name, column] : columns) {
     if (table.has(name)) given.insert(column.member);
@@ -43,12 +55,16 @@ std::vector<std::string> other_columns(const CsvTable& table, const std::map<std
   for (const auto& [name, column] : columns) {
     if (!given.contains(column.member)) lacking.emplace_back(name);
   }
-  std::vector<std::string> others;
+  UnreadColumns others;
   for (const std::string& name : table.columns) {
     if (name.empty() || name == "note" || columns.contains(name)) continue;
     if (const std::string hint = suggestion(name, lacking); hint.ends_with('?'))
       throw InputError({{name, "is not a column of a fault trace; " + hint, table.file}});
-    others.push_back(name);
+    others.names.push_back(name);
+    for (const auto& [word, field] : telling_words) {
+      if (contains(words_of(name, "_"), word) && contains(lacking, field))
+        add_text(others.doubts, R"(the column "{:.80}" is not read; if it is {}, call it so)", name, field);
+    }
   }
   return others;
 }
@@ -70,14 +86,14 @@ Problems event_problems(const FaultEvent& event, int nodes) {
 }
 
 std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::string& file, int nodes,
-                                          std::vector<std::string>* others) {
+                                          UnreadColumns* unread) {
   FaultEvent event;
   const std::vector<Member> members = slot_of(event)->members();
   const std::map<std::string, Column> columns = known_columns(members);
   const auto names = mapped(columns, [](const auto& column) { return column.first; });
   const CsvTable table = parse_csv(text, file, names);
-  const std::vector<std::string> unread = other_columns(table, columns);
-  if (others) append(*others, unread);
+  UnreadColumns others = other_columns(table, columns);
+  if (unread) *unread = std::move(others);
   std::vector<FaultEvent> events;
   ProblemCollector problems;
   for (const CsvRow& row : table.rows) {

@@ -12,11 +12,16 @@
 
 namespace clustersim {
 
+/// The columns of a fault trace that are no field of an event.
+struct UnreadColumns {
+  std::vector<std::string> names;
+  std::vector<std::string> doubts;  // Of those that may stand for a field which the trace lacks.
+};
+
 /// Reads a CSV file whose columns are the fields of an event, for a job of `nodes` nodes. A time has its unit
 /// in each cell ("36 h") or in its column's name (`at_h`). Throws InputError, with the lines at fault.
-/// Columns that are no field are added to `others`.
 std::vector<FaultEvent> parse_fault_trace(const std::string& text, const std::string& file, int nodes,
-                                          std::vector<std::string>* others = nullptr);
+                                          UnreadColumns* unread = nullptr);
 
 /// What is wrong with one event, by the name of its field.
 Problems event_problems(const FaultEvent& event, int nodes);

@@ -98,11 +98,13 @@ void read_script(Scenario& scenario, Problems& problems, const InputFiles& files
   if (reliability.trace) {
     try {
       const std::string& path = reliability.trace->path;
-      std::vector<std::string> others;
+      UnreadColumns others;
       append(reliability.script, parse_fault_trace(files.read(path), path, nodes, &others));
-      if (!others.empty())
+      if (!others.names.empty())
         add_text(scenario.assumptions, "reliability.trace: these columns are not read: {:.200}.",
-                 joined_by(others, ", "));
+                 joined_by(others.names, ", "));
+      for (const std::string& doubt : others.doubts)
+        add_text(scenario.warnings, "reliability.trace: {}.", doubt);
     } catch (const InputError& error) {
       append(problems, error.problems);
     }
