@@ -9,6 +9,7 @@
 #include "sim/scenario/phases.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
+#include "sim/scenario/validate/moot.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -91,6 +92,7 @@ Scenario parse_scenario(const std::string& text, const std::vector<std::string>&
                                                    : read(document.merged(), problems);
   if (problems.empty()) {
     warn_of_another_gpus_price(document.merged(), scenario);
+    warn_of_moot_fields(scenario);
     return scenario;
   }
   document.locate(problems);

@@ -63,7 +63,7 @@ TEST_CASE("a checkpoint that is not yet written holds the next one back", "[run]
   const Result result = round_result({"job.checkpoint.mode=async", "job.checkpoint.every=4 steps"});
   CHECK(result.run.wall_time.si == exactly(4 + 250 * 10.5));
   CHECK(result.run.checkpoint->held_back == 249);
-  CHECK_THAT(result.warnings.at(0), Catch::Contains("longer than the interval"));
+  CHECK_THAT(result.warnings.back(), Catch::Contains("longer than the interval"));
   CHECK(round_run(drained() + Sets{"job.checkpoint.every=4 steps"}).wall_time.si == exactly(4 + 250 * 11));
 }
 
