@@ -86,3 +86,26 @@ TEST_CASE("a job that does not fit is sent to optimize", "[study][advise]") {
   CHECK(finished.exit_code == 3);
   CHECK_THAT(finished.err, Contains("does not fit") && Contains("optimize"));
 }
+
+TEST_CASE("software settings and spares inside the racks are tried", "[study][advise]") {
+  constexpr const char* racks = R"({
+    "cluster": {"nodes": 72, "spares": 2, "node": {"gpu": "gb200"}, "nvlink": {"domain": 72}},
+    "storage": {"files": {"kind": "parallel-fs"}},
+    "job": {"model": {"layers": 4, "hidden": 4096, "heads": 32, "vocab": 32000, "experts": 16, "top_k": 4},
+            "sequence_length": 4096, "global_batch": 2304, "parallelism": {"expert": 8},
+            "target": {"steps": 1000000}, "checkpoint": {"to": "files"}},
+    "reliability": {"node_mtbf": "30 d", "repair_time": "12 h"}, "prices": {"gpu_hour": 3}})";
+  const auto changes = study_json({"advise", "-"}, racks)["changes"];
+  const auto overlap = std::ranges::find(changes, nlohmann::json{"job.stack.overlap_experts=true"},
+                                         [](const nlohmann::json& change) { return change["set"]; });
+  REQUIRE(overlap != changes.end());
+  const auto spares = item_that_sets(changes, "spares_per_domain");
+  REQUIRE(!spares.is_null());
+  const double before = number_at(run_json(racks), "/run/wall_time_s");
+  for (const auto& change : {*overlap, spares}) {
+    const auto after = run_json(racks, change["set"]);
+    CHECK(number_at(change, "/saves_s") > 0);
+    CHECK(before - number_at(after, "/run/wall_time_s") == Approx(number_at(change, "/saves_s")));
+    CHECK_THAT(after["warnings"].dump(), !Contains("a rack holds"));
+  }
+}

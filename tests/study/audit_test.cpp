@@ -113,3 +113,16 @@ TEST_CASE("a rule can be waived or given another threshold", "[study][audit]") {
   CHECK(study({"audit", "-", "--set", "audit.waive.bisecton=typo"}, fed_job).exit_code == 2);
   CHECK(audited({"cluster.node.gpu.memory=4 GiB"}, tiny_transformer).exit_code == 3);
 }
+
+TEST_CASE("the MFU rule does not count FP8 as a loss", "[study][audit]") {
+  const auto run = run_json(tiny_transformer, {"job.precision=fp8"})["run"];
+  const auto status_at = [](double threshold) {
+    return audited({"job.precision=fp8", "audit.thresholds.mfu=" + std::to_string(threshold)},
+                   tiny_transformer)
+        .rules.at("mfu")["status"];
+  };
+  const double mfu = run["mfu_bf16"];
+  REQUIRE(run["mfu"] < 0.6 * mfu);
+  CHECK(status_at(0.99 * mfu) == "pass");
+  CHECK(status_at(1.01 * mfu) == "fail");
+}

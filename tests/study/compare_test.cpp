@@ -109,3 +109,18 @@ TEST_CASE("the three designs of one job are ranked by their hardware", "[.][full
   CHECK(json["results"][1]["bottleneck"]["cause"] == "data_wait");
   CHECK(json["incomparable"].empty());
 }
+
+TEST_CASE("prices are listed first, and unit costs say what they leave out", "[study][compare]") {
+  // Ten hours on 32 GPUs: $640 at $2, or $320 used of a term of $1,536 at $1.
+  const Scratch folder;
+  folder.write("hourly.json", fed_job);
+  folder.write("term.json", R"({"extends": "hourly.json", "cluster": {"node": "oci-h200"},
+                                "prices": {"gpu_hour": 1, "minimum_term": "48 h"}})");
+  const Words compare{"compare", folder.path("hourly.json"), folder.path("term.json")};
+  const auto json = study_json(compare);
+  CHECK(json["ranking"][0] == "hourly");
+  CHECK(number_at(json, "/results/1/cost/per_step") < number_at(json, "/results/0/cost/per_step"));
+  CHECK_THAT(json["notes"].dump(), Contains("leave out unused commitment") && Contains("$1,216 for term"));
+  CHECK_THAT(study(compare).out,
+             Contains("term: prices.gpu_hour 2 -> 1; prices.minimum_term") && Contains("unused commitment"));
+}

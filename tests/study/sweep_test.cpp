@@ -145,3 +145,18 @@ TEST_CASE("a sweep that was killed in mid-write keeps every finished point", "[s
   CHECK(resumed.out == whole.out);
   CHECK(study(joined(sweep, {"--set", "prices.gpu_hour=3"}), fed_job).err.empty());
 }
+
+TEST_CASE("a sweep of a storage test gives what the storage command does", "[study][sweep]") {
+  constexpr const char* reads = R"({"cluster": {"nodes": 2, "node": "oci-h100"},
+    "storage": {"bucket": {"kind": "object", "read_bandwidth": "2 GB/s", "latency": "10 ms"}},
+    "storage_load": {"from": "bucket", "object_size": "1 MB", "connections_per_node": 1}})";
+  const Words sweep{"sweep", "-", "--vary", "storage_load.connections_per_node=1,4,64"};
+  const auto json = study_json(sweep, reads);
+  for (const auto& point : json["points"])
+    CHECK(point["result"] == study_json(joined({"storage", "-"}, setting(point["set"])), reads));
+  CHECK(json["best"] == 2);
+  CHECK(number_at(json, "/points/2/value") == Approx(2e9).epsilon(0.01));
+  CHECK(study_json(joined(sweep, {"--by", "latency_s"}), reads)["best"] == 0);
+  for (const char* format : {"text", "csv", "markdown", "html"})
+    CHECK_THAT(study(joined(sweep, {"--format", format}), reads).out, Catch::Contains("iops"));
+}
