@@ -1,12 +1,14 @@
 #include "sim/import/draft.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include "models/compute/node_spec.hpp"
 #include "models/fields/fields.hpp"
+#include "models/units/readable.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
@@ -67,8 +69,21 @@ void Draft::mark_assumed(const std::string& path, const std::string& why) {
 
 void Draft::merge(const Json& scenario) { merge_over(read_, scenario); }
 
-void Draft::name_stack(const std::string& preset) {
+/// A preset replaces what lies under it, so the traits that files gave, and any that are not another
+/// preset's, are put back.
+void Draft::set_stack_preset(const std::string& preset) {
+  const Json* found = find_path(read_, "job.stack");
+  const Json earlier = found && found->is_object() ? *found : Json::object();
+  const bool whole = earlier.contains("preset") || earlier.contains("tuned_matmuls");
   set("job.stack.preset", preset);
+  for (const auto& [key, value] : earlier.items()) {
+    const std::string path = "job.stack." + key;
+    if (key != "preset" && (!whole || givers_.contains(path))) merge_over(read_, patch_of(path, value));
+  }
+}
+
+void Draft::name_stack(const std::string& preset) {
+  set_stack_preset(preset);
   if (read_.contains("assumed") && read_["assumed"].is_object()) read_["assumed"].erase("job.stack");
   note(ImportNote::Kind::read, fmt::format("the stack is {}", preset));
 }
@@ -84,7 +99,7 @@ void Draft::settle_stack() {
       (stack && (!stack->is_object() || stack->contains("preset") || stack->contains("tuned_matmuls"))))
     return;
   const auto& [preset, why] = *implied_stack_;
-  set("job.stack.preset", preset);
+  set_stack_preset(preset);
   mark_assumed("job.stack", fmt::format("{}, since {}", preset, why));
   note(ImportNote::Kind::assumed, fmt::format("job.stack = {}: {}", preset, why));
 }
@@ -159,7 +174,19 @@ void Draft::refuse(std::string text, int line) const {
 Json Draft::scenario() const {
   Json all = read_;
   merge_scenario(all, pinned_);
+  // A model on the command line gives the shape, and not which of its layers train.
+  const std::string ahead = "job.model.mtp_layers";
+  if (const Json* layers = find(ahead); layers && givers_.contains(ahead) && find_path(all, "job.model"))
+    merge_over(all, patch_of(ahead, *layers));
   return all;
+}
+
+std::string count_of(double count, std::string_view thing) {
+  return fmt::format("{} {}{}",
+                     count == std::floor(count) ? with_commas(count) : fmt::format("{:.4g}", count), thing,
+                     count == 1              ? ""
+                     : thing.ends_with("ch") ? "es"
+                                             : "s");
 }
 
 std::optional<std::string> gpu_preset_for(std::string_view name) {

@@ -73,13 +73,19 @@ class Draft {
   double sharded_copies = 1;
   bool gpus_pinned = false;
   /// What a launch script sets on a trainer's command line, for the config file that it overrides.
-  std::map<std::string, std::string> toml_overrides;
+  std::map<std::string, std::string> overrides;
+  std::map<std::string, std::string> accelerate_overrides;
   enum class Trainer { torchtitan, nemo, huggingface };
   std::optional<Trainer> launched;  // Until its config is read.
   bool takes_a_node = false;        // The trainer uses whatever GPUs it finds.
+  bool launches_own_script = false;
   bool shards_within_node = false;
+  bool has_deepspeed_file = false;
+  bool has_accelerate_file = false;
 
  private:
+  void set_stack_preset(const std::string& preset);
+
   Json pinned_;
   InputFiles files_;
   Json read_ = Json::object();
@@ -88,6 +94,9 @@ class Draft {
   std::map<std::string, std::string> givers_;  // The file, by path.
   std::optional<std::pair<std::string, std::string>> implied_stack_;
 };
+
+/// "1 node", "2 micro-batches".
+std::string count_of(double count, std::string_view thing);
 
 /// The catalog's GPU that a driver or a scheduler means by a name such as "NVIDIA H100 80GB HBM3". None for
 /// a name that could be several, or a variant that the catalog lacks.

@@ -28,6 +28,7 @@ enum class Format {
   script,
   accelerate,
   trainer_config,
+  adapter,
   torchtitan,
   topology_conf,
   topology_yaml,
@@ -44,7 +45,9 @@ Format json_format(const InputFile& file) {
   const auto has_any = [&](std::initializer_list<const char*> keys) {
     return std::ranges::any_of(keys, [&](const char* key) { return json.contains(key); });
   };
-  if (has_any({"model_name_or_path", "base_model"})) return Format::trainer_config;
+  if (has_any({"peft_type"})) return Format::adapter;
+  if (has_any({"model_name_or_path", "base_model"}) && !has_any({"architectures", "hidden_size"}))
+    return Format::trainer_config;
   if (has_any({"log_history", "train_runtime"})) return Format::training_log;
   if (has_any({"model_type", "architectures"})) return Format::huggingface;
   if (has_any({"cluster", "job", "extends"})) return Format::scenario;
@@ -128,6 +131,7 @@ void read_file(const InputFile& file, Format format, const ImportOptions& option
     case Format::script: return read_launch_script(file.text, options, draft);
     case Format::accelerate:
     case Format::trainer_config: return read_trainer_config(file.text, options, draft);
+    case Format::adapter: return read_adapter_config(file.text, draft);
     case Format::torchtitan: return read_torchtitan(file.text, draft);
     case Format::topology_conf: return read_topology_conf(file.text, draft);
     case Format::topology_yaml: return read_topology_yaml(file.text, draft);
@@ -149,6 +153,7 @@ void read_lone_launch(Draft& draft) {
   } else if (trainer == nemo) {
     read_megatron_config(config, draft);
   } else {
+    read_accelerate_flags(draft);
     draft.imply_stack("pytorch-eager", "the script launches a PyTorch model.");
     draft.note(ImportNote::Kind::missing,
                fmt::format("the job, since no file that a script names is opened; import its {} file with it",
@@ -182,8 +187,8 @@ void settle_batch(Draft& draft) {
   if (draft.batch_per_replica) draft.fill("job.global_batch", *draft.batch_per_replica * replicas);
   const auto batch = draft.number("job.global_batch");
   if (draft.batch_per_replica && batch != *draft.batch_per_replica * replicas) {
-    draft.warn(fmt::format("{} replicas make a batch of {}, and not the one that is stated", replicas,
-                           *draft.batch_per_replica * replicas));
+    draft.warn(fmt::format("the batch comes to {} on {}, and not to the one that is stated",
+                           *draft.batch_per_replica * replicas, count_of(replicas, "replica")));
   }
   if (draft.micro_batches && batch) draft.fill("job.micro_batch", *batch / replicas / *draft.micro_batches);
   if (draft.sharded_copies > 1) draft.set("job.parallelism.shard_group", replicas / draft.sharded_copies);
@@ -200,8 +205,9 @@ std::string flag_for(const std::string& path) {
   return fmt::format("--set {}=VALUE", path);
 }
 
-/// Says what the scenario comes to, or what keeps it from running. A measured step needs no checkpoints.
-void review(Draft& draft, bool measured) {
+/// Says what the scenario comes to, or what keeps it from running. A measured step needs no checkpoints,
+/// and its log may fill what the other files lack.
+void review(Draft& draft, const std::vector<LoggedSteps>& logged) {
   const auto model = draft.model();
   if (model) {
     const Transformer shape(*model);
@@ -215,18 +221,28 @@ void review(Draft& draft, bool measured) {
                "job.model.vocab, which the tokenizer decides; give --set job.model.vocab=VALUE");
   }
   std::vector<std::string> sets;
-  if (measured && draft.find("job.checkpoint")) sets.emplace_back("job.checkpoint=null");
+  if (!logged.empty()) {
+    sets = logged.front().sets;
+    if (const auto batch = logged.front().global_batch; batch && model)
+      add_text(sets, "job.global_batch={}", *batch);
+    if (draft.find("job.checkpoint")) sets.emplace_back("job.checkpoint=null");
+  }
   try {
     const Scenario scenario = parse_scenario(draft.scenario().dump(), sets, "scenario.json", draft.files());
     if (!scenario.job || !scenario.job->tokens_per_step()) return;
     const JobSpec& job = *scenario.job;
-    const double replicas = scenario.cluster.gpus() / draft.gpus_per_replica();
-    draft.note(ImportNote::Kind::read,
-               fmt::format(
-                   "{} GPUs as {} data-parallel replicas; a step is {} micro-batches on each, and {} tokens",
-                   with_commas(scenario.cluster.gpus()), replicas,
-                   job.samples_per_step() / replicas / job.micro_batch, with_commas(*job.tokens_per_step())));
+    const double replicas = scenario.cluster.gpus() / job.parallelism.gpus_per_replica();
+    draft.note(
+        ImportNote::Kind::read,
+        fmt::format("{} as {}; a step is {} on each, and {} tokens", count_of(scenario.cluster.gpus(), "GPU"),
+                    count_of(replicas, "data-parallel replica"),
+                    count_of(job.samples_per_step() / replicas / job.micro_batch, "micro-batch"),
+                    with_commas(*job.tokens_per_step())));
   } catch (const InputError& error) {
+    const auto batch = draft.number("job.global_batch");
+    const auto sequence = draft.number("job.sequence_length");
+    if (batch && sequence && logged.empty() && !draft.find("job.documents"))
+      draft.note(ImportNote::Kind::read, fmt::format("{} tokens a step", with_commas(*batch * *sequence)));
     for (const Problem& problem : error.problems) {
       if (!problem.message.starts_with("is missing")) {
         draft.warn(fmt::format("it will not run as it is: {}: {}", problem.path, problem.message));
@@ -284,7 +300,7 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
   draft.settle_stack();
   const bool measured = !imported.logged_steps.empty() || !imported.nccl_tables.empty();
   if (draft.find("job.checkpoint") && !measured) assume_shared_tier("job.checkpoint.to", draft);
-  if (imported.nccl_tables.empty()) review(draft, measured);
+  if (imported.nccl_tables.empty()) review(draft, imported.logged_steps);
   draft.fill("version", 1);
   imported.scenario = compact_text(in_declared_order(draft.scenario()));
   imported.notes = std::move(draft.notes);

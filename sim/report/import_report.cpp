@@ -7,6 +7,7 @@
 #include "sim/report/command_reports.hpp"
 #include "sim/report/csv.hpp"
 #include "sim/report/json.hpp"
+#include "sim/report/page.hpp"
 #include "sim/report/terminal.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -75,9 +76,9 @@ ImportRow row_of(const StepShortfall& found) {
 
 std::string text_of(const NcclShortfall& found) {
   const NcclTable& table = found.measured;
-  std::string text =
-      fmt::format("{}: {} on {} GPUs of {} nodes{}\n", table.file, name_of(table.op), table.ranks,
-                  table.hosts, table.groups > 1 ? fmt::format(", in each of {} groups", table.groups) : "");
+  std::string text = fmt::format("{}: {} on {} GPUs of {}{}\n", table.file, name_of(table.op), table.ranks,
+                                 counted(table.hosts, "node"),
+                                 table.groups > 1 ? fmt::format(", in each of {} groups", table.groups) : "");
   std::vector<TableRow> rows{{"size", "time", "busbw", "expected", "reached"}};
   for (std::size_t at = 0; at < table.rows.size(); ++at) {
     const NcclTable::Row& row = table.rows[at];
@@ -115,9 +116,10 @@ std::string shortfalls_text(const Shortfalls& shortfalls) {
   std::string text = summed(shortfalls.collectives, text_of);
   for (const StepShortfall& found : shortfalls.steps) {
     const LoggedSteps& steps = found.measured;
-    text += fmt::format("{}: {} a step at the median of {} lines, with 80% from {} to {}\n",
-                        at_line(steps.file, steps.line), readable(steps.median), steps.count,
-                        readable(steps.p10), readable(steps.p90));
+    text += fmt::format("{}: {} a step", at_line(steps.file, steps.line), readable(steps.median));
+    text += steps.count == 1 ? ", by one line\n"
+                             : fmt::format(" at the median of {} lines, with 80% from {} to {}\n",
+                                           steps.count, readable(steps.p10), readable(steps.p90));
     text += wrapped(found.verdict, "  ");
   }
   return text;

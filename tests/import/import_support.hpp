@@ -22,6 +22,23 @@ inline nlohmann::json imported_json(const std::string& text, const ImportOptions
   return nlohmann::json::parse(import_files({{"input", text}}, options).scenario);
 }
 
+struct Outcome {
+  nlohmann::json scenario;
+  std::string notes;
+};
+
+/// Of files given by their texts, on H100s unless the options say otherwise.
+inline Outcome outcome_of(const std::vector<std::string>& texts,
+                          const ImportOptions& options = {.sets = {"cluster.node.gpu=h100"}}) {
+  std::vector<InputFile> files;
+  files.reserve(texts.size());
+  for (const std::string& text : texts) files.push_back({"input" + std::to_string(files.size()), text});
+  const Imported imported = import_files(files, options);
+  Outcome outcome{nlohmann::json::parse(imported.scenario), ""};
+  for (const ImportNote& note : imported.notes) outcome.notes += note.text + '\n';
+  return outcome;
+}
+
 inline std::string import_refusal(const std::string& text, const ImportOptions& options = {}) {
   return refusal_of([&] { import_files({{"input", text}}, options); });
 }
@@ -35,12 +52,13 @@ inline Finished import_cli(const std::string& name, std::vector<std::string> mor
   return finished;
 }
 
-/// Each value of `expected`, however deep, is in `found`.
+/// Each value of `expected`, however deep, is in `found`, and where it has a null, nothing is.
 inline void check_holds(const nlohmann::json& found, const std::string& expected) {
   const nlohmann::json all = found.flatten();
   const nlohmann::json wanted = nlohmann::json::parse(expected).flatten();
   for (const auto& item : wanted.items()) {
     INFO(item.key());
+    CHECK(found.contains(nlohmann::json::json_pointer(item.key())) != item.value().is_null());
     CHECK(all.value(item.key(), nlohmann::json()).dump() == item.value().dump());
   }
 }

@@ -46,6 +46,50 @@ TEST_CASE("a training log gives the median step, less its warm-up", "[input]") {
   CHECK_THAT(refusal_of([] { import_sample("torchtitan.log"); }), Contains("needs the batch"));
 }
 
+TEST_CASE("the logs of NeMo, Hugging Face's Trainer and current torchtitan give their step and batch",
+          "[input]") {
+  const auto [name, seconds, batch] = GENERATE(table<std::string, double, double>(
+      {{"nemo.log", 12.5, 256}, {"trainer.log", 8.0, 128}, {"titan-tokens.log", 2.56, 16}}));
+  INFO(name);
+  const LoggedSteps steps = import_sample(name).logged_steps.at(0);
+  CHECK(steps.median.si == Approx(seconds));
+  CHECK(steps.global_batch == batch);
+}
+
+TEST_CASE("what a log states is not missing, and its step is judged as its own trainer's", "[input]") {
+  const Finished titan =
+      import_cli("titan-tokens.log", {"--model", "llama3-8b", "--gpu", "h100", "--format", "text"});
+  CHECK_THAT(titan.err, !Contains("missing") && Contains("pytorch-eager") && Contains("zero = 3") &&
+                            Contains("131,072 tokens"));
+  CHECK_THAT(titan.out, Contains("A step should take"));
+}
+
+TEST_CASE("Trainer's closing line gives the mean step, as finely as its figures allow", "[input]") {
+  const auto closing = [](const std::string& rates) { return "{'train_runtime': 950.0, " + rates + "}\n"; };
+  const std::string quick = closing("'train_samples_per_second': 25.6, 'train_steps_per_second': 0.4");
+  const LoggedSteps mean = import_files({{"log", quick}}, {}).logged_steps.at(0);
+  CHECK((mean.median.si == 2.5 && mean.global_batch == 64));
+  CHECK_THAT(cli({"import", "-", "--format", "text"}, quick).out, Contains("2.5 s a step, by one line"));
+
+  const std::string slow = closing("'train_samples_per_second': 1.28, 'train_steps_per_second': 0.003");
+  CHECK_THAT(outcome_of({slow}).notes, Contains("is rounded"));
+  CHECK(import_files({{"log", slow}}, {.sets = {"job.global_batch=512"}}).logged_steps.at(0).median.si ==
+        Approx(400));
+}
+
+TEST_CASE("nccl-tests output is read with its ranks abridged, or its time column renamed", "[input]") {
+  const std::string time = GENERATE("time", "cputime");
+  std::string log;
+  for (const int rank : {0, 1, 14, 15})
+    log += fmt::format("#  Rank {} Group 0 Pid 1 on node{} device 0 [0x0f] NVIDIA H100 80GB HBM3\n", rank,
+                       rank / 8);
+  log += fmt::format("# size count type redop root {0} algbw busbw #wrong {0} algbw busbw #wrong\n", time);
+  log += "1000000000 250000000 float sum -1 10000 100.0 187.5 0 10000 100.0 187.5 0\n";
+  const NcclTable table = import_files({{"log", log}}, {.gpus = 16}).nccl_tables.at(0);
+  CHECK((table.ranks == 16 && table.hosts == 2 && table.op == CollectiveOp::all_reduce));
+  CHECK(table.rows.at(0).time.si == Approx(0.01));
+}
+
 TEST_CASE("a log's unit is read, and it is split at a restart", "[input]") {
   std::string log;
   for (const int step : {1, 2, 3, 4, 2, 3, 4, 5})

@@ -25,8 +25,8 @@ TEST_CASE("a dense Megatron script gives what bash would pass, and runs", "[inpu
     "job": {"precision": "bf16", "sequence_length": 8192, "global_batch": 128, "target": {"steps": 2000},
       "parallelism": {"tensor": 2, "pipeline": 2, "virtual_stages": 4, "zero": 1, "tensor_overlap": false},
       "stack": {"fp32_gradients": true, "overlap_gradients": true, "overlap_weights": false},
-      "checkpoint": {"every": "200 steps", "mode": "async"}}})");
-  CHECK_THAT(imported.err, Contains("time limit of 12:00:00"));
+      "checkpoint": {"every": "200 steps", "mode": "sync"}}})");
+  CHECK_THAT(imported.err, Contains("time limit of 12:00:00") && Contains("--use-persistent-ckpt-worker"));
   const nlohmann::json result = run_json(imported.out);
   CHECK(result["model"]["parameters"] == 8'030'261'248);
   CHECK(result["run"]["steps"] == 2000);
@@ -43,10 +43,11 @@ TEST_CASE("a script saved on Windows or copied from a web page reads the same", 
 TEST_CASE("a sparse script follows its functions, and lists what it lacks or leaves out", "[input]") {
   const Finished imported = import_cli("sparse.sh");
   check_holds(imported.json(), R"({"job": {
-    "model": {"experts": 128, "top_k": 8, "expert_ffn": 768, "dense_layers": 2, "head_dim": 128},
+    "model": {"experts": 128, "top_k": 8, "expert_ffn": 768, "dense_layers": 2, "head_dim": 128,
+      "mtp_layers": 1},
     "precision": "bf16", "recompute": "selective", "stack": {"fp32_gradients": false},
     "parallelism": {"expert": 8, "chunk_layers": [7, 8, 8, 7]}}})");
-  CHECK_THAT(imported.err, Contains("missing: cluster.nodes") && Contains("--mtp-num-layers") &&
+  CHECK_THAT(imported.err, Contains("missing: cluster.nodes") && Contains("--moe-grouped-gemm") &&
                                Contains("no checkpoints"));
   CHECK(import_cli("sparse.sh", {"--env", "1=fp8"}).json()["job"]["precision"] == "fp8");
 }
@@ -59,8 +60,9 @@ TEST_CASE("a DeepSpeed config is read from a here-document or a file", "[input]"
 
   const Finished config = import_cli("deepspeed.json", {"--gpus", "16"});
   check_holds(config.json(),
-              R"({"job": {"precision": "bf16", "global_batch": 128, "parallelism": {"zero": 3}}})");
-  CHECK_THAT(config.err, Contains("offload_optimizer.device is not modelled"));
+              R"({"job": {"precision": "bf16", "global_batch": 128, "parallelism": {"zero": 3},
+                "offload": {"optimizer": true}}})");
+  CHECK_THAT(config.err, Contains("update runs on the CPUs"));
 }
 
 TEST_CASE("a torchtitan config counts its batch by rank, and a table alone enables nothing", "[input]") {
@@ -203,7 +205,8 @@ TEST_CASE("torchtitan's overrides win under an older name, and a compiled loss i
        {"a.sh", "#!/bin/bash\ntorchrun -m torchtitan.train --training.tensor_parallel_degree 2"}},
       {.gpus = 16});
   check_holds(nlohmann::json::parse(imported.scenario),
-              R"({"job": {"stack": "pytorch-eager", "parallelism": {"tensor": 2}}})");
+              R"({"job": {"stack": {"preset": "pytorch-eager", "fused_loss": true, "fp32_logits": false},
+                "parallelism": {"tensor": 2}}})");
 }
 
 }  // namespace clustersim::testing

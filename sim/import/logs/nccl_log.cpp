@@ -127,8 +127,8 @@ class NcclReader {
       each_host = static_cast<int>(usual);
     table_.hosts = std::max(table_.hosts, table_.ranks / each_host);
     draft_.note(ImportNote::Kind::assumed,
-                fmt::format("{} ranks on {} nodes, though only {} `Rank` lines are listed", table_.ranks,
-                            table_.hosts, listed),
+                fmt::format("{} ranks on {}, though it lists only {}", table_.ranks,
+                            count_of(table_.hosts, "node"), count_of(listed, "`Rank` line")),
                 header_line_);
   }
 
@@ -151,7 +151,8 @@ class NcclReader {
       table_.ranks = static_cast<int>(gpus);
       table_.hosts = static_cast<int>(std::ceil(gpus / draft_.gpus_per_node().value_or(8)));
       draft_.note(ImportNote::Kind::assumed,
-                  fmt::format("{} GPUs on {} nodes: it has no `Rank` lines", gpus, table_.hosts));
+                  fmt::format("{} on {}: it has no `Rank` lines", count_of(gpus, "GPU"),
+                              count_of(table_.hosts, "node")));
     }
     if (table_.ranks % table_.hosts != 0)
       draft_.refuse("its hosts have unequal numbers of ranks, which is not modelled", header_line_);

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
+#include "models/units/readable.hpp"
 #include "sim/import/logs/training_log.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
@@ -33,6 +36,34 @@ std::optional<Bar> bar_in(std::string_view line) {
   return Bar{{.step = *step, .time = {each ? *rate : 1 / *rate}}, *steps};
 }
 
+/// The time of a step over the whole run, and its batch if that can be told. The rate of steps has only three
+/// decimals, so a figure with more digits is taken where the two agree.
+std::optional<LogEntry> whole_run_mean(std::string_view text, std::optional<double> steps,
+                                       std::optional<double> batch, Draft& draft) {
+  constexpr double rounding = 6e-4;
+  constexpr double short_last_batch = 0.02;
+  const auto rate = last_figure(text, "train_steps_per_second");
+  if (!(rate > 0)) return std::nullopt;
+  const auto samples = last_figure(text, "train_samples_per_second");
+  std::optional<double> runtime = last_figure(text, "train_runtime'");
+  if (!runtime) runtime = last_figure(text, "train_runtime\"");
+  const auto fits = [&](double size) {
+    return samples > 0 && std::abs(*samples / size - *rate) < rounding + short_last_batch * *rate;
+  };
+  if (const auto given = draft.number("job.global_batch"); !batch && given && fits(*given)) batch = given;
+  LogEntry mean{.time = {1 / *rate}, .batch = batch};
+  if (runtime > 0 && steps > 0 && std::abs(*steps / *runtime - *rate) < rounding) {
+    mean.time = {*runtime / *steps};
+  } else if (rounding / *rate > short_last_batch) {
+    if (batch && fits(*batch)) return LogEntry{.time = {*batch / *samples}, .batch = batch};
+    draft.warn(fmt::format("{} steps a second is rounded, by up to {}; give --batch for a finer time", *rate,
+                           percent(5e-4 / *rate)));
+    return mean;
+  }
+  if (!batch && samples > 0) mean.batch = std::max(1.0, std::round(*samples * mean.time.si));
+  return mean;
+}
+
 }  // namespace
 
 bool is_trainer_log(std::string_view text) {
@@ -42,10 +73,6 @@ bool is_trainer_log(std::string_view text) {
 
 std::vector<LogEntry> trainer_entries(std::string_view text, Draft& draft) {
   draft.imply_stack("pytorch-eager", "the log is of Hugging Face's Trainer.");
-  const auto rate = last_figure(text, "train_steps_per_second");
-  const auto samples = last_figure(text, "train_samples_per_second");
-  std::optional<double> runtime = last_figure(text, "train_runtime'");
-  if (!runtime) runtime = last_figure(text, "train_runtime\"");
   std::optional<double> steps = last_figure(text, "Total optimization steps");
   if (!steps) steps = last_figure(text, "\"global_step");
 
@@ -56,20 +83,17 @@ std::vector<LogEntry> trainer_entries(std::string_view text, Draft& draft) {
     if (const auto bar = bar_in(log_message(line))) bars.emplace_back(*bar).entry.line = number;
   }
   if (!steps && !bars.empty()) steps = bars.front().steps;  // Evaluation has bars of its own.
-  // The rate has three decimals, so the whole run's time is finer, where the two agree.
-  std::optional<Seconds> mean = rate > 0 ? std::optional(Seconds{1 / *rate}) : std::nullopt;
-  if (runtime > 0 && steps > 0 && rate && std::abs(*steps / *runtime - *rate) < 6e-4)
-    mean = Seconds{*runtime / *steps};
-  std::optional<double> batch = last_figure(text, "distributed & accumulation)");
-  if (!batch && samples > 0 && mean) batch = std::max(1.0, std::round(*samples * mean->si));
+  const auto stated = last_figure(text, "distributed & accumulation)");
+  std::optional<LogEntry> mean = whole_run_mean(text, steps, stated, draft);
 
   std::vector<LogEntry> entries;
   for (const Bar& bar : bars) {
-    if (bar.steps == steps) entries.emplace_back(bar.entry).batch = batch;
+    if (bar.steps == steps) entries.emplace_back(bar.entry).batch = mean ? mean->batch : stated;
   }
   if (entries.size() > 1 || !mean) return entries;
   draft.warn("gives only the mean of the whole run, with its start, evaluations and saves");
-  return {{.line = number, .time = *mean, .batch = batch}};
+  mean->line = number;
+  return {*mean};
 }
 
 }  // namespace clustersim

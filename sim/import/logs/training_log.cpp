@@ -64,6 +64,10 @@ class RateReader {
     if (!step || !(tokens > 0) || line.find("validate step:") != line.npos || line.find("mfu") == line.npos)
       return std::nullopt;
     draft_.imply_stack("pytorch-eager", "the log is torchtitan's, which by default compiles nothing.");
+    if (draft_.is_pinned("job.model") && !draft_.find("job.parallelism.zero")) {
+      draft_.assume("job.parallelism.zero", 3, "torchtitan shards everything by default");
+      draft_.assume("job.recompute", "selective", "as torchtitan does by default");
+    }
     if (batch_ && sequence_ && gpus_)
       return LogEntry{.step = *step, .time = {*batch_ * *sequence_ / *gpus_ / *tokens}, .batch = batch_};
     if (!sequence_ || !draft_.batch_per_replica) {
@@ -166,7 +170,8 @@ std::vector<LoggedSteps> read_training_log(std::string_view text, Draft& draft) 
   }
   for (LoggedSteps& summary : summaries) summary.sets = sets;
   if (summaries.size() < stretches.size()) {
-    draft.skip(fmt::format("{} stretches too short to be steady", stretches.size() - summaries.size()));
+    draft.skip(count_of(static_cast<double>(stretches.size() - summaries.size()), "stretch") +
+               " too short to be steady");
   }
   return summaries;
 }

@@ -103,8 +103,11 @@ std::string ShellExpander::here_document(std::string_view body) {
   for (std::size_t at = 0; at < body.size();) {
     if (body[at] == '$') {
       at += substitute(body.substr(at), true, out);
+    } else if (body.substr(at).starts_with("\\\n")) {
+      at += 2;
     } else {
-      at += body.substr(at).starts_with("\\$") ? 1 : 0;
+      const bool escapes = body[at] == '\\' && body.substr(at + 1, 1).find_first_of("$\\`") == 0;
+      at += escapes ? 1 : 0;
       out.add(body.substr(at++, 1), true);
     }
   }

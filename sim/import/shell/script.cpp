@@ -29,7 +29,8 @@ constexpr auto declarers =
 constexpr auto harmless_commands =
     std::to_array<std::string_view>({":", "true", "echo", "printf", "set", "cd", "mkdir"});
 
-constexpr std::array launch_variables{"NGPU", "MODULE", "CONFIG", "NNODES", "NPROC_PER_NODE"};
+constexpr std::array launch_variables{"NGPU",   "MODULE",         "CONFIG",
+                                      "NNODES", "NPROC_PER_NODE", "CUDA_VISIBLE_DEVICES"};
 
 /// One word that is a whole command line for a trainer.
 bool holds_a_launch(const std::string& word) {

@@ -50,6 +50,16 @@ std::optional<double> ranks_by_srun(const Allocation& allocation, Words launch, 
   return std::min(*tasks, allocation.gpus_per_node.value_or(*tasks));
 }
 
+/// DeepSpeed's `--include a:0,1@b:0,1`, as nodes and the GPUs of the first.
+std::optional<std::pair<double, double>> included_gpus(const Settings& launcher) {
+  const auto found = launcher.entries().find("--include");
+  if (found == launcher.entries().end() || found->second.values.empty()) return std::nullopt;
+  const std::string& list = found->second.values.front();
+  const std::vector<std::string_view> hosts = words_of(list, "@");
+  if (doubt_in(list) || hosts.empty() || !contains(hosts.front(), ':')) return std::nullopt;
+  return std::pair<double, double>(hosts.size(), std::ranges::count(hosts.front(), ',') + 1);
+}
+
 }  // namespace
 
 bool is_flag(const std::string& word) {
@@ -156,11 +166,14 @@ void read_cluster(const Allocation& allocation, Words launch, Draft& draft) {
   if (nodes < allocation.nodes && nodes && !draft.pinned_nodes())
     draft.warn(fmt::format("the trainer is launched on {} of the {} nodes that the script asks for", *nodes,
                            *allocation.nodes));
+  const auto included = included_gpus(launcher);
+  if (!nodes && included) nodes = included->first;
   if (!nodes) nodes = allocation.nodes;
   if (!nodes && launcher.entries().contains("--standalone")) nodes = 1;
   if (nodes) draft.set("cluster.nodes", *nodes);
   auto each = stated(launcher, {"--nproc-per-node", "--num-gpus", "--gpus-per-node"});
   if (const auto all = stated(launcher, {"--num-processes"}); !each && all) each = *all / nodes.value_or(1);
+  if (!each && included) each = included->second;
   if (!each) each = ranks_by_srun(allocation, launch, launcher, nodes);
   if (!each) each = allocation.gpus_per_node;
   if (each) draft.set("cluster.node.gpus", *each);

@@ -17,6 +17,10 @@ constexpr auto harmless_deepspeed_keys = std::to_array<std::string_view>(
      "fp16.", "tensorboard.", "wandb.", "flops_profiler.", "prescale_gradients", "zero_allow_untested",
      "pin_memory", "contiguous_gradients", "allgather_partitions", "gather_16bit", "comms_logger."});
 
+constexpr auto unmodelled_deepspeed_keys = std::to_array<std::string_view>(
+    {"sparse_attention.", "progressive_layer_drop.enabled", "compression_training.layer_reduction.enabled",
+     "data_efficiency.data_routing.random_ltd.enabled", "hybrid_engine.enabled"});
+
 /// "auto" is filled in by the calling trainer, so it is as good as left out.
 void flatten(const Json& config, const std::string& prefix, std::map<std::string, std::string>& settings,
              std::vector<std::string>& open) {
@@ -99,6 +103,7 @@ void read_deepspeed_software(Settings& config, Draft& draft) {
 
 void read_deepspeed(const Json& json, Draft& draft, std::string_view text) {
   if (!json.is_object()) draft.refuse("a DeepSpeed config is one JSON object");
+  draft.has_deepspeed_file = true;
   Settings config(draft);
   std::vector<std::string> open;
   std::map<std::string, std::string> values;
@@ -107,10 +112,14 @@ void read_deepspeed(const Json& json, Draft& draft, std::string_view text) {
   for (const auto& [key, value] : values) keys.insert(key);
   std::map<std::string, int> lines = text.empty() ? std::map<std::string, int>{} : lines_of_paths(text, keys);
   for (const auto& [key, value] : values) config.add(key, {{value}, lines[key]});
+  config.refuse_any(unmodelled_deepspeed_keys,
+                    "changes the model, or the task, in a way that is not modelled");
   if (!open.empty()) draft.skip(fmt::format(R"(left to the trainer by "auto": {})", fmt::join(open, ", ")));
   read_batch(config, open, draft);
-  const bool bf16 = config.on({"bf16.enabled", "bfloat16.enabled"});
-  const bool fp16 = config.on({"fp16.enabled"});
+  const std::string autocast =
+      config.on({"torch_autocast.enabled"}) ? config.text({"torch_autocast.dtype"}).value_or("float16") : "";
+  const bool bf16 = config.on({"bf16.enabled", "bfloat16.enabled"}) || autocast.ends_with("bfloat16");
+  const bool fp16 = config.on({"fp16.enabled"}) || (!bf16 && autocast.ends_with("float16"));
   if (bf16 && fp16) config.refuse({"fp16.enabled"}, "and bf16.enabled are both true; keep one");
   if (bf16 || fp16) {
     draft.set("job.precision", bf16 ? "bf16" : "fp16");

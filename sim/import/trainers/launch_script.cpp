@@ -143,13 +143,26 @@ void keep_flags_as_keys(Settings& flags, Draft& draft) {
              (without_marks(value).empty() && doubt_in(value).value_or("").ends_with("no arguments here"));
     });
     const std::string value = values.empty() ? fmt::to_string(!negated) : joined_by(values, " ");
-    draft.toml_overrides[key] = entry.doubt ? unknown_mark(*entry.doubt) : value;
+    draft.overrides[key] = entry.doubt ? unknown_mark(*entry.doubt) : value;
+  }
+}
+
+/// Such trainers take the same settings as a supervised one, and only the program's name tells them apart.
+void refuse_other_tasks(std::string_view program, int line, Draft& draft) {
+  constexpr auto tasks = std::to_array<std::string_view>(
+      {"dpo", "grpo", "ppo", "rloo", "kto", "orpo", "cpo", "gkd", "reward", "distill", "distillation"});
+  for (const std::string_view word : words_of(program.substr(program.rfind('/') + 1), "_-.")) {
+    if (contains(tasks, word))
+      draft.refuse(
+          fmt::format("{:.80} trains another task; only pre-training and supervised fine-tuning are read",
+                      without_marks(program)),
+          line);
   }
 }
 
 void keep_overrides(const ShellCommand& command, Words arguments, Settings& flags, Draft& draft) {
   using enum Draft::Trainer;
-  std::map<std::string, std::string>& overrides = draft.toml_overrides;
+  std::map<std::string, std::string>& overrides = draft.overrides;
   draft.launched = launches_torchtitan(command)    ? torchtitan
                    : launches_huggingface(command) ? huggingface
                                                    : nemo;
@@ -158,7 +171,7 @@ void keep_overrides(const ShellCommand& command, Words arguments, Settings& flag
     if (word.starts_with("activation-checkpoint:"))
       overrides["activation_checkpoint.mode"] = word.substr(word.find(':') + 1);
     const auto setting = draft.launched == torchtitan ? std::nullopt : hydra_override(word);
-    if (setting && setting->second != "null") overrides[setting->first] = setting->second;
+    if (setting) overrides[setting->first] = setting->second;
   }
   const auto variable = [&](const char* name) {
     return command.variables.contains(name) ? command.variables.at(name) : "";
@@ -169,6 +182,11 @@ void keep_overrides(const ShellCommand& command, Words arguments, Settings& flag
   if (own_script) draft.fill("cluster.node.gpus", plain_number(variable("NGPU")).value_or(8));
   if (const auto each = plain_number(variable("NPROC_PER_NODE"))) draft.fill("cluster.node.gpus", *each);
   if (const auto nodes = plain_number(variable("NNODES"))) draft.fill("cluster.nodes", *nodes);
+  if (const std::string visible = variable("CUDA_VISIBLE_DEVICES"); !visible.empty() && !doubt_in(visible))
+    draft.fill("cluster.node.gpus", std::ranges::count(visible, ',') + 1);
+  draft.launches_own_script = std::ranges::none_of(command.words, [](const std::string& word) {
+    return word == "trl" || word.starts_with("trl/") || word.find("/trl/") != word.npos;
+  });
   draft.takes_a_node = own_script || draft.launched == huggingface;
 }
 
@@ -212,8 +230,12 @@ void read_launch_script(std::string_view text, const ImportOptions& options, Dra
                                                       joined_by(reading.unset_names, ", $")));
   }
   Settings flags = flags_in(arguments, lines, draft);
-  if (!launches_megatron(command) || launches_huggingface(command))
+  if (!launches_megatron(command) || launches_huggingface(command)) {
+    if (program != words.end()) refuse_other_tasks(*program, command.line, draft);
+    if (contains(words, "accelerate"))
+      keep_accelerate_flags(flags_in({words.begin(), program}, {}, draft), draft);
     return keep_overrides(command, arguments, flags, draft);
+  }
   for (const char* other : {"bert", "t5", "retro", "vision", "vlm", "ict"}) {
     if (program != words.end() && program->find(fmt::format("pretrain_{}", other)) != std::string::npos) {
       draft.refuse(fmt::format("pretrain_{} trains an architecture that is not modelled", other),

@@ -22,10 +22,11 @@ constexpr auto harmless_flags = std::to_array<std::string_view>({
     "wandb", "--tokenizer", "-file", "-path", "-dir", "--split", "--load", "--no-load", "loss-scale",
     "hysteresis", "epsilon", "--rotary-", "rope-scaling", "max-position-embeddings", "--mock-data",
     "--data-impl", "--distributed-", "-coeff", "load-balancing", "--fp8-amax", "--fp8-margin",
-    "--ckpt-format", "--use-mcore-models", "--moe-grouped-gemm", "--override-opt", "--finetune",
+    "--use-mcore-models", "--override-opt", "--finetune",
     "--deepspeed", "--timing-log", "--warmup", "--rank", "--local-rank", "--master-",
     "--reset-position-ids", "--eod-mask-loss", "--manual-gc-", "--no-check-for-nan", "--te-rng-tracker",
-    "--reuse-grad-buf", "--moe-router-dtype", "--moe-router-score", "--moe-router-pre-softmax"});
+    "--reuse-grad-buf", "--moe-router-dtype", "--moe-router-score", "--moe-router-pre-softmax",
+    "--ckpt-", "--dist-ckpt-", "--inference-", "--mup-", "-muon-", "--mhc-", "--csa-", "--flight-recorder-"});
 // clang-format on
 
 /// Layers in each chunk, where a flag makes them uneven.

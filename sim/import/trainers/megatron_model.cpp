@@ -21,7 +21,7 @@ constexpr auto unmodelled_flags = std::to_array<std::string_view>({
     "--enable-mhc-connections", "--enable-hyper-connections", "--wide-residual", "--moe-shortcut-connection",
     "--mtp-use-repeated-layer", "--mtp-hybrid-override-pattern", "--dsv4-version", "--retro-add-retriever",
     "--vision-model-type", "--language-model-type", "--freeze-", "--skip-train", "--perform-rl-step",
-    "--export-kd-teacher-load", "--logits-load-dir", "--tensor-parallel-num-weight-shards"});
+    "--export-kd-teacher-load", "--logits-load-dir"});
 // clang-format on
 
 void read_attention(Settings& flags, Draft& draft) {
@@ -153,6 +153,9 @@ void read_expert_flags(Settings& flags, double ffn, Draft& draft) {
 
 void read_megatron_model(Settings& flags, Draft& draft) {
   flags.refuse_any(unmodelled_flags, "describes an architecture, or a way to train it, that is not modelled");
+  if (flags.count({"--tensor-parallel-num-weight-shards"}) >
+      flags.count({"--tensor-model-parallel-size"}).value_or(1))
+    flags.refuse({"--tensor-parallel-num-weight-shards"}, "is modelled only at the tensor size");
   if (flags.has({"--yaml-cfg"}))
     flags.refuse({"--yaml-cfg"}, "replaces every flag; import that file instead");
   const std::string spec = flags.words({"--spec"}).value_or("local");
@@ -166,7 +169,7 @@ void read_megatron_model(Settings& flags, Draft& draft) {
   const auto hidden = flags.count({"--hidden-size"});
   if (hidden) {  // Without it the shape comes from elsewhere, such as a checkpoint, and no default applies.
     draft.set("job.model.hidden", *hidden);
-    const bool gated = flags.on({"--swiglu", "--glu-activation", "--quick-geglu"});
+    const bool gated = flags.on({"--swiglu", "--glu-activation", "--geglu", "--quick-geglu"});
     const double usual = flags.has({"--swiglu"}) ? std::floor(*hidden * 8 / 3 / 64) * 64 : 4 * *hidden;
     const double ffn = flags.count({"--ffn-hidden-size"}).value_or(usual);
     draft.set("job.model.gated_mlp", gated);

@@ -73,11 +73,14 @@ void read_dispatch(Settings& flags, bool legacy, Draft& draft) {
   const std::string backend = flags.text({"--moe-flex-dispatcher-backend"}).value_or("deepep");
   flags.has({"--moe-enable-deepep"});
   const auto model = draft.model();
-  if ((model && model->experts > 0) || draft.find("job.model.experts")) {
-    if (flags.on({"--use-transformer-engine-op-fuser"})) draft.set("job.stack.fused_experts", true);
-  }
-  if (!(draft.number("job.parallelism.expert") > 1)) return;
+  const double experts = model ? model->experts.value_or(0) : draft.number("job.model.experts").value_or(0);
+  const double group = draft.number("job.parallelism.expert").value_or(1);
+  if (!flags.on({"--moe-grouped-gemm"}) && experts > group && !legacy)
+    draft.warn("without --moe-grouped-gemm a GPU's experts run one by one, which is slower than simulated");
+  if (experts <= 1 && group <= 1) return;
+  if (flags.on({"--use-transformer-engine-op-fuser"})) draft.set("job.stack.fused_experts", true);
   if (flags.on({"--moe-router-force-load-balancing"})) draft.set("job.expert_routing", "forced-even");
+  if (group <= 1) return;
   if (flags.on({"--overlap-moe-expert-parallel-comm"})) draft.set("job.stack.overlap_experts", true);
   if (type != "flex")
     return draft.set("job.stack.dispatcher", type == "allgather" && !legacy ? "all-gather" : "all-to-all");
@@ -128,8 +131,11 @@ void read_megatron_software(Settings& flags, bool interleaved, Draft& draft) {
   read_megatron_optimizer(flags, draft);
   read_dispatch(flags, legacy, draft);
   read_graphs(flags, draft);
-  draft.set("job.stack.overlap_gradients",
-            flags.on({"--overlap-grad-reduce"}) || draft.number("job.parallelism.zero") == 3);
+  // Megatron's FSDP turns the overlap on by itself, and a DeepSpeed config has its own say.
+  const bool overlaps =
+      flags.on({"--overlap-grad-reduce"}) || draft.number("job.parallelism.zero") >= (legacy ? 3 : 2);
+  draft.has_deepspeed_file ? draft.fill("job.stack.overlap_gradients", overlaps)
+                           : draft.set("job.stack.overlap_gradients", overlaps);
   draft.set("job.stack.overlap_weights", flags.on({"--overlap-param-gather"}));
   draft.set("job.stack.overlap_pipeline",
             !flags.on({"--no-overlap-p2p-communication"}) && interleaved && !legacy);

@@ -30,6 +30,7 @@ class Settings {
 
   /// The last one wins.
   void add(const std::string& name, Entry entry) { entries_[name] = std::move(entry); }
+  void remove(const std::string& name) { entries_.erase(name); }
   [[nodiscard]] const std::map<std::string, Entry, std::less<>>& entries() const { return entries_; }
 
   /// Whether any is called so or, for a name that ends in a dot, lies in that section.

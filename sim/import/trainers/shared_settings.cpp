@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
@@ -11,9 +10,11 @@
 namespace clustersim {
 
 void take_overrides(Settings& config, Draft& draft) {
-  for (const auto& [key, value] : draft.toml_overrides)
-    config.add(key, {.values = {value}, .overrides = true});
-  draft.toml_overrides.clear();
+  for (const auto& [key, value] : draft.overrides) {
+    value == "null" || value == "None" ? config.remove(key)
+                                       : config.add(key, {.values = {value}, .overrides = true});
+  }
+  draft.overrides.clear();
   draft.launched.reset();
 }
 
@@ -41,19 +42,23 @@ void note_documents(bool packed, Draft& draft) {
 }
 
 void set_adapter(bool quantized, double rank, const std::string& modules, Draft& draft) {
-  constexpr auto in_mlp =
-      std::to_array<std::string_view>({"all", "uppro", "gate", "down", "fc1", "fc2", "mlp", "4h"});
-  constexpr auto in_output = std::to_array<std::string_view>({"oproj", "outproj", "linearproj", "dense"});
-  const std::string folded = folded_name(modules);
-  const auto has = [&](std::string_view part) { return folded.find(part) != folded.npos; };
-  const bool all = std::ranges::any_of(in_mlp, has);
-  const bool output = std::ranges::any_of(in_output, has);
-  const char* const targets = all ? "all" : output ? "attention" : "qkv";
+  const std::vector<std::string_view> names = words_of(modules, " ,[]'\"");
+  const auto any = [&](std::initializer_list<std::string_view> ends) {
+    return std::ranges::any_of(names, [&](std::string_view name) {
+      return std::ranges::any_of(ends,
+                                 [&](std::string_view end) { return folded_name(name).ends_with(end); });
+    });
+  };
+  const bool everything = any({"all", "alllinear", "*proj", "*"});
+  const bool mlp =
+      any({"upproj", "gateproj", "downproj", "fc1", "fc2", "cfc", "mlp", "4h", "4htoh", "w1", "w2", "w3"});
+  const bool output = any({"oproj", "outproj", "linearproj", "cproj", "dense", "wo", "attention"});
+  const bool keys = any({"qkv", "qkvproj", "kproj", "querykeyvalue", "cattn", "wk", "attention"});
+  const char* const targets = everything || mlp ? "all" : output ? "attention" : "qkv";
   draft.set("job.adapter.kind", quantized ? "qlora" : "lora");
   draft.set("job.adapter.rank", rank);
   draft.set("job.adapter.targets", targets);
-  const bool whole = has("all") || ((has("qkv") || has("kproj")) && (output || !all));
-  if (!whole)
+  if (!everything && (!keys || (mlp && !output)))
     draft.warn(fmt::format(R"(adapters on "{:.200}" are simulated as targets "{}")", modules, targets));
 }
 

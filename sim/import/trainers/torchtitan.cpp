@@ -21,10 +21,11 @@ constexpr std::size_t largest_config = std::size_t{1} << 20;
 constexpr std::ptrdiff_t most_dots_a_line = 200;
 // clang-format off
 constexpr auto harmless_titan_keys = std::to_array<std::string_view>({
-    "job.", "profiling.", "metrics.", "optimizer.", "lr_scheduler.", "_path", "folder", "dataset",
+    "job.", "profiling.", "profiler.", "metrics.", "optimizer.lr", "optimizer.beta", "optimizer.eps",
+    "weight_decay", "lr_scheduler.", "_path", "folder", "dataset",
     "max_norm", "seed", "warmup_steps", "export_dtype", "model_only", "model_weights_only", "debug.",
     "comm.", "float8.", "validation.", "norm_type", "mixed_precision_reduce",
-    "gc_freq", "module", "output_dir"});
+    "gc_freq", "output_dir"});
 // clang-format on
 
 std::string scalar_text(const toml::node& node) {
@@ -82,9 +83,9 @@ void read_model(Settings& config, Draft& draft) {
   } catch (const BadValue&) {
     if (described) return;
     config.refuse({"model.flavor"},
-                  fmt::format("{:.40} of {:.40} is not in the catalog, and is not guessed at; import the "
+                  fmt::format("{:.80} is not in the catalog, and is not guessed at; import the "
                               "model's config.json with this file, or give --model",
-                              flavor, name));
+                              flavor.empty() ? name : flavor + " of " + name));
   }
 }
 
@@ -108,6 +109,10 @@ void read_schedule(Settings& config, double stages, Draft& draft) {
     config.warn(names, "is simulated as the plain zero-bubble schedule");
     return draft.set("job.parallelism.schedule", "zero-bubble");
   }
+  if (schedule == "dualpipev")
+    config.refuse(
+        names,
+        "is not modelled; dualpipe here feeds the pipeline from both ends, and holds each layer twice");
   if (schedule != "interleaved1f1b") config.refuse(names, "is not modelled");
   const auto model = draft.model();
   const auto layers = model ? model->layers : std::nullopt;
@@ -183,7 +188,26 @@ void read_titan_batch(Settings& config, Draft& draft) {
   draft.batch_per_replica = global > 0 ? std::nullopt : std::optional(local);
 }
 
-void read_numerics(Settings& config, Draft& draft) {
+void read_titan_converters(Settings& config, Draft& draft) {
+  const std::string listed = config.words({"model.converters"}).value_or("");
+  const char* precision = config.on({"float8.enable_float8_linear"}) ? "fp8" : "bf16";
+  for (const std::string_view converter : words_of(listed, " ,")) {
+    if (!converter.ends_with("float8") && !converter.ends_with("mx"))
+      config.refuse({"model.converters"},
+                    fmt::format("names {:.80}, which changes the model and is not read", converter));
+    precision = converter.ends_with("mx") ? "mxfp8" : "fp8";
+  }
+  draft.set("job.precision", precision);
+  if (precision != std::string_view("fp8")) return;
+  if (config.on(
+          {"quantize.linear.float8.enable_fsdp_float8_all_gather", "float8.enable_fsdp_float8_all_gather"}))
+    draft.set("job.stack.fp8_weights", true);
+  const Settings::Names recipe{"quantize.linear.float8.recipe_name", "float8.recipe_name"};
+  if (config.text(recipe).value_or("tensorwise") != "tensorwise")
+    config.warn(recipe, "is simulated as scaling by tensor");
+}
+
+void read_titan_kernels(Settings& config, Draft& draft) {
   const std::string compiled = config.on({"compile.enable", "training.compile"})
                                    ? config.words({"compile.components"}).value_or("model")
                                    : "";
@@ -194,8 +218,23 @@ void read_numerics(Settings& config, Draft& draft) {
     draft.set("job.stack.fused_loss", true);
     draft.set("job.stack.fp32_logits", false);
   }
-  const std::string converters = config.words({"model.converters"}).value_or("");
-  const bool fp8 = config.on({"float8.enable_float8_linear"}) || converters.find("float8") != converters.npos;
+  if (const auto chunks = config.count({"loss.num_chunks"})) draft.set("job.stack.loss_chunks", *chunks);
+  const bool whole_loss =
+      config.on({"parallelism.disable_loss_parallel", "training.disable_loss_parallel"}) ||
+      config.text({"training.enable_loss_parallel"}) == "false";
+  if (degree(config, "tensor_parallel") > 1 && whole_loss == compiles_model)
+    draft.set("job.stack.splits_loss", !whole_loss);
+  if (const auto kernel = config.text({"optimizer.implementation"}))
+    draft.set("job.stack.fused_optimizer", kernel->starts_with("fused"));
+}
+
+void read_numerics(Settings& config, Draft& draft) {
+  const std::string optimizer = folded_name(config.text({"optimizer.name"}).value_or("adam"));
+  if (optimizer.ends_with("muon")) {
+    draft.set("job.optimizer.kind", "muon");
+  } else if (!optimizer.starts_with("adam")) {
+    config.warn({"optimizer.name"}, "is simulated as Adam");
+  }
   if (config.text({"training.mixed_precision_reduce"}) == "bfloat16")
     draft.set("job.stack.fp32_gradients", false);
   if (config.text({"training.dtype"}) == "bfloat16") draft.set("job.optimizer.moment_bytes", 2);
@@ -204,7 +243,7 @@ void read_numerics(Settings& config, Draft& draft) {
   if (config.text({"training.mixed_precision_param"}).value_or("bfloat16") != "bfloat16") {
     config.refuse({"training.mixed_precision_param"}, "is modelled only as bfloat16");
   }
-  draft.set("job.precision", converters.find("mx") != converters.npos ? "mxfp8" : fp8 ? "fp8" : "bf16");
+  read_titan_converters(config, draft);
 }
 
 void read_titan_recompute(Settings& config, Draft& draft) {
@@ -255,6 +294,7 @@ void read_torchtitan_settings(Settings& config, Draft& draft) {
                                 "recipes; import the run's log instead, or start from `clustersim init`",
                                 *function));
     }
+    config.has({"module"});
     draft.note(
         ImportNote::Kind::assumed,
         fmt::format("{} sets what torchtitan's own recipe does; check the sequence length and the batch",
@@ -263,6 +303,7 @@ void read_torchtitan_settings(Settings& config, Draft& draft) {
   read_model(config, draft);
   read_titan_layout(config, draft);
   read_titan_batch(config, draft);
+  read_titan_kernels(config, draft);
   read_numerics(config, draft);
   read_titan_recompute(config, draft);
   draft.set("job.target", {{"steps", config.count({"training.steps"}).value_or(10'000)}});

@@ -58,6 +58,7 @@ bool add_torchtitan_recipe(std::string_view function, Settings& config) {
   give("training.steps", std::to_string(recipe->steps));
   give("activation_checkpoint.mode", recipe->recompute);
   give("activation_checkpoint.selective_ac_option", "op");
+  give("loss.num_chunks", std::to_string(usual_loss_chunks));
   for (const std::string_view setting : words_of(recipe->more))
     give(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1));
   return true;

@@ -23,7 +23,15 @@ void read_trainer_config(std::string_view text, const ImportOptions& options, Dr
 void read_megatron_config(Settings& config, Draft& draft);
 /// Axolotl, LLaMA-Factory, TRL, NeMo AutoModel, and any other script on Hugging Face's Trainer.
 void read_huggingface_trainer(Settings& config, Draft& draft);
+/// The adapter_config.json that PEFT saves.
+void read_adapter_config(std::string_view text, Draft& draft);
 void read_accelerate(Settings& config, Draft& draft);
+/// Accelerate's counts of machines and processes, which TRL's files may hold too.
+void read_processes(Settings& config, Draft& draft);
+/// Keeps the flags of `accelerate launch` for its config file, which they override.
+void keep_accelerate_flags(const Settings& launcher, Draft& draft);
+/// Reads those, if no such file did.
+void read_accelerate_flags(Draft& draft);
 void read_torchtitan_settings(Settings& config, Draft& draft);
 /// Adds what one of torchtitan's own config functions sets. False for any other name.
 bool add_torchtitan_recipe(std::string_view function, Settings& config);

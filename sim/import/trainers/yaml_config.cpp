@@ -57,7 +57,10 @@ class YamlFlattener {
   void add_values(const YAML::Node& node, std::vector<std::string>& values, int depth) {
     spend(node, node.IsScalar() ? node.Scalar().size() : 0, depth);
     if (node.IsSequence()) {
-      for (const YAML::Node& item : node) add_values(item, values, depth + 1);
+      for (const YAML::Node& item : node) {
+        add_values(item, values, depth + 1);
+        if (item.IsSequence()) values.emplace_back("|");  // As a pipeline's layout ends a stage.
+      }
     } else if (node.IsScalar() && !node.Scalar().empty() && node.Scalar() != "None") {
       bool flag = false;
       const bool is_flag = node.Scalar().size() > 1 && YAML::convert<bool>::decode(node, flag);
@@ -69,12 +72,17 @@ class YamlFlattener {
   int shared_ = 0;
 };
 
-/// What `${name}` stands for in the value of `key`: a variable, a key, or with dots before it, a neighbour.
+/// What `${name}` stands for in the value of `key`: a variable, which may have a default, a key, or with dots
+/// before it, a neighbour.
 std::optional<std::string> referred_to(std::string name, std::string key, const Entries& entries,
                                        const std::map<std::string, std::string>& environment) {
-  if (const auto given = environment.find(name.starts_with("oc.env:") ? name.substr(7) : name);
-      given != environment.end())
+  const bool by_hydra = name.starts_with("oc.env:");
+  const std::string variable = by_hydra ? name.substr(7) : name;
+  const std::size_t end = variable.find(by_hydra ? "," : ":-");
+  if (const auto given = environment.find(variable.substr(0, end)); given != environment.end())
     return unmarkable(given->second);
+  if (end != variable.npos)
+    return std::string(trimmed(std::string_view(variable).substr(end + (by_hydra ? 1 : 2))));
   if (name.starts_with('.')) {
     for (; name.starts_with('.'); name.erase(0, 1))
       key.resize(key.rfind('.') == key.npos ? 0 : key.rfind('.'));
@@ -116,11 +124,14 @@ Settings settings_in_yaml(std::string_view text, const std::map<std::string, std
     if (!root.IsMap()) throw YAML::Exception(root.Mark(), "expected keys with their values");
     flat.add(root, "", 0);
   } catch (const YAML::Exception& error) {
-    draft.refuse(fmt::format("not valid YAML: {:.200}", as_utf8(error.msg)), error.mark.line + 1);
+    const char* const hint = text.find("\n\t") == text.npos ? "" : "; indent with spaces, not tabs";
+    draft.refuse(fmt::format("not valid YAML: {:.200}{}", as_utf8(error.msg), hint), error.mark.line + 1);
   }
+  Entries overridden = flat.entries;
+  for (const auto& [key, value] : draft.overrides) overridden[key] = {{value}};
   Settings config(draft);
   for (auto [key, entry] : flat.entries) {
-    for (std::string& value : entry.values) fill_references(value, key, flat.entries, environment);
+    for (std::string& value : entry.values) fill_references(value, key, overridden, environment);
     config.add(as_utf8(key), std::move(entry));
   }
   return config;
@@ -128,7 +139,10 @@ Settings settings_in_yaml(std::string_view text, const std::map<std::string, std
 
 void read_trainer_config(std::string_view text, const ImportOptions& options, Draft& draft) {
   Settings config = settings_in_yaml(text, options.environment, draft);
-  if (config.any_under({"distributed_type", "compute_environment"})) return read_accelerate(config, draft);
+  if (config.any_under({"distributed_type", "compute_environment"})) {
+    draft.has_accelerate_file = true;
+    return read_accelerate(config, draft);
+  }
   take_overrides(config, draft);
   if (config.any_under({"base_model", "model_name_or_path", "model.pretrained_model_name_or_path"}))
     return read_huggingface_trainer(config, draft);

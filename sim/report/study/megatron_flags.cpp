@@ -42,6 +42,8 @@ void add_pipeline(const Layout& layout, MegatronFlags& out) {
   }
   if (layout.pipeline > 1 && parallelism.schedule != Schedule::one_f_one_b)
     out.caveats.emplace_back("Megatron-LM runs only the 1F1B schedule.");
+  if (layout.pipeline > 1 && parallelism.virtual_stages == 1 && layout.job.stack.overlap_pipeline)
+    out.caveats.emplace_back("Megatron-LM overlaps the pipeline's sends only when it interleaves.");
   if (parallelism.order == RankOrder::tp_cp_pp_dp) {
     out.flags.emplace_back("--use-tp-pp-dp-mapping");
   } else if (parallelism.order != RankOrder::tp_cp_dp_pp) {
@@ -63,6 +65,12 @@ void add_sharding(const Layout& layout, MegatronFlags& out) {
   if (job.stack.overlap_gradients) out.flags.emplace_back("--overlap-grad-reduce");
   if (job.stack.overlap_gradients && job.stack.overlap_weights && layout.zero() >= 1)
     out.flags.emplace_back("--overlap-param-gather");
+  if (job.stack.overlap_gradients) return;
+  if (layout.zero() >= 2) {
+    out.caveats.emplace_back("Megatron's FSDP always overlaps the gradients' reduction, unlike this job.");
+  } else if (layout.zero() == 1 && job.stack.overlap_weights) {
+    out.caveats.emplace_back("Megatron-LM overlaps the weights' gather only with the gradients' reduction.");
+  }
 }
 
 void add_techniques(const Layout& layout, MegatronFlags& out) {
