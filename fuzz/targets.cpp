@@ -43,11 +43,27 @@ void fuzz_scenario(const std::string& text) {
 
 void fuzz_csv(const std::string& text) { parse_fault_trace(text, "faults.csv", 256); }
 
-/// `signature` keeps a mutated file with the parser under test.
-void fuzz_import(const std::string& signature, const std::string& text) {
-  if (may_name_a_file(text)) return;
-  import_files({{"input", signature + text}},
-               {.sets = {"cluster.node.gpu=h100"}, .environment = {{"NODES", "8"}}});
+/// Only a scenario can open a file; a trainer's config may well say "huggingface".
+void import_texts(const std::vector<std::string>& texts) {
+  std::vector<InputFile> files;
+  for (const std::string& text : texts) {
+    files.push_back({"input", text});
+    if (may_name_a_file(text) && is_scenario(files.back())) return;
+  }
+  import_files(files, {.sets = {"cluster.node.gpu=h100"}, .environment = {{"NODES", "8"}}});
+}
+
+/// A line of three dashes parts a launch script from the configs that it overrides.
+void fuzz_trainer(const std::string& text) {
+  std::vector<std::string> texts(1);
+  for (const std::string_view line : lines_of(text, "input")) {
+    if (line == "---") {
+      texts.emplace_back();
+    } else {
+      texts.back().append(line).append("\n");
+    }
+  }
+  import_texts(texts);
 }
 
 void fuzz_log(const std::string& text) {
@@ -102,9 +118,10 @@ struct FuzzTarget {
 constexpr auto targets = std::to_array<FuzzTarget>({
     {"scenario", fuzz_scenario},
     {"csv", fuzz_csv},
-    {"script", [](const std::string& text) { fuzz_import("#!/bin/bash\n", text); }},
-    {"topology", [](const std::string& text) { fuzz_import("", text); }},
-    {"config", [](const std::string& text) { fuzz_import("", text); }},
+    {"script", [](const std::string& text) { import_texts({"#!/bin/bash\n" + text}); }},
+    {"topology", [](const std::string& text) { import_texts({text}); }},
+    {"config", [](const std::string& text) { import_texts({text}); }},
+    {"trainer", fuzz_trainer},
     {"log", fuzz_log},
     {"sacct", [](const std::string& text) { check_jobs(parse_sacct(text, "jobs.txt")); }},
     {"swf", [](const std::string& text) { check_jobs(parse_swf(text, "jobs.swf", 0.25)); }},
