@@ -184,9 +184,9 @@ Json Draft::scenario() const {
 std::string count_of(double count, std::string_view thing) {
   return fmt::format("{} {}{}",
                      count == std::floor(count) ? with_commas(count) : fmt::format("{:.4g}", count), thing,
-                     count == 1              ? ""
-                     : thing.ends_with("ch") ? "es"
-                                             : "s");
+                     count == 1               ? ""
+                     : thing.ends_with("tch") ? "es"
+                                              : "s");
 }
 
 std::optional<std::string> gpu_preset_for(std::string_view name) {

@@ -149,6 +149,7 @@ TEST_CASE("a script of one's own takes Trainer's defaults, and not TRL's", "[inp
       outcome_of({"torchrun train.py --model_name_or_path Qwen/Qwen3-4B --num_train_epochs 1"});
   check_holds(own.scenario, R"({"job": {"recompute": null, "checkpoint": {"every": "500 steps"}}})");
   CHECK_THAT(own.notes, Contains("job.sequence_length; give") && Contains("for 1 epoch of"));
+  CHECK_THAT(outcome_of({tuned_llama}).notes, Contains("for 3 epochs of"));
 }
 
 TEST_CASE("documents shorten attention only where the trainer masks them", "[input]") {
