@@ -37,6 +37,8 @@ void describe(BandFactors& factors, Fields& field) {
   field(factors.dense_narrow, {"dense_narrow", "Dense models in a narrower format."});
   field(factors.experts, {"experts", "Mixtures of experts in 16 bits."});
   field(factors.experts_narrow, {"experts_narrow", "Mixtures of experts in a narrower format."});
+  field(factors.generation, {"generation", "Jobs that only generate."});
+  field(factors.rl, {"rl", "Rounds of RL."});
 }
 
 void describe(Validation& validation, Fields& field) {

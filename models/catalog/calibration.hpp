@@ -13,12 +13,14 @@
 
 namespace clustersim {
 
-/// The error bands of four kinds of job, over that of all.
+/// The error bands of each kind of job, over that of all.
 struct BandFactors {
   double dense = 1;
   double dense_narrow = 1;  // In a format under 16 bits.
   double experts = 1;
   double experts_narrow = 1;
+  double generation = 1;
+  double rl = 1;
 
   static double BandFactors::* of(const JobSpec& job);
 };

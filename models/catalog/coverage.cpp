@@ -51,6 +51,13 @@ std::vector<std::string> features_of(const ClusterSpec& cluster, const JobSpec& 
   add(job.model.sparse_attention.has_value(), "sparse attention");
   add(job.model.vision.has_value(), "an image encoder");
   add(job.documents.has_value(), "documents shorter than a sequence");
+  add(job.quantizes_weights(), "QLoRA");
+  if (const auto& generation = job.generation) {
+    add(true, fmt::format("generation in {}", name_of(generation->engine)));
+    add(generation->expert > 1, "a generator that splits its experts");
+    add(job.rl && generation->samples() > 10'000, "over 10,000 responses in a round");
+    add(job.rl && job.rl->rounds_ahead() > 1, "a generator several rounds ahead");
+  }
   for (const Mixer& mixer : mixers().subspan(1))
     add(job.model.mixer_pattern.value_or("").find(mixer.letter) != std::string::npos,
         fmt::format("layers of kind {}", mixer.letter));
@@ -65,6 +72,7 @@ bool lacks(const std::vector<Item>& list, const Item& item) {
 }  // namespace
 
 double BandFactors::* BandFactors::of(const JobSpec& job) {
+  if (job.generation) return job.rl ? &BandFactors::rl : &BandFactors::generation;
   const bool narrow = traits_of(job.precision).is_cast();
   if (job.model.experts.value_or(0) > 0) return narrow ? &BandFactors::experts_narrow : &BandFactors::experts;
   return narrow ? &BandFactors::dense_narrow : &BandFactors::dense;
@@ -83,12 +91,13 @@ void cover(Validation& validated, const ClusterSpec& cluster, const JobSpec& job
   const auto take_in = [](auto& list, const auto& item) {
     if (lacks(list, item)) list.push_back(item);
   };
+  for (const std::string& feature : features_of(cluster, job)) take_in(validated.features, feature);
+  if (job.generation) return;  // Such a run says too little of training on its hardware.
   for (const Extent& extent : extents_of(cluster, job))
     validated.*extent.most = std::max(validated.*extent.most, extent.found);
   validated.slowest_network = std::min(validated.slowest_network, fabric_per_gpu(cluster));
   take_in(validated.architectures, cluster.node.gpu.architecture);
   take_in(validated.gpu_kinds, kind_of_gpu(cluster.node.gpu));
-  for (const std::string& feature : features_of(cluster, job)) take_in(validated.features, feature);
 }
 
 std::vector<std::string> uncovered(const Validation& validated, const ClusterSpec& cluster,

@@ -74,6 +74,46 @@ void describe(ArchitectureConstants& constants, Fields& field) {
         within(0.1, 1, "attention", "The same for the fastest attention's forward pass."));
 }
 
+void describe(EngineConstants& constants, Fields& field) {
+  field(constants.layer_us,
+        within(0, 500, "layer_us", "Microseconds of host work in each pass, for each layer."));
+  field(constants.sequence_us, within(0, 500, "sequence_us", "More for each response that it decodes."));
+}
+
+void describe(GenerationConstants& constants, Fields& field) {
+  field(constants.weight_efficiency,
+        within(0.3, 1, "weight_efficiency", "Share of the memory bandwidth at which weights are read."));
+  field(constants.cache_efficiency, within(0.3, 1, "cache_efficiency", "The same for the KV cache."));
+  field(constants.kernel_gap_us,
+        within(0, 20, "kernel_gap_us", "Microseconds that any kernel of a pass takes."));
+  field(constants.matmul_speed,
+        within(0.5, 1.4, "matmul_speed", "Of an engine's matmuls, over those of training."));
+  field(constants.expert_spread,
+        within(0, 4, "expert_spread", "Standard deviation of the experts' popularity, over the mean."));
+  field(constants.python_engine, {"python_engine", "The host's work in vLLM and SGLang."});
+  field(constants.compiled_engine, {"compiled_engine", "The same in TensorRT-LLM, which hides most of it."});
+  field(constants.detokenize_us,
+        within(0, 500, "detokenize_us",
+               "Microseconds more for each token that vLLM or SGLang turns into text, which RL skips."));
+  field(constants.response_spread,
+        within(0, 10, "response_spread",
+               "Standard deviation of responses' lengths over their mean, before the cut."));
+  field(constants.logprob_passes,
+        within(0, 200, "logprob_passes",
+               "Times that RL's log-probabilities and loss move the logits, in 16 bits."));
+  field(constants.conversion_gb_per_s,
+        within(1, 500, "conversion_gb_per_s",
+               "The rate at which weights are rearranged for a co-located generator."));
+  field(constants.sending_gb_per_s,
+        within(1, 500, "sending_gb_per_s", "The same for a separate one, beside their broadcast."));
+  field(constants.sample_ms,
+        within(0, 100, "sample_ms",
+               "Milliseconds of the controller's for each sample that trains; a third of that to score it."));
+  field(constants.handover_s,
+        within(0, 60, "handover_s",
+               "Seconds in each round to hand over samples, and to pause and wake the engines."));
+}
+
 void describe(ComputeConstants& constants, Fields& field) {
   for (std::size_t index = 0; index < constants.architectures.size(); ++index) {
     field(constants.architectures[index],
@@ -141,6 +181,7 @@ void describe(ComputeConstants& constants, Fields& field) {
   field(constants.jitter_us,
         within(0, 20, "jitter_us", "Variance of a stretch of kernels over its length, in microseconds."));
   describe_techniques(constants, field);
+  field(constants.generation, {"generation", "Of generation and RL rounds."});
 }
 
 }  // namespace clustersim

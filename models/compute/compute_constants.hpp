@@ -13,6 +13,30 @@ struct ArchitectureConstants {
   double attention = 0.6;
 };
 
+/// What the host adds to each pass of a generation engine.
+struct EngineConstants {
+  double layer_us = 30;
+  double sequence_us = 10;
+};
+
+/// Of generation and RL rounds. They are fitted after the rest, on such runs alone.
+struct GenerationConstants {
+  double weight_efficiency = 0.8;
+  double cache_efficiency = 0.8;
+  double kernel_gap_us = 2.5;
+  double matmul_speed = 1;
+  double expert_spread = 0.7;
+  EngineConstants python_engine{50, 20};
+  EngineConstants compiled_engine{15, 4};
+  double detokenize_us = 40;
+  double response_spread = 1.5;
+  double logprob_passes = 10;
+  double conversion_gb_per_s = 30;
+  double sending_gb_per_s = 50;
+  double handover_s = 4;
+  double sample_ms = 4;
+};
+
 /// By Architecture, from the catalog.
 std::vector<ArchitectureConstants> generation_priors();
 
@@ -71,9 +95,12 @@ struct ComputeConstants {
   double host_sync_us = 200;
   double graph_gap = 0.5;
   double superchip_launch = 1.3;
+  GenerationConstants generation;
 };
 
 void describe(ArchitectureConstants& constants, Fields& field);
+void describe(EngineConstants& constants, Fields& field);
+void describe(GenerationConstants& constants, Fields& field);
 void describe(ComputeConstants& constants, Fields& field);
 
 }  // namespace clustersim

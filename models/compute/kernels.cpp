@@ -109,6 +109,8 @@ Kernels KernelModel::matmul(const Matmul& shape, const NumberFormat& format) con
     least_area = std::min(least_area, area * wave_padding(area / (long_side * short_side)) / speed);
     speed *= constants_.small_tile;
   }
+  if (shape.decodes && narrow < tiles.front().second)
+    least_area = std::min(least_area, shape.batch * padded(wide, 64) * padded(narrow, 16) / speed);
   const FlopRate peak =
       format.peak(gpu_) * format_efficiency(format) * (shape.grouped ? constants_.grouped_matmul : 1);
   const double ramp = constants_.matmul_ramp * 2 / format.bytes;
@@ -130,8 +132,11 @@ Kernels KernelModel::flash_attention(const Attention& shape, AttentionPass direc
       std::min(0.9, constants_.narrow_head + constants_.softmax_share * (unit_peak / blackwell_unit));
   double efficiency = efficiency_.attention * (backward ? constants_.attention_backward : 1);
   if (shape.kernel != AttentionKernel::fastest && !traits_of(gpu_.architecture).generic_kernels_suffice) {
-    efficiency *= std::pow(constants_.flash2_on_later_gpus,
-                           std::max(1.0, std::log(unit_peak / a100_unit) / std::log(h100_unit / a100_unit)));
+    efficiency *=
+        std::pow(constants_.flash2_on_later_gpus,
+                 unit_peak < a100_unit
+                     ? 0
+                     : std::max(1.0, std::log(unit_peak / a100_unit) / std::log(h100_unit / a100_unit)));
   }
   if (shape.kernel == AttentionKernel::flash1) efficiency *= constants_.flash1;
   if (shape.fp8) efficiency *= constants_.fp8_attention * (*gpu_.fp8_flops / gpu_.bf16_flops);

@@ -36,6 +36,7 @@ struct Matmul {
   Bytes output_traffic{2};  // For each element.
   bool tuned = true;
   bool grouped = false;  // The batch is of experts, whose rows only the router knows.
+  bool decodes = false;  // An engine's kernels have tiles of 16 rows, and split the depth to fill the GPU.
 };
 
 struct Attention {

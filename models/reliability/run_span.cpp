@@ -12,7 +12,7 @@ std::optional<double> steps_in(const TargetSpec& amount, const JobSpec& job) {
   if (amount.steps) return whole(amount.steps->value);
   if (amount.samples) return whole(amount.samples->value / job.samples_per_step());
   if (amount.tokens) return whole(amount.tokens->value / *job.tokens_per_step());
-  if (amount.epochs) return whole(*amount.epochs * *job.samples_per_epoch() / job.samples_per_step());
+  if (amount.epochs) return whole(*amount.epochs * *job.samples_per_epoch() / job.samples_read_per_step());
   return std::nullopt;
 }
 

@@ -26,6 +26,7 @@ void JobSpec::keep_only_the_step() {
 std::optional<double> JobSpec::samples_per_epoch() const {
   if (data && data->size) return data->samples();
   if (!documents || !documents->count) return std::nullopt;
+  if (generation) return documents->count;
   return *documents->count * documents->mean_length / *tokens_per_sample();
 }
 
@@ -79,8 +80,9 @@ void describe(OffloadSpec& offload, Fields& field) {
 }
 
 void describe(DocumentsSpec& documents, Fields& field) {
-  field(documents.mean_length,
-        {.key = "mean_length", .help = "In tokens.", .required = true, .min = 1, .max = 1e12});
+  field(documents.mean_length, {.key = "mean_length",
+                                .help = "In tokens. A job that generates has its responses' instead.",
+                                .max = 1e12});
   field(documents.spread, {.key = "spread", .help = "Standard deviation over the mean.", .max = 10});
   field(
       documents.packed,
@@ -130,6 +132,9 @@ void describe_training(JobSpec& job, Fields& field) {
   field(job.expert_routing, {"expert_routing", "Benchmarks force even loads; real training does not."});
   field(job.adapter,
         {"adapter", "Only adapters train, and the model is frozen; all of it trains if left out."});
+  field(job.generation,
+        {"generation", "Each step answers a batch of prompts. Without `rl`, nothing trains."});
+  field(job.rl, {"rl", "Each step is a round of GRPO, and `global_batch` is the samples of one update."});
   field(job.optimizer, {"optimizer", "Adam with fp32 moments if left out."});
   field(job.offload, {"offload", "What is kept in the host's memory."});
   field(job.documents, {"documents", "Attention stops at a document's end; one a sequence if left out."});

@@ -10,6 +10,7 @@
 #include "models/reliability/target_spec.hpp"
 #include "models/storage/checkpoint_spec.hpp"
 #include "models/storage/data_spec.hpp"
+#include "models/workload/generation_spec.hpp"
 #include "models/workload/model_spec.hpp"
 #include "models/workload/stack_spec.hpp"
 
@@ -108,7 +109,11 @@ struct ParallelismSpec {
   /// The weights' gradients can be a pass of their own.
   [[nodiscard]] bool splits_backward() const { return schedule >= Schedule::zero_bubble; }
   [[nodiscard]] double gpus_per_replica() const { return 1.0 * tensor * pipeline * context; }
+  bool operator==(const ParallelismSpec&) const = default;
 };
+
+/// What a pass through the model is for. All but the first are parts of a job that generates.
+enum class Purpose { train, reinforce, score, generate };
 
 struct PhaseSpec;
 
@@ -137,16 +142,35 @@ struct JobSpec {
   std::optional<DocumentsSpec> documents;
   std::vector<PhaseSpec> phases;  // With any, the rest is the first one's once the scenario is read.
   std::optional<AdapterSpec> adapter;
+  std::optional<GenerationSpec> generation;
+  std::optional<RlSpec> rl;
+  Purpose purpose = Purpose::train;  // Not a field.
 
   /// Fields are struck out, not picked, so that a new one counts until it is known not to.
   void keep_only_the_step();
-  [[nodiscard]] double samples_per_step() const { return *global_batch; }
+  [[nodiscard]] double samples_per_step() const { return generation ? generation->samples() : *global_batch; }
+  /// From the data set.
+  [[nodiscard]] double samples_read_per_step() const {
+    return generation ? generation->prompts : *global_batch;
+  }
+  [[nodiscard]] bool only_generates() const { return generation && !rl; }
+  /// The format whose peak its MFU is measured against.
+  [[nodiscard]] Precision rated_precision() const {
+    return only_generates() ? generation->precision.value_or(precision) : precision;
+  }
+  /// Of a cluster's `gpus`.
+  [[nodiscard]] int training_gpus(int gpus) const {
+    return gpus - (rl ? rl->generation_gpus.value_or(0) : 0);
+  }
+  [[nodiscard]] int generating_gpus(int gpus) const { return rl ? rl->generation_gpus.value_or(gpus) : gpus; }
   /// None where neither the data's size nor a count of documents is given.
   [[nodiscard]] std::optional<double> samples_per_epoch() const;
   [[nodiscard]] bool quantizes_weights() const { return adapter && adapter->kind == AdapterKind::qlora; }
   [[nodiscard]] bool pads_documents() const { return documents && !documents->packed; }
-  /// Without padding. None for an emulated model that states no sequence length.
+  /// Those trained on, without padding, or else those generated. None for an emulated model that states no
+  /// sequence length.
   [[nodiscard]] std::optional<double> tokens_per_sample() const {
+    if (generation) return generation->response_tokens + (rl ? generation->prompt_tokens : 0);
     return pads_documents() ? std::optional(documents->mean_length) : std::optional<double>(sequence_length);
   }
   [[nodiscard]] std::optional<double> tokens_per_step() const {

@@ -44,6 +44,7 @@ struct ScenarioRequest {
 struct JobFlags {
   Text model, gpu, gpus, nodes, tokens, sequence_length, batch, precision, gpu_hour;
   Sets sets;
+  Text task;  // For what `init` writes.
 };
 
 struct RunRequest {

@@ -14,7 +14,7 @@
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/scenario/text/text_scan.hpp"
-#include "sim/study/init/starting_scenario.hpp"
+#include "sim/study/init/tasks.hpp"
 
 namespace clustersim::api {
 namespace {
@@ -66,6 +66,10 @@ std::string precision_value(const std::string& text) {
   return std::string(name_of(Codec<Precision>::read(text, {})));
 }
 
+std::string task_value(const std::string& text) {
+  return std::string(name_of(Codec<TrainingTask>::read(text, {})));
+}
+
 template <auto Read>
 std::string alone(const std::string& text, const InputFiles& /*files*/) {
   return Read(text);
@@ -87,6 +91,8 @@ constexpr auto all_flags = std::to_array<JobFlag>({
      alone<precision_value>},
     {"--gpu-hour", "DOLLARS", "The price of one GPU for an hour", &JobFlags::gpu_hour, "prices.gpu_hour",
      alone<dollars>},
+    {"--task", "NAME", "Without a file: pre-train (the default), fine-tune or rl", &JobFlags::task, nullptr,
+     alone<task_value>},
 });
 
 /// What must follow when flags change a file's job or cluster: the nodes, so that another GPU keeps the
@@ -152,6 +158,7 @@ Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& fi
     throw InputError("SCENARIO",
                      "is missing; give a file, or flags such as --model llama3-8b --gpu h100 --gpus 64");
   if (!path) return parse_scenario(init(job, "", {files}), {}, "the command line", files);
+  refuse_task(job);
   const std::string text = files.read(*path);
   if (job.gpus || sets.size() > job.sets.size())
     append(sets, consequences(Document(text, *path, {}, files).merged(), job, sets, files));
@@ -160,7 +167,12 @@ Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& fi
 
 std::string init(const JobFlags& job, const std::string& schema, const Context& context) {
   const Sets sets = sets_of(job, context.files);
-  return starting_scenario(sets, gpus_of(job), schema, context.files);
+  return starting_scenario(Codec<TrainingTask>::read(job.task.value_or("pre-train"), {}), sets, gpus_of(job),
+                           schema, context.files);
+}
+
+void refuse_task(const JobFlags& job) {
+  if (job.task) throw InputError("--task", "fills in a new scenario, and a file says its own; leave it out");
 }
 
 int whole_number(const std::string& flag, const std::string& text, int most) {

@@ -24,6 +24,9 @@ std::optional<int> gpus_of(const JobFlags& job);
 /// The file with the flags set over it or, without one, what `init` would write.
 Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& files);
 
+/// Throws InputError if it has one, which is of no use beside a file.
+void refuse_task(const JobFlags& job);
+
 /// From 1 to `most`. Throws InputError.
 int whole_number(const std::string& flag, const std::string& text, int most);
 

@@ -138,6 +138,7 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
 }  // namespace
 
 Import import_files(const ImportRequest& request, const Context& context) {
+  refuse_task(request.job);
   ImportOptions options{
       .sets = sets_of(request.job, context.files), .gpus = gpus_of(request.job), .files = context.files};
   for (const std::string& variable : request.env) {
@@ -165,7 +166,8 @@ CalibrationStudy calibrate(const CalibrateRequest& request, const Context& conte
   const std::vector<Measurement> measurements = measurements_in(request.paths, base, context, &campaigns);
   Calibration start;
   if (!request.from_priors) {
-    const auto step = std::ranges::find(measurements, Measured::step, &Measurement::kind);
+    const auto step =
+        std::ranges::find_if(measurements, [](const Measurement& row) { return row.scenario != nullptr; });
     start = step != measurements.end() ? step->scenario->calibration
             : request.scenario
                 ? resolve({*request.scenario, request.sets}, context).calibration
@@ -194,7 +196,8 @@ Diagnosis diagnose(const DiagnoseRequest& request, const Context& context) {
   const std::vector<Measurement> rows = measurements_in(request.paths, base, context);
   if (std::ranges::any_of(rows, [](const Measurement& row) { return row.kind != Measured::step; }))
     throw InputError("MEASUREMENTS",
-                     "only training steps are diagnosed; `clustersim import` judges nccl-tests output");
+                     "only training steps are diagnosed; `clustersim import` judges nccl-tests output, and "
+                     "`calibrate` fits generation and RL");
   Diagnosis diagnosis = diagnose(rows, target_of(base, request.target, rows));
   const auto unfitted = [](const DiagnosedRow& row) {
     return FittedRow{.errors = {row.expected / row.measured - 1}};

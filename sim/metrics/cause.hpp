@@ -7,7 +7,7 @@
 
 namespace clustersim {
 
-/// What a GPU-second is booked to. The first `step_causes` occur within a step.
+/// What a GPU-second is booked to. The first `step_causes` occur within a training step.
 enum class Cause {
   compute,
   recompute,
@@ -30,16 +30,50 @@ enum class Cause {
   queued,
   ingest,
   stopped,
+  generation,
+  generation_tail,
+  waiting_for_rollouts,
+  waiting_for_training,
+  weight_sync,
 };
 inline constexpr std::size_t step_causes = 11;
-inline constexpr std::size_t run_causes = 21;
+inline constexpr std::size_t run_causes = 26;
+
+constexpr bool in_step(Cause cause) {
+  return cause <= Cause::data_parallel_comm || cause >= Cause::generation;
+}
+/// The work that the job is there to do.
+constexpr bool is_useful(Cause cause) {
+  return cause == Cause::compute || cause == Cause::optimizer || cause == Cause::generation;
+}
 
 constexpr std::array<std::string_view, run_causes> names_of(Cause) {
-  return {
-      "compute",      "recompute",   "optimizer",     "slowdown",        "imbalance",          "tensor_comm",
-      "context_comm", "expert_comm", "pipeline_comm", "pipeline_bubble", "data_parallel_comm", "data_wait",
-      "checkpoint",   "straggler",   "lost_work",     "restart",         "waiting_for_nodes",  "startup",
-      "queued",       "ingest",      "stopped"};
+  return {"compute",
+          "recompute",
+          "optimizer",
+          "slowdown",
+          "imbalance",
+          "tensor_comm",
+          "context_comm",
+          "expert_comm",
+          "pipeline_comm",
+          "pipeline_bubble",
+          "data_parallel_comm",
+          "data_wait",
+          "checkpoint",
+          "straggler",
+          "lost_work",
+          "restart",
+          "waiting_for_nodes",
+          "startup",
+          "queued",
+          "ingest",
+          "stopped",
+          "generation",
+          "generation_tail",
+          "waiting_for_rollouts",
+          "waiting_for_training",
+          "weight_sync"};
 }
 
 constexpr std::string_view in_words(Cause cause) {
@@ -63,7 +97,12 @@ constexpr std::string_view in_words(Cause cause) {
                                                            "starting up",
                                                            "queueing",
                                                            "ingesting the data",
-                                                           "stops that no failed part causes"};
+                                                           "stops that no failed part causes",
+                                                           "generating",
+                                                           "waiting for the longest responses",
+                                                           "waiting for the generator",
+                                                           "waiting for the trainer",
+                                                           "handing over weights"};
   return words[static_cast<std::size_t>(cause)];
 }
 

@@ -4,12 +4,13 @@ namespace clustersim {
 namespace {
 
 Seconds in_kernels(const Breakdown& time) {
-  return time[Cause::compute] + time[Cause::recompute] + time[Cause::optimizer] + time[Cause::slowdown];
+  return time[Cause::compute] + time[Cause::recompute] + time[Cause::optimizer] + time[Cause::slowdown] +
+         time[Cause::generation];
 }
 
 /// A GPU that waits for another spins in a collective's kernel, or in a receive.
 Seconds in_collectives(const Breakdown& time) {
-  Seconds in_steps;
+  Seconds in_steps = time[Cause::generation] + time[Cause::weight_sync];
   for (std::size_t cause = 0; cause < step_causes; ++cause) in_steps += time.amounts[cause];
   return in_steps - in_kernels(time) + time[Cause::straggler];
 }

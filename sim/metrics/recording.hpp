@@ -39,6 +39,7 @@ struct RankTrack {
   std::vector<Pass> passes;
   std::vector<GpuSpan> spans;  // End to end.
   std::vector<TransferSpan> transfers;
+  std::string name;  // Where it is no stage of a pipeline.
 };
 
 /// A class of links that are loaded alike.

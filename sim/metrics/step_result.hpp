@@ -25,6 +25,42 @@ struct ModelFigures {
   MemoryUse memory;
 };
 
+/// How long each part of a step lasts, overlapped or not.
+struct StepPhases {
+  Seconds generation;
+  Seconds logprob;
+  Seconds training;
+  Seconds weight_sync;
+
+  /// With GPUs of its own each, the quicker side waits for the other.
+  [[nodiscard]] bool trainer_starves() const { return generation > logprob + training; }
+};
+
+/// Batches and sizes are of one tensor group, on one GPU.
+struct GenerationFigures {
+  int replicas = 1;
+  int longest_response = 0;
+  int largest_batch = 0;
+  double evictions = 0;  // In a step, over all replicas.
+  bool cache_was_full = false;
+  Bytes cache_size;
+};
+
+/// What only a step that generates has.
+struct RoundFigures {
+  StepPhases phases;
+  GenerationFigures generation;
+  Flops needed;
+  MemoryUse generator_memory;
+  std::optional<MemoryUse> trainer_memory;
+
+  /// The trainer's, unless it is the generator that does not fit.
+  [[nodiscard]] bool shows_generator() const { return !trainer_memory || !generator_memory.fits(); }
+  [[nodiscard]] const MemoryUse& memory() const {
+    return shows_generator() ? generator_memory : *trainer_memory;
+  }
+};
+
 /// One healthy step, with data at hand.
 struct StepResult {
   StepTiming timing;
@@ -39,6 +75,13 @@ struct StepResult {
   std::vector<std::string> ways_to_fit;
   double lock_step_doubt = 0;  // The most of the time that folding on an uneven fabric can have added.
   Lateness lateness;           // Its causes share the imbalance in these proportions.
+  std::optional<RoundFigures> round;
+
+  /// Only then is `fabric` filled in.
+  [[nodiscard]] bool trains_layers() const { return model && (!round || round->trainer_memory); }
+  [[nodiscard]] StepPhases phases() const {
+    return round ? round->phases : StepPhases{.training = timing.time};
+  }
 };
 
 }  // namespace clustersim

@@ -24,18 +24,18 @@ OutputJson or_null(const std::optional<T>& value) {
   return value ? OutputJson(*value) : OutputJson();
 }
 
-/// An amount for each of the first `count` values of an enum, by its name. All are null unless `known`.
+/// An amount for each value of an enum, by its name. All are null unless `known`.
 template <class Key>
-OutputJson by_name_json(const auto& amounts, bool known = true, std::size_t count = names_of(Key{}).size()) {
+OutputJson by_name_json(const auto& amounts, bool known = true) {
   OutputJson json;
-  for (std::size_t key = 0; key < count; ++key)
+  for (std::size_t key = 0; key < names_of(Key{}).size(); ++key)
     json[names_of(Key{})[key]] = known ? OutputJson(amounts[key]) : OutputJson();
   return json;
 }
 
 template <class Amount>
-OutputJson by_cause_json(const ByCause<Amount>& by_cause, std::size_t causes = run_causes) {
-  return by_name_json<Cause>(by_cause.amounts, true, causes);
+OutputJson by_cause_json(const ByCause<Amount>& by_cause) {
+  return by_name_json<Cause>(by_cause.amounts);
 }
 
 /// `figure` gives the value for a member of Spread.

@@ -1,4 +1,5 @@
 #include "models/fields/codec.hpp"
+#include "models/units/lists.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
@@ -31,6 +32,33 @@ OutputJson imbalance_json(const StepResult& step) {
           {"host_pauses", late.host_pauses * scale}};
 }
 
+OutputJson step_breakdown_json(const Breakdown& breakdown) {
+  OutputJson json;
+  for (const Cause cause : each<Cause>()) {
+    if (in_step(cause)) json[name_of(cause)] = breakdown[cause];
+  }
+  return json;
+}
+
+OutputJson step_phases_json(const StepPhases& phases) {
+  return {{"generation", phases.generation},
+          {"logprob", phases.logprob},
+          {"training", phases.training},
+          {"weight_sync", phases.weight_sync}};
+}
+
+OutputJson generation_json(const RoundFigures& round) {
+  const GenerationFigures& figures = round.generation;
+  return {{"replicas", figures.replicas},
+          {"longest_response_tokens", figures.longest_response},
+          {"largest_batch", figures.largest_batch},
+          {"kv_cache_bytes", figures.cache_size},
+          {"kv_cache_full", figures.cache_was_full},
+          {"evictions", figures.evictions},
+          {"peak_memory_bytes", round.generator_memory.peak()},
+          {"fits_in_memory", round.generator_memory.fits()}};
+}
+
 void add_figures_json(const Result& result, OutputJson& json) {
   add_step_json(result, json);
   add_run_json(result, json);
@@ -61,14 +89,16 @@ void add_step_json(const Result& result, OutputJson& json) {
                   {"model_flops_per_s_per_gpu", figure(&ModelFigures::flop_rate)},
                   {"data_parallel", figure(&ModelFigures::data_parallel)},
                   {"micro_batches", figure(&ModelFigures::micro_batches)},
-                  {"breakdown_s", by_cause_json(result.step.timing.breakdown, step_causes)},
+                  {"breakdown_s", step_breakdown_json(result.step.timing.breakdown)},
+                  {"phases_s", step_phases_json(result.step.phases())},
                   {"imbalance_s", imbalance_json(result.step)},
                   {"host_wait_s", result.step.timing.host_wait},
                   {"peak_memory_bytes", model ? OutputJson(model->memory.peak()) : OutputJson()},
                   {"fits_in_memory", result.step.fits_in_memory},
                   {"ways_to_fit", result.step.ways_to_fit},
                   {"memory", model ? memory_json(model->memory) : OutputJson()},
-                  {"fabric", model ? fabric_json(result.step.fabric) : OutputJson()}};
+                  {"fabric", result.step.trains_layers() ? fabric_json(result.step.fabric) : OutputJson()}};
+  if (result.step.round) json["step"]["generation"] = generation_json(*result.step.round);
 }
 
 OutputJson result_as_json(const Result& result) {

@@ -6,6 +6,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/generation/generator.hpp"
 #include "sim/report/result_parts.hpp"
 #include "sim/report/result_report.hpp"
 
@@ -18,11 +19,44 @@ constexpr double least_shown = 0.0005;
 std::string memory_text(const StepResult& step) {
   const MemoryUse& memory = step.model->memory;
   const StageMemory& fullest = memory.stages[memory.fullest_stage];
+  if (step.round && step.round->shows_generator()) {
+    return fmt::format("{} of the generator's {}: {} weights, {} KV cache", readable_memory(memory.peak()),
+                       readable_memory(memory.usable), readable_memory(fullest.weights),
+                       readable_memory(fullest.activations));
+  }
   return fmt::format("{} of {} usable{}: {} state, {} activations", readable_memory(memory.peak()),
                      readable_memory(memory.usable),
                      memory.stages.size() > 1 ? fmt::format(" on stage {}", memory.fullest_stage) : "",
                      readable_memory(fullest.weights + fullest.gradients + fullest.optimizer),
                      readable_memory(fullest.activations + fullest.logits));
+}
+
+std::vector<Fact> round_facts(const JobSpec& job, const RoundFigures& round) {
+  const auto& [generation, logprob, training, sync] = round.phases;
+  std::vector<Fact> facts;
+  if (job.rl) {
+    facts.push_back(
+        {"Round", fmt::format("generation {}, {} log-probabilities {} and training {}, then weight sync {}",
+                              readable(generation), job.rl->rounds_ahead() > 0 ? "beside" : "then",
+                              readable(logprob), readable(training), readable(sync))});
+  }
+  const GenerationFigures& figures = round.generation;
+  facts.push_back(
+      {"Batches",
+       fmt::format("up to {} responses at once, the longest of {} tokens; the KV cache of {} per GPU {}{}",
+                   with_commas(figures.largest_batch), with_commas(figures.longest_response),
+                   readable_memory(figures.cache_size), figures.cache_was_full ? "limits them" : "has room",
+                   figures.evictions > 0 ? fmt::format(", with {} evictions per step",
+                                                       with_commas(std::ceil(figures.evictions)))
+                                         : "")});
+  return facts;
+}
+
+std::string generator_text(const JobSpec& job, int gpus) {
+  const GenerationSpec generation = effective_generation(job);
+  return fmt::format("{} generates on {} GPUs, as {} x tensor {}{}", name_of(generation.engine),
+                     with_commas(gpus), with_commas(gpus / generation.tensor), generation.tensor,
+                     generation.expert > 1 ? fmt::format(", expert {}", generation.expert) : "");
 }
 
 std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result) {
@@ -35,7 +69,7 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
   } else if (step.model && !phased) {
     facts.push_back({"MFU", fmt::format("{} over the run, {} in a healthy step (dense {} peak, attention {})",
                                         percent(run.mfu.value_or(0)), percent(step.model->mfu),
-                                        name_of(scenario.job->precision),
+                                        name_of(scenario.job->rated_precision()),
                                         scenario.job->model.vision ? "in full" : "at half")});
   }
   facts.push_back({"Time", fmt::format("{} for {} {}, {} of it in kept steps", readable(run.wall_time),
@@ -52,6 +86,7 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
     facts.push_back({"Memory", memory_text(step)});
     facts.push_back({"Layout", layout_text(scenario, *step.model)});
   }
+  if (step.round) append(facts, round_facts(*scenario.job, *step.round));
   return facts;
 }
 
@@ -66,11 +101,10 @@ std::string stall_bars(const Result& result, Terminal terminal) {
     std::string bar;
     for (long cell = std::lround(share * bar_width); cell > 0; --cell) bar += "█";
     if (bar.empty()) bar = "▏";
-    const bool useful = cause == Cause::compute || cause == Cause::optimizer;
     const std::string dollars =
         result.cost.by_cause ? fmt::format("{:>10}", readable((*result.cost.by_cause)[cause])) : "";
-    text += fmt::format("  {:<19}{:>6}{}  {}\n", name_of(cause), percent(share), dollars,
-                        useful ? terminal.good(bar) : terminal.warning(bar));
+    text += fmt::format("  {:<{}}{:>6}{}  {}\n", name_of(cause), result.step.round ? 21 : 19, percent(share),
+                        dollars, is_useful(cause) ? terminal.good(bar) : terminal.warning(bar));
   }
   return text;
 }
@@ -122,9 +156,16 @@ std::string run_in_words(const Result& result) {
 }
 
 std::string layout_text(const Scenario& scenario, const ModelFigures& model) {
-  const ParallelismSpec& parallelism = scenario.job->parallelism;
-  std::string text = fmt::format("{} parameters on {} GPUs: ", readable_count(model.parameters),
-                                 with_commas(scenario.cluster.gpus()));
+  const JobSpec& job = *scenario.job;
+  const ParallelismSpec& parallelism = job.parallelism;
+  const int gpus = scenario.cluster.gpus();
+  const std::string generator = job.generation ? "; " + generator_text(job, job.generating_gpus(gpus)) : "";
+  std::string text = fmt::format("{} parameters", readable_count(model.parameters));
+  if (job.only_generates()) return text + generator;
+  if (job.adapter)
+    text += fmt::format(", frozen beside {} of {} adapters,", readable_count(trained_parameters(job)),
+                        job.quantizes_weights() ? "QLoRA" : "LoRA");
+  text += fmt::format(" on {} GPUs: ", with_commas(job.training_gpus(gpus)));
   for (const auto& [name, degree] :
        {std::pair("tensor", parallelism.tensor), std::pair("context", parallelism.context),
         std::pair("pipeline", parallelism.pipeline)}) {
@@ -132,7 +173,7 @@ std::string layout_text(const Scenario& scenario, const ModelFigures& model) {
   }
   text += fmt::format("data {}", model.data_parallel);
   if (parallelism.expert > 1) text += fmt::format(", expert {}", parallelism.expert);
-  return text + fmt::format(", ZeRO {}", parallelism.zero);
+  return text + fmt::format(", ZeRO {}", parallelism.zero) + generator;
 }
 
 std::string result_text(const Scenario& scenario, const Result& result, Terminal terminal) {
@@ -142,7 +183,7 @@ std::string result_text(const Scenario& scenario, const Result& result, Terminal
   std::vector<Fact> details = forecast_facts(scenario, result);
   append(details, run_facts(scenario, result));
   append(details, storage_facts(result.storage));
-  if (result.step.model && result.phases.empty()) append(details, fabric_facts(result.step.fabric));
+  if (result.step.trains_layers() && result.phases.empty()) append(details, fabric_facts(result.step.fabric));
   return terminal.bold(printable(result.name)) + "\n" +
          verdict_lines(verdict_text(result), result, terminal) + "\n" +
          terminal.facts(headline_facts(scenario, result)) + "\n" +

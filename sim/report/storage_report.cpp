@@ -143,24 +143,49 @@ std::string storage_load_json(const StorageLoadResult& result) {
                   {"latency_s", result.latency},
                   {"latency_p99_s", or_null(result.latency_p99)},
                   {"limit", result.limit}};
+  if (const std::optional<ModelLoadResult>& load = result.model_load) {
+    for (const char* of_requests : {"iops", "latency_s", "latency_p99_s"}) json.erase(of_requests);
+    json["model_load"] = {{"size_bytes", load->size},
+                          {"loading_s", load->loading},
+                          {"first_ready_s", load->ready},
+                          {"last_ready_s", load->ready}};
+  }
   add_storage_json(json, result.storage);
   json["assumptions"] = result.assumptions;
+  json["warnings"] = result.warnings;
   return json_text(json);
 }
 
-std::string storage_load_text(const StorageLoadResult& result, Terminal terminal) {
+namespace {
+
+std::vector<Fact> model_load_facts(const StorageLoadResult& result) {
+  const ModelLoadResult& load = *result.model_load;
+  return {{"Ready", fmt::format("after {}, {} of it loading", readable(load.ready), readable(load.loading))},
+          {"Weights", fmt::format("{} to each node, at {}; {} over all {}", readable(load.size),
+                                  readable(result.throughput / load.nodes), readable(result.throughput),
+                                  with_commas(load.nodes))}};
+}
+
+std::vector<Fact> request_facts(const StorageLoadResult& result) {
   std::string latency = readable(result.latency) + " on average";
   if (result.latency_p99)
     latency += fmt::format(", {} at the 99th percentile", readable(*result.latency_p99));
-  std::vector<Fact> facts{{"Requests", fmt::format("{} a second, over {} connections",
-                                                   result.iops < 100 ? fmt::format("{:.3g}", result.iops)
-                                                                     : with_commas(result.iops),
-                                                   with_commas(result.connections))},
-                          {"Throughput", fmt::format("{} ({}/s)", readable(result.throughput),
-                                                     readable_memory(result.throughput * Seconds{1}))},
-                          {"Latency", latency},
-                          {"Limited by", printable(result.limit_name)}};
+  return {{"Requests",
+           fmt::format("{} a second, over {} connections",
+                       result.iops < 100 ? fmt::format("{:.3g}", result.iops) : with_commas(result.iops),
+                       with_commas(result.connections))},
+          {"Throughput", fmt::format("{} ({}/s)", readable(result.throughput),
+                                     readable_memory(result.throughput * Seconds{1}))},
+          {"Latency", latency}};
+}
+
+}  // namespace
+
+std::string storage_load_text(const StorageLoadResult& result, Terminal terminal) {
+  std::vector<Fact> facts = result.model_load ? model_load_facts(result) : request_facts(result);
+  facts.push_back({"Limited by", printable(result.limit_name)});
   append(facts, storage_facts(result.storage));
+  for (const std::string& warning : result.warnings) facts.push_back({"Warning", printable(warning)});
   for (const std::string& assumption : result.assumptions)
     facts.push_back({"Assumed", printable(assumption)});
   return terminal.bold(printable(result.name)) + "\n" + terminal.facts(facts);

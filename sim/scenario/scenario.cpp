@@ -15,6 +15,7 @@ void describe(Scenario& scenario, Fields& field) {
   field(scenario.cluster, {.key = "cluster", .help = "The GPUs and their networks.", .required = true});
   field(scenario.storage, {"storage", "Tiers, by a name of your choice."});
   field(scenario.storage_load, {"storage_load", "What the `storage` command runs: nodes that only read."});
+  field(scenario.model_load, {"model_load", "The same: every node loads one model's weights."});
   field(scenario.job, {"job", "What runs."});
   describe_sections(scenario.shared, field);
   field(scenario.reliability, {"reliability", "Nothing fails if left out."});

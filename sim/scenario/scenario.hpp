@@ -12,6 +12,7 @@
 #include "models/reliability/operations_spec.hpp"
 #include "models/reliability/reliability_spec.hpp"
 #include "models/scheduling/shared_spec.hpp"
+#include "models/storage/model_load_spec.hpp"
 #include "models/storage/tier_spec.hpp"
 #include "models/workload/job_spec.hpp"
 #include "sim/scenario/audit_spec.hpp"
@@ -44,9 +45,10 @@ struct Scenario {
   // Fields again: released programs may list the members above in order.
   std::optional<OperationsSpec> operations;
   std::optional<Date> start;
+  std::optional<ModelLoadSpec> model_load;
 
   /// It has work for the `storage` command alone.
-  [[nodiscard]] bool only_reads() const { return storage_load && !job && !shared.any(); }
+  [[nodiscard]] bool only_reads() const { return (storage_load || model_load) && !job && !shared.any(); }
 };
 
 /// How many of the layout and the stack are under `assumed`.

@@ -28,6 +28,7 @@ std::string imbalance_detail(const Lateness& late) {
 std::string slowdown_detail(const Scenario& scenario, const StepTiming& step) {
   const JobSpec& job = *scenario.job;
   if (step.host_wait * 2 > step.breakdown[Cause::slowdown]) {
+    if (job.rl) return "the trainer's GPUs wait for their hosts to prepare samples and issue kernels";
     return fmt::format(
         "the host cannot issue kernels as fast as the GPU runs them; try a larger micro_batch, or {}",
         job.stack.cuda_graphs ? "graphs of the whole step" : "cuda_graphs");
@@ -78,6 +79,15 @@ std::string detail(Cause cause, const Scenario& scenario, const Result& result) 
       if (!verdict.empty()) verdict.front() = static_cast<char>(std::tolower(verdict.front()));
       return verdict;
     }
+    case Cause::generation_tail:
+      return fmt::format(
+          "replicas idle until a response of {} tokens ends; {}lower job.generation.max_response_tokens",
+          with_commas(result.step.round->generation.longest_response),
+          scenario.job->rl ? "let a separate generator run more steps_ahead, or "
+                           : "give each more prompts, or ");
+    case Cause::waiting_for_rollouts:
+    case Cause::waiting_for_training: return starving_side(*scenario.job, result.step.phases());
+    case Cause::weight_sync: return "every round pays for it once; try more prompts a round";
     case Cause::ingest: return ingest_verdict(result.storage);
     default: return run_stall_detail(cause, scenario, result.run);
   }
@@ -85,10 +95,21 @@ std::string detail(Cause cause, const Scenario& scenario, const Result& result) 
 
 }  // namespace
 
+std::string starving_side(const JobSpec& job, const StepPhases& phases) {
+  if (job.rl->rounds_ahead() == 0) return "the two sides take turns; job.rl.steps_ahead=1 overlaps them";
+  const Seconds learning = phases.logprob + phases.training;
+  const bool trainer = phases.trainer_starves();
+  return fmt::format(
+      "the {} starves, since a round takes {} to generate and {} to score and train; {} "
+      "job.rl.generation_gpus",
+      trainer ? "trainer" : "generator", readable(phases.generation), readable(learning),
+      trainer ? "raise" : "lower");
+}
+
 std::optional<Cause> largest_stall(const Breakdown& breakdown, Seconds wall_time) {
   Cause largest = Cause::recompute;
   for (const Cause cause : each<Cause>()) {
-    const bool stall = cause != Cause::compute && cause != Cause::optimizer && cause != Cause::startup;
+    const bool stall = !is_useful(cause) && cause != Cause::startup;
     if (stall && breakdown[cause] > breakdown[largest]) largest = cause;
   }
   const bool counts = wall_time > Seconds{} && breakdown[largest] / wall_time >= least_stall_share;

@@ -86,7 +86,7 @@ RunResult summarise_run(const RunPlan& plan, const StepResult& step, const Repli
   run.gpu_seconds = run.wall_time.si * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
   run.useful_gpu_seconds = step.timing.time.si * run.steps * cluster.gpus();
   run.goodput = std::min(1.0, step.timing.time * run.steps / run.wall_time);
-  run.gpu_utilization = run.breakdown[Cause::compute] / run.wall_time;
+  run.gpu_utilization = (run.breakdown[Cause::compute] + run.breakdown[Cause::generation]) / run.wall_time;
   if (step.model) {
     run.mfu = step.model->mfu * run.goodput;
     run.mfu_bf16 = step.model->mfu_bf16 * run.goodput;

@@ -2,7 +2,7 @@
 
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
-#include "sim/components/step/step_simulation.hpp"
+#include "sim/components/generation/round.hpp"
 #include "sim/components/step/steps.hpp"
 #include "sim/metrics/run_recorder.hpp"
 #include "sim/simulation/replicas.hpp"
@@ -62,14 +62,18 @@ void add_run(const Scenario& scenario, const Options& options, Steps& steps, Sim
   if (!recording) return;
   *recording = {.run = std::move(recorder.recording), .wall_times_s = std::move(replicas.wall_times_s)};
   if (!result.step.model) return;
-  const Layout layout(*scenario.job, scenario.cluster.gpus());
-  recording->step = record_step(layout, scenario.cluster, scenario.calibration, options);
+  const JobSpec& spec = *scenario.job;
+  const ClusterSpec& cluster = scenario.cluster;
+  recording->step = spec.generation
+                        ? record_round(spec, cluster, scenario.calibration, options)
+                        : record_step(Layout(spec, cluster.gpus()), cluster, scenario.calibration, options);
 }
 
 Result simulate_one_job(const Scenario& scenario, const Options& options, Recording* recording) {
   if (!scenario.job) {
-    const char* fix =
-        scenario.storage_load ? "`clustersim storage` runs its storage_load" : "there is nothing to run";
+    const char* fix = scenario.storage_load ? "`clustersim storage` runs its storage_load"
+                      : scenario.model_load ? "`clustersim storage` runs its model_load"
+                                            : "there is nothing to run";
     throw InputError("job", "is missing; {}", fix);
   }
   const JobSpec& spec = *scenario.job;

@@ -108,7 +108,8 @@ void summarise_cluster(const SharedPlan& plan, const SharedReplicas& replicas, c
          .gpu_seconds = figures.wall_time.si * shared.gpus,
          .useful_gpu_seconds = figures.useful.si * shared.gpus,
          .goodput = std::min(1.0, figures.useful / figures.wall_time),
-         .gpu_utilization = figures.allocated[Cause::compute] / figures.wall_time,
+         .gpu_utilization =
+             (figures.allocated[Cause::compute] + figures.allocated[Cause::generation]) / figures.wall_time,
          .failures = figures.failures,
          .replicas = plan.options.replicas,
          .random = plan.random};

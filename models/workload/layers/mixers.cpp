@@ -107,7 +107,24 @@ Needs index_keys(Part& part, Needs input) {
                    .needs = ready,
                    .multiplies = queries * (keys + 2 * std::min<double>(keys, index.top_k)) / 3,
                    .kernels = part.operators.indexing(),
-                   .kept = {4 * part.layout.tokens() * std::min<double>(2 * keys, index.top_k)}});
+                   .kept = {4 * part.layout.tokens() * std::min<double>(2 * keys, index.top_k)},
+                   .recall = {1.0 * index.index_head_dim, queries}});
+}
+
+/// Latent attention caches its narrow projection, whole on each GPU, and multiplies every head with that
+/// (DeepSeek-V2, arXiv:2405.04434, section 2.1). FlashAttention pads the query heads that share a key to a
+/// tile of 64 rows.
+Recall recall_of(const Layout& layout, LayerKind kind) {
+  const Transformer& model = layout.model;
+  const ModelSpec& spec = model.spec;
+  const auto& latent = spec.latent_attention;
+  const double groups = latent ? 1 : layout.local_kv_heads();
+  const double heads = groups * std::ceil(1.0 * model.heads / layout.tensor / groups / 64) * 64;
+  const double width = latent ? latent->kv_rank + latent->rope_head_dim : model.query_dim() + model.head_dim;
+  Recall recall{groups * width, heads * (width + (latent ? latent->kv_rank : 0))};
+  if (kind.windowed) recall.most_kept = spec.attention_chunk.value_or(spec.sliding_window.value_or(0));
+  recall.most_read = spec.sparse_attention ? spec.sparse_attention->top_k : recall.most_kept;
+  return recall;
 }
 
 /// What it keeps follows Korthikanti et al., arXiv:2205.05198, section 4.
@@ -147,7 +164,8 @@ Needs attention(Part& part, Needs input, LayerKind kind) {
        .masked = multiplies(Mask::square) - multiplies(Mask::causal),
        .kernels = part.operators.attention_core(kind),
        .excess = kind.windowed || spec.sparse_attention ? 0 : layout.attention_excess(),
-       .kept = {layout.job.flash_attention ? 0 : score_size * heads * layout.tokens() * layout.sequence}});
+       .kept = {layout.job.flash_attention ? 0 : score_size * heads * layout.tokens() * layout.sequence},
+       .recall = recall_of(layout, kind)});
   if (layout.job.parallelism.context_kind == ContextKind::all_to_all)
     mixed = swap_heads(part, mixed, heads * model.head_dim);
   part.mark_since(first, Module::core_attn);
@@ -193,7 +211,8 @@ Needs recur(Part& part, Needs input, const Recurrence& shape) {
                                                 chunk / 2 * (shape.values + shape.keys),
                                   .kernels = part.operators.scan(values),
                                   .kept = {(2 + part.format().bytes) * values},
-                                  .kept_alternately = {2 * values}});
+                                  .kept_alternately = {2 * values},
+                                  .recall = {.state = {4 * shape.values * shape.state / layout.tensor}}});
   return part.scatter(part.linear({.name = "out",
                                    .needs = swap_heads(part, scanned, shape.values / layout.tensor),
                                    .target = AdapterTargets::attention},

@@ -61,6 +61,20 @@ double routing_excess(const Part& part) {
       fullest - 1);
 }
 
+/// The few tokens of a decoding pass leave some experts unread. With gamma-distributed popularity, the visits
+/// to one are negative binomial.
+double experts_visited(const Part& part) {
+  const Layout& layout = part.layout;
+  const double local = 1.0 * part.model.experts / layout.expert;
+  if (layout.job.purpose != Purpose::generate || !part.operators.kernels()) return local;
+  const double variance =
+      std::max(1e-6, std::pow(part.operators.kernels()->constants().generation.expert_spread, 2));
+  const double visits = layout.routed_tokens();
+  const double visited = local * (1 - std::pow(1 + visits / local * variance, -1 / variance));
+  const double by_one_token = std::min(visits, 1.0 * part.model.top_k / layout.expert);
+  return std::max({visited, by_one_token, 1.0});
+}
+
 }  // namespace
 
 Needs add_mlp(Part& part, Needs input, double hidden, double width, const MatrixShare& share) {
@@ -136,7 +150,7 @@ Needs add_experts(Part& part, Needs input) {
                    .kernels = part.operators.permutation(width),
                    .kept = {part.trains(AdapterTargets::all) ? part.format().bytes * visits * width : 0}});
   last = add_mlp(part, last, width, model.expert_ffn,
-                 {layout.expert_tensor, visits, 1.0 * model.experts / layout.expert, {}, true});
+                 {layout.expert_tensor, visits, experts_visited(part), {}, true});
   for (Operation& routed : part.since(first_routed)) {
     routed.parameters = {.experts = routed.parameters.total() * model.experts,
                          .expert_adapters = routed.parameters.adapters * model.experts};

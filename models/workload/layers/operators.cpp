@@ -67,9 +67,10 @@ Operator Operators::matmuls(const Linear& matrix, double tokens, double copies, 
   const bool aligned = multiple_of_8(matrix.inputs) && multiple_of_8(matrix.outputs);
   const Bytes accumulating = layout_.gradient_size() * 2;
   const auto product = [&](double rows, double columns, double depth, Bytes output) {
-    return kernels_->matmul({rows, columns, depth, copies, false, aligned, output, stack_.tuned_matmuls,
-                             routed && copies > 1 && !stack_.fused_experts},
-                            traits_of(precision)) +
+    return kernels_->matmul(
+               {rows, columns, depth, copies, false, aligned, output, stack_.tuned_matmuls,
+                routed && copies > 1 && !stack_.fused_experts, layout_.job.purpose == Purpose::generate},
+               traits_of(precision)) +
            launches_for(routed ? copies : 0);
   };
   Operator linear{
@@ -109,7 +110,8 @@ Operator Operators::casts(const Linear& matrix, double tokens, double copies, bo
   if (!kernels_ || cast_traffic(precision_) == 0) return {};
   const ComputeConstants& constants = kernels_->constants();
   // Only the weights' gradients need a transposed copy.
-  const double unneeded = layout_.job.adapter ? traits_of(precision_).bytes : 0;
+  const double unneeded =
+      layout_.job.adapter || layout_.job.purpose >= Purpose::score ? traits_of(precision_).bytes : 0;
   const Bytes per_value{
       (cast_traffic(precision_) - unneeded) * copies *
       (traits_of(precision_).block_scaled ? constants.block_cast_traffic : constants.fp8_cast_traffic)};
@@ -255,7 +257,10 @@ Operator Operators::prediction() const {
   const double tokens = layout_.predictions();
   const double unit = stack_.pads_vocabulary ? 128 : 1;
   const double classes = std::ceil(model_.vocab / unit / layout_.tensor) * unit;
+  const bool rewarded = layout_.job.purpose == Purpose::reinforce || layout_.job.purpose == Purpose::score;
+  const double passes = rewarded && kernels_ ? kernels_->constants().generation.logprob_passes : 0;
   return unless_frozen(matmuls({static_cast<double>(model_.embedding_width), classes}, tokens)) +
+         pointwise(tokens * classes, {passes, passes, 0}) +
          pointwise(tokens * classes * (stack_.splits_loss ? 1 : layout_.tensor),
                    stack_.fused_loss ? Passes{3, 3, 3} : Passes{7, 11, 6});
 }

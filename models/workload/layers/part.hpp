@@ -19,6 +19,15 @@ using Needs = std::uint64_t;
 
 constexpr unsigned bit_of(Module module) { return 1U << static_cast<unsigned>(module); }
 
+/// What a mixer remembers of a sequence that it generates, on one GPU.
+struct Recall {
+  double values = 0;             // For each token.
+  double multiplies = 0;         // With each of them, for a new token.
+  double most_kept = unlimited;  // Tokens.
+  double most_read = unlimited;
+  Bytes state;  // Whatever the length. It is read and written for each token.
+};
+
 /// One step of a micro-batch through a layer, the embedding or the head.
 struct Operation {
   /// The first three compute, and the rest communicate.
@@ -57,6 +66,7 @@ struct Operation {
   // Of a matmul: the least targets that give it an adapter, and the matrices that some stacks keep apart.
   std::optional<AdapterTargets> target;
   int projections = 1;
+  Recall recall;
 
   [[nodiscard]] bool is_in(std::span<const Module> chosen) const {
     return std::ranges::any_of(chosen, [&](Module one) { return (modules & bit_of(one)) != 0; });

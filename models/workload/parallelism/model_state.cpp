@@ -27,7 +27,7 @@ std::array<Share, 2> shares_of(const Layout& layout, Held held) {
 
 Held stored_weights(const Layout& layout, Held held) {
   const JobSpec& job = layout.job;
-  if (!job.adapter) return held;
+  if (!job.adapter && job.purpose != Purpose::generate) return held;
   Bytes each = job.quantizes_weights() ? quantized_weight_size : weight_size;
   if (const NumberFormat& format = traits_of(job.precision); format.is_cast() && job.stack.fp8_weights)
     each = {std::lerp(format.bytes, weight_size.si, 1.0 * job.bf16_layers / layout.model.layers)};
@@ -38,6 +38,7 @@ Held stored_weights(const Layout& layout, Held held) {
 
 Bytes checkpoint_size(const JobSpec& job) {
   if (job.model.state_size || job.model.emulated()) return job.model.state_size.value_or(Bytes{});
+  if (job.only_generates()) return Bytes{4} * *job.tokens_per_step();  // Its newest responses.
   const Bytes each =
       job.checkpoint ? Bytes{job.checkpoint->bytes_per_parameter} : weight_size + job.optimizer.state_size();
   return each * trained_parameters(job);
@@ -51,6 +52,8 @@ int gpus_holding_state(const JobSpec& job, int gpus) {
     return parallelism.shard_group ? std::min(gpus, replica * parallelism.context * *parallelism.shard_group)
                                    : gpus;
   }
+  if (job.only_generates()) return gpus;
+  gpus = job.training_gpus(gpus);
   const Layout layout(job, gpus);
   return gpus / (layout.model.experts > 0 ? layout.expert_sharing : layout.dense_sharing).copies;
 }

@@ -13,7 +13,7 @@ JobReads reads_of(const RunPlan& plan, const Submission& job, const std::string&
   return {.data_set = data_set,
           .named = job.request->data_set.has_value(),
           .data = &*plan.job.data,
-          .demand = plan.job.data->sample_size * plan.job.samples_per_step() / plan.healthy.time};
+          .demand = plan.job.data->sample_size * plan.job.samples_read_per_step() / plan.healthy.time};
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ Loader::Loader(StorageSystem& storage, const JobSpec& job, Shortcuts shortcuts, 
       updated_(engine_.ticks()) {
   if (!skip_ && last_step < unlimited && last_step - first_step > most_single_steps) refuse_single_steps();
   if (!job.data) return;
-  feed_.emplace(storage, *job.data, job.samples_per_step(), skip_);
+  feed_.emplace(storage, *job.data, job.samples_read_per_step(), skip_);
   const double epochs = (last_step - first_step) / feed_->cursor().steps_per_epoch();
   const bool counts_epochs = !skip_ && last_step < unlimited && !feed_->cursor().caches().empty();
   if (counts_epochs && epochs > most_single_epochs) refuse_single_steps();

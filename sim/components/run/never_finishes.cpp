@@ -36,7 +36,8 @@ std::string failures_reason(const RunPlan& plan, const RunTally& so_far) {
 
 std::string reason(const RunPlan& plan, const RunTally& so_far) {
   const auto& amounts = so_far.breakdown.amounts;
-  const auto largest = std::max_element(amounts.begin() + step_causes, amounts.end());
+  const auto largest =
+      std::max_element(amounts.begin() + step_causes, amounts.begin() + static_cast<int>(Cause::generation));
   const auto cause = static_cast<Cause>(largest - amounts.begin());
   const std::string most =
       fmt::format("{} of the time goes to {}", percent(*largest / so_far.wall_time()), name_of(cause));

@@ -13,10 +13,11 @@ namespace {
 CheckpointLayout layout_of(const RunPlan& plan) {
   const CheckpointSpec& spec = *plan.job.checkpoint;
   const ClusterSpec& cluster = plan.cluster;
-  CheckpointLayout layout{.size = checkpoint_size(plan.job),
-                          .nodes = cluster.nodes,
-                          .writing_nodes = cluster.nodes,
-                          .on_nodes = plan.tiers.at(spec.to).on_nodes()};
+  CheckpointLayout layout{
+      .size = checkpoint_size(plan.job),
+      .nodes = cluster.nodes,
+      .writing_nodes = (plan.job.training_gpus(cluster.gpus()) - 1) / cluster.node.gpus + 1,
+      .on_nodes = plan.tiers.at(spec.to).on_nodes()};
   if (!spec.parallel_save) {
     layout.writing_nodes = (gpus_holding_state(plan.job, cluster.gpus()) - 1) / cluster.node.gpus + 1;
   }

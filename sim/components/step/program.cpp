@@ -136,6 +136,10 @@ class Compiler {
   /// Clipping needs the norm of all gradients, so the optimizer starts on every stage at once.
   int closing() {
     BlockWriter block(program_, lag_, busy_rate_);
+    if (layout_.job.purpose == Purpose::score) {
+      block.add({.kind = Op::Kind::barrier});
+      return block.finish();
+    }
     const Held held = layout_.held_by_stage(stage_);
     if (!stack_.overlap_gradients && !layout_.reduces_every_pass())
       post_all(block, gradient_reduction(layout_, held), false);
@@ -183,11 +187,13 @@ class Compiler {
   }
 
   void add_passes(int micro_batches, std::vector<int>& sequence) {
-    const std::vector<Pass> passes =
+    std::vector<Pass> passes =
         schedule_of(layout_.job.parallelism, stage_, micro_batches, layout_.pairs_passes());
+    if (layout_.job.purpose == Purpose::score)
+      std::erase_if(passes, [](const Pass& pass) { return pass.kind != PassKind::forward; });
     std::vector<PassPlan> plans;
     std::vector<decltype(PassPlan{}.key())> keys;
-    for (std::span left(passes); !left.empty(); left = left.subspan(1)) {
+    for (std::span<const Pass> left(passes); !left.empty(); left = left.subspan(1)) {
       keys.push_back(plans.emplace_back(plan_of(left, micro_batches)).key());
       if (left.front().paired) continue;
       const auto [known, added] = pass_blocks_.try_emplace(keys);

@@ -5,6 +5,7 @@
 #include "sim/components/step/step_source.hpp"
 #include "sim/engine/options.hpp"
 #include "sim/metrics/fabric_report.hpp"
+#include "sim/metrics/step_result.hpp"
 
 namespace clustersim {
 
@@ -16,6 +17,7 @@ struct SimulatedStep {
   Flops recomputed;            // By all the GPUs.
   int parts = 1;               // That the replicas were cut into, to let them drift.
   double lock_step_doubt = 0;  // The most of the time that replicas still folded together can have added.
+  std::optional<RoundFigures> round;
 };
 
 /// The fabric's report takes a max-flow, which most steps can do without.

@@ -5,7 +5,10 @@
 #include <utility>
 
 #include "models/catalog/traits.hpp"
+#include "models/workload/generation/generator.hpp"
+#include "models/workload/generation/trainer.hpp"
 #include "models/workload/layers/model_work.hpp"
+#include "sim/components/generation/round.hpp"
 
 namespace clustersim {
 namespace {
@@ -27,6 +30,45 @@ ModelFigures figures_of(const Layout& layout, const ClusterSpec& cluster, const 
           .data_parallel = layout.data,
           .micro_batches = layout.micro_batches,
           .memory = memory_use(layout, gpu)};
+}
+
+StepResult training_result(const JobSpec& job, const ClusterSpec& cluster, const ComputeConstants& constants,
+                           const SimulatedStep& step) {
+  const Layout layout(job, cluster.gpus());
+  const KernelModel kernels(cluster.node, constants, job.stack.release);
+  StepResult result{.model = figures_of(layout, cluster, step),
+                    .lateness = ModelWork(layout, kernels).lateness()};
+  if (!result.model->memory.fits()) result.ways_to_fit = ways_to_fit(job, cluster);
+  return result;
+}
+
+/// Its MFU counts the forward passes that generate and score too, over all the GPUs.
+StepResult round_result(const JobSpec& job, const ClusterSpec& cluster, const ComputeConstants& constants,
+                        const SimulatedStep& step) {
+  const RoundFigures& round = *step.round;
+  const Transformer model(job.model);
+  StepResult result{.model = {{model.parameters(), model.active_parameters()}}};
+  result.model->data_parallel = round.generation.replicas;
+  if (job.rl) {
+    const RlTrainer trainer(job, cluster, constants.generation);
+    result = training_result(trainer.fullest_update(), trainer.cluster, constants, step);
+  }
+  if (!round.generator_memory.fits())
+    result.ways_to_fit =
+        ways_to_fit_generator(job, cluster.node, job.generating_gpus(cluster.gpus()), constants);
+  const GpuSpec& gpu = cluster.node.gpu;
+  const FlopRate peak = traits_of(job.rated_precision()).peak(gpu);
+  const auto length = static_cast<int>(job.generation->prompt_tokens + job.generation->response_tokens);
+  ModelFigures& figures = *result.model;
+  figures.flop_rate = round.needed / cluster.gpus() / step.timing.time;
+  figures.mfu = figures.flop_rate / peak;
+  figures.mfu_bf16 = figures.flop_rate / gpu.bf16_flops;
+  figures.mfu_full_attention = figures.mfu * (model.training_flops_per_token(length, Mask::square) /
+                                              model.training_flops_per_token(length, Mask::causal));
+  figures.hfu = figures.mfu + step.recomputed / cluster.gpus() / step.timing.time / peak;
+  figures.memory = round.memory();
+  result.round = round;
+  return result;
 }
 
 }  // namespace
@@ -54,18 +96,16 @@ StepResult Steps::healthy() {
   if (job_.model.emulated()) {
     result.timing = step({});
   } else {
-    const Layout layout(job_, cluster_.gpus());
     const SimulatedStep step = found({});
-    result = {.timing = step.timing, .model = figures_of(layout, cluster_, step), .fabric = step.fabric};
-    const KernelModel kernels(cluster_.node, calibration_.compute, job_.stack.release);
-    result.lateness = ModelWork(layout, kernels).lateness();
+    result = (job_.generation ? round_result : training_result)(job_, cluster_, calibration_.compute, step);
+    result.timing = step.timing;
+    result.fabric = step.fabric;
     result.lock_step_doubt = step.lock_step_doubt;
     result.uncovered = uncovered(calibration_.validated, cluster_, job_);
     result.error_band = calibration_.validated.error_band *
                         calibration_.validated.band_factors.*BandFactors::of(job_) *
                         (result.uncovered.empty() ? 1 : 2);
     result.fits_in_memory = result.model->memory.fits();
-    if (!result.fits_in_memory) result.ways_to_fit = ways_to_fit(job_, cluster_);
   }
   if (const auto tokens = job_.tokens_per_step()) result.tokens_per_s = *tokens / result.timing.time.si;
   result.samples_per_s = job_.samples_per_step() / result.timing.time.si;
@@ -82,10 +122,10 @@ SimulatedStep Steps::found(const StepCondition& condition) const {
 SimulatedStep Steps::simulated(const StepCondition& condition) const {
   ClusterSpec left = cluster_;
   left.nodes -= condition.nodes_missing;
-  if (!job_.model.emulated()) {
-    return simulate_step(Layout(job_, left.gpus()), left, calibration_, condition, options_,
-                         condition == StepCondition{} ? Counters::kept : Counters::dropped);
-  }
+  const Counters counters = condition == StepCondition{} ? Counters::kept : Counters::dropped;
+  if (job_.generation) return simulate_round(job_, left, calibration_, condition, options_, counters);
+  if (!job_.model.emulated())
+    return simulate_step(Layout(job_, left.gpus()), left, calibration_, condition, options_, counters);
   StepTiming timing{*job_.model.step_time * condition.slow_gpu * condition.slow_node * cluster_.nodes /
                     left.nodes};
   timing.breakdown[Cause::compute] = timing.time;
@@ -100,15 +140,24 @@ int Steps::nodes_per_replica() const {
   const ParallelismSpec& parallelism = job_.parallelism;
   int gpus_a_stage = parallelism.tensor * parallelism.context;
   if (!job_.model.emulated()) {
-    gpus_a_stage = std::lcm(gpus_a_stage * parallelism.shard_group.value_or(1),
-                            parallelism.expert * expert_tensor_of(parallelism, cluster_.gpus()));
+    gpus_a_stage =
+        std::lcm(gpus_a_stage * parallelism.shard_group.value_or(1),
+                 parallelism.expert * expert_tensor_of(parallelism, job_.training_gpus(cluster_.gpus())));
   }
-  return std::lcm(gpus_a_stage * parallelism.pipeline, cluster_.node.gpus) / cluster_.node.gpus;
+  // A separate generator keeps its GPUs, and the trainer sheds.
+  const int generating =
+      job_.generation && !(job_.rl && job_.rl->separate()) ? job_.generation->gpus_per_replica() : 1;
+  return std::lcm(std::lcm(gpus_a_stage * parallelism.pipeline, generating), cluster_.node.gpus) /
+         cluster_.node.gpus;
 }
 
 bool Steps::fits_without(int nodes_missing) const {
   const int gpus = (cluster_.nodes - nodes_missing) * cluster_.node.gpus;
-  return job_.model.emulated() || memory_use(Layout(job_, gpus), cluster_.node.gpu).fits();
+  if (job_.model.emulated() || job_.only_generates()) return true;
+  if (!job_.rl) return memory_use(Layout(job_, gpus), cluster_.node.gpu).fits();
+  if (job_.training_gpus(gpus) < job_.parallelism.gpus_per_replica()) return false;
+  const RlTrainer trainer(job_, part_of(cluster_, gpus), calibration_.compute.generation);
+  return peak_memory(trainer.fullest_update(), trainer.cluster).fits();
 }
 
 }  // namespace clustersim

@@ -43,12 +43,14 @@ class ClusterDrawing {
   }
 
   int add_links(LinkKind kind, const std::string& name, const std::string& about, int parent) {
-    if (!result_.step.model)
+    if (!result_.step.trains_layers())
       return add({name,
                   about,
                   parent,
                   {},
-                  result_.shared ? "Differs from job to job" : "Within the given step time"});
+                  result_.shared       ? "Differs from job to job"
+                  : result_.step.round ? "Within the generator's passes"
+                                       : "Within the given step time"});
     const LinkCounters& counters = links(kind);
     const std::string load = fmt::format("{} full, {} at peak", percent(counters.mean_utilization),
                                          percent(counters.peak_utilization));
@@ -166,7 +168,8 @@ class ClusterDrawing {
 }  // namespace
 
 Html cluster_panel(const Scenario& scenario, const Result& result) {
-  std::vector<Fact> facts = result.step.model ? fabric_facts(result.step.fabric) : std::vector<Fact>{};
+  std::vector<Fact> facts =
+      result.step.trains_layers() ? fabric_facts(result.step.fabric) : std::vector<Fact>{};
   append(facts, storage_facts(result.storage));
   return panel(
       "The cluster",
@@ -195,17 +198,20 @@ Html memory_panel(const StepResult& step) {
   if (!step.model) return {};
   const MemoryUse& memory = step.model->memory;
   BarChart chart{{"Memory of one GPU", ChartUnit::memory}, {}, {{memory.usable.si, "Usable"}}};
+  const bool generates = step.round && step.round->shows_generator();
   const std::size_t stride = (memory.stages.size() + most_stages_shown - 1) / most_stages_shown;
   for (std::size_t number = 0; number < memory.stages.size(); ++number) {
     const StageMemory& stage = memory.stages[number];
     const bool fullest = std::cmp_equal(number, memory.fullest_stage);
     if (number % stride != 0 && !fullest) continue;
-    BarRow row{
-        .label = fmt::format("Stage {}", number), .note = readable_memory(stage.total()), .strong = fullest};
+    BarRow row{.label = generates ? "Generator" : fmt::format("Stage {}", number),
+               .note = readable_memory(stage.total()),
+               .strong = fullest};
     std::size_t colour = 0;
     for (const auto& [name, bytes] :
          {std::pair("Weights", stage.weights), std::pair("Gradients", stage.gradients),
-          std::pair("Optimizer state", stage.optimizer), std::pair("Activations", stage.activations),
+          std::pair("Optimizer state", stage.optimizer),
+          std::pair(generates ? "KV cache" : "Activations", stage.activations),
           std::pair("Logits", stage.logits), std::pair("Buffers", stage.buffers)}) {
       row.stack(bytes.si, series_colour(colour++), name);
     }

@@ -46,8 +46,9 @@ TimelineChart timeline_of(const StepRecording& step) {
   TimelineChart chart{step.time};
   TimelineKinds kinds(chart.kinds);
   for (const auto& [stage, track] : stages) {
-    TimelineRow& row = chart.rows.emplace_back(TimelineRow{fmt::format("Stage {}", stage)});
-    row.lanes.resize(all_spans <= most_spans_with_traffic ? 2 : 1);
+    TimelineRow& row = chart.rows.emplace_back(
+        TimelineRow{track->name.empty() ? fmt::format("Stage {}", stage) : track->name});
+    row.lanes.resize(all_spans <= most_spans_with_traffic && track->name.empty() ? 2 : 1);
     for (const GpuSpan& span : track->spans) {
       const Pass* const pass = span.pass < 0 ? nullptr : &track->passes[span.pass];
       row.lanes[0].push_back(
@@ -95,6 +96,7 @@ Html stalls_chart(const std::vector<TimeSeries>& all) {
   PlotChart chart = over_the_run({"Share of the time", ChartUnit::share});
   for (std::size_t index = step_causes; index < run_causes; ++index) {
     const auto cause = static_cast<Cause>(index);
+    if (in_step(cause)) continue;
     for (const TimeSeries& series : all) {
       if (series.name != "time_share" || series.subject != name_of(cause)) continue;
       if (std::ranges::none_of(series.values,
@@ -128,6 +130,10 @@ PlotChart histogram_of(const std::vector<double>& wall_times_s, const Spread& sp
 
 Html step_panel(const StepRecording& step) {
   const TimelineChart chart = timeline_of(step);
+  if (!step.ranks.front().name.empty())
+    return panel("One step",
+                 "Its phases, on some of the generator's replicas from the busiest down, and on any trainer.",
+                 chart_html(chart));
   const bool has_traffic = chart.rows.front().lanes.size() > 1;
   return panel("One step",
                fmt::format("What a GPU of each stage runs or waits for. {}Drag the handles to zoom. {}",

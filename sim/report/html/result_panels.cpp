@@ -164,7 +164,9 @@ std::vector<Portion> losses_of(const Headline& result) {
     rest.share += loss.share;
     if (loss.dollars) rest.dollars = rest.dollars.value_or(0) + *loss.dollars;
   };
-  for (std::size_t cause = 1; cause < run_causes; ++cause) add(portion_of(result, static_cast<Cause>(cause)));
+  for (const Cause cause : each<Cause>()) {
+    if (cause != Cause::compute && cause != Cause::generation) add(portion_of(result, cause));
+  }
   for (const auto& [use, label] : {std::pair(NodeUse::idle, "Idle nodes"),
                                    {NodeUse::spare, "Spare nodes"},
                                    {NodeUse::repair, "Nodes in repair"}}) {
@@ -199,9 +201,12 @@ Html waterfall_panel(const Headline& result) {
   const Seconds wall_time = result.wall_time;
   if (wall_time == Seconds{}) return {};
   const auto mfu = result.mfu;
-  const double compute = portion_of(result, Cause::compute).share;
+  const Portion training = portion_of(result, Cause::compute);
+  const Portion generating = portion_of(result, Cause::generation);
+  const double compute = training.share + generating.share;
   const auto of_compute = [&](const char* label, const char* colour, double share) {
-    const auto dollars = portion_of(result, Cause::compute).dollars;
+    const auto dollars =
+        training.dollars ? std::optional(*training.dollars + *generating.dollars) : std::nullopt;
     return Portion{label, colour, share,
                    dollars && compute > 0 ? std::optional(*dollars * share / compute) : dollars};
   };

@@ -4,6 +4,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
+#include "sim/simulation/run_notes.hpp"
 
 namespace clustersim {
 namespace {
@@ -105,11 +106,21 @@ OutputJson effect_json(const std::optional<Saving>& saving) {
   return {{"saves_s", saving->time}, {"saves_dollars", or_null(saving->dollars)}};
 }
 
+bool has_two_sides(const Advice& advice) {
+  const std::optional<RlSpec>& rl = advice.design.scenario->job->rl;
+  return rl && rl->separate();
+}
+
 }  // namespace
 
 Page advise_page(const Advice& advice) {
   const Headline& headline = advice.design.headline;
   Section context{.notes = {headline.bottleneck_summary}};
+  if (has_two_sides(advice)) {
+    const std::string side = starving_side(*advice.design.scenario->job, headline.phases);
+    if (headline.bottleneck_summary.find(side) == std::string::npos)
+      add_text(context.notes, "As it stands, {}.", side);
+  }
   if (!advice.changes.empty())
     context.notes.emplace_back("Each change was simulated alone, so the savings do not add up.");
   if (headline.chance > 0) {
@@ -133,6 +144,8 @@ std::string advise_json(const Advice& advice) {
   OutputJson json = study_json("advise");
   json["name"] = advice.design.scenario->name;
   json["verdict"] = advise_verdict(advice);
+  if (has_two_sides(advice))
+    json["starving"] = advice.design.headline.phases.trainer_starves() ? "trainer" : "generator";
   json["changes"] = suggestions_json(advice.changes, false);
   json["overbuilt"] = suggestions_json(advice.overbuilt, true);
   json["input_swing"] = input_swing;

@@ -169,7 +169,7 @@ OutputJson contender_json(const Contender& contender) {
   json["deadline_probability"] = or_null(trial.headline.forecast.deadline_probability);
   json["ruled_out"] = contender.ruled_out.empty() ? OutputJson() : OutputJson(contender.ruled_out);
   json["too_close_to_call"] = contender.close_to_best;
-  if (trial.scenario->job->model.emulated()) return json;
+  if (trial.scenario->job->model.emulated() || trial.scenario->job->generation) return json;
   const MegatronFlags megatron = megatron_flags(*trial.scenario);
   json["megatron_flags"] = joined_by(megatron.flags, " ");
   json["megatron_environment"] = megatron.environment;
@@ -184,7 +184,7 @@ Page optimize_page(const Optimum& optimum) {
   if (!optimum.best) return page;
   const Trial& best = optimum.contenders[*optimum.best].trial;
   page.sections.push_back({.heading = "As flags for clustersim", .code = set_flags(best.sets)});
-  if (!best.scenario->job->model.emulated()) {
+  if (!best.scenario->job->model.emulated() && !best.scenario->job->generation) {
     MegatronFlags megatron = megatron_flags(*best.scenario);
     add_text(megatron.caveats, "Launch with {} in the environment.", joined_by(megatron.environment, " "));
     page.sections.push_back({.heading = "As flags for Megatron-LM",

@@ -25,7 +25,7 @@ std::vector<SeriesValue> empty_slices(const StepRecording& step) {
 /// As in a result: the share of the time in compute kernels, undisturbed.
 std::vector<SeriesValue> utilization_of(const RankTrack& track, std::vector<SeriesValue> slices) {
   for (const GpuSpan& span : track.spans) {
-    if (span.cause != Cause::compute) continue;
+    if (span.cause != Cause::compute && span.cause != Cause::generation) continue;
     const double undisturbed = 1 - (span.slowdown + span.imbalance) / (span.end - span.start);
     for (auto slice = std::ranges::upper_bound(slices, span.start, {}, &SeriesValue::end);
          slice != slices.end() && slice->start < span.end; ++slice) {
@@ -74,8 +74,9 @@ std::vector<TimeSeries> job_series(const Result& result, const RunRecording& run
                ? Value(slice.training.si / slice.steps_run)
                : std::nullopt;
   });
-  add({.name = "gpu_utilization"},
-      [&](const RunSlice& slice) { return share(slice.breakdown[Cause::compute], slice); });
+  add({.name = "gpu_utilization"}, [&](const RunSlice& slice) {
+    return share(slice.breakdown[Cause::compute] + slice.breakdown[Cause::generation], slice);
+  });
   for (std::size_t index = 0; index < run_causes; ++index) {
     const auto share_of_cause = [&](const RunSlice& slice) {
       return share(slice.breakdown.amounts[index], slice);
@@ -154,6 +155,7 @@ std::vector<TimeSeries> run_series(const Result& result, const RunRecording& run
 }
 
 std::string name_of_track(const RankTrack& track) {
+  if (!track.name.empty()) return track.name;
   return fmt::format("stage {} class {}", track.stage, track.number);
 }
 

@@ -3,6 +3,7 @@
 #include "models/catalog/traits.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/generation/trainer.hpp"
 #include "models/workload/parallelism/layout.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
@@ -97,10 +98,52 @@ void check_emulated(const Scenario& scenario, Problems& problems) {
   }
 }
 
+void check_precision(const Scenario& scenario, Problems& problems) {
+  if (const std::string why = why_unsupported(scenario.job->precision, scenario.cluster.node.gpu);
+      !why.empty())
+    problems.push_back({"job.precision", why});
+}
+
+void check_training(Scenario& scenario, Problems& problems) {
+  if (problems.empty()) problems = layout_problems(*scenario.job, scenario.cluster);
+  check_precision(scenario, problems);
+  if (problems.empty()) validate_techniques(scenario, problems);
+}
+
+void check_generating(Scenario& scenario, Problems& problems) {
+  const JobSpec& job = *scenario.job;
+  if (!job.model.emulated()) validate_shape(job.model, "job.model", problems, scenario.warnings);
+  if (problems.empty()) validate_generation(scenario, problems);
+  if (!problems.empty()) return;
+  if (!job.rl) return check_precision(scenario, problems);
+  const RlTrainer trainer(job, scenario.cluster, scenario.calibration.compute.generation);
+  Scenario training{.cluster = trainer.cluster, .job = trainer.fullest_update()};
+  check_training(training, problems);
+  // The trainer's documents are made from the responses, and are no field of the user's.
+  std::erase_if(training.warnings,
+                [](const std::string& warning) { return warning.starts_with("job.documents"); });
+  append(scenario.warnings, training.warnings);
+}
+
 }  // namespace
+
+void validate_shape(const ModelSpec& model, const std::string& path, Problems& problems,
+                    std::vector<std::string>& warnings) {
+  Problems found;
+  check_shape(model, found);
+  if (model.experts.value_or(0) == 0 && (model.top_k || model.expert_ffn))
+    add_text(warnings, "{} has no experts, so it is dense, and top_k and expert_ffn do nothing.", path);
+  if (found.empty()) validate_layers(model, found, warnings);
+  for (Problem& problem : found) problem.path.replace(0, std::string_view("job.model").size(), path);
+  append(problems, found);
+}
 
 void validate_job(Scenario& scenario, Problems& problems) {
   JobSpec& job = *scenario.job;
+  if (job.generation || job.rl) return check_generating(scenario, problems);
+  if (job.documents && job.documents->mean_length < 1)
+    return add_problem(problems, "job.documents.mean_length",
+                       "is missing, or under 1; give a document's tokens");
   settle_global_batch(scenario, problems);
   if (constexpr double unheard_of = 1e9; problems.empty() && job.tokens_per_step() > unheard_of) {
     add_text(scenario.warnings, "job.global_batch counts samples and not tokens, so a step is {} tokens.",
@@ -108,17 +151,9 @@ void validate_job(Scenario& scenario, Problems& problems) {
   }
   if (job.model.emulated()) return check_emulated(scenario, problems);
 
-  check_shape(job.model, problems);
-  if (job.model.experts.value_or(0) == 0 && (job.model.top_k || job.model.expert_ffn)) {
-    scenario.warnings.emplace_back(
-        "job.model has no experts, so it is dense, and top_k and expert_ffn do nothing.");
-  }
-  if (problems.empty()) validate_layers(job.model, problems, scenario.warnings);
+  validate_shape(job.model, "job.model", problems, scenario.warnings);
   settle_sequence_length(job, problems);
-  if (problems.empty()) problems = layout_problems(job, scenario.cluster);
-  if (const std::string why = why_unsupported(job.precision, scenario.cluster.node.gpu); !why.empty())
-    problems.push_back({"job.precision", why});
-  if (problems.empty()) validate_techniques(scenario, problems);
+  check_training(scenario, problems);
 }
 
 }  // namespace clustersim

@@ -11,6 +11,8 @@ void validate_ramp(const Scenario& scenario, Problems& problems) {
   first.global_batch = scenario.operations->batch_ramp->start_batch;
   if (first.model.emulated()) {
     refuse("", "needs a transformer, since an emulated step has one time; remove it");
+  } else if (first.generation) {
+    refuse("", "is not modelled for a job that generates; remove it");
   } else if (first.target.duration) {
     refuse("", "is not modelled for a target that is a duration; remove it");
   } else if (first.global_batch >= scenario.job->global_batch) {

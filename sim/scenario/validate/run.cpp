@@ -46,6 +46,11 @@ void validate_target(Scenario& scenario, Problems& problems) {
   } else if (span.first_step > 1e12) {
     add_problem(problems, "job.completed", "is past the limit of 1e12 steps; take it off the target instead");
   }
+  const bool in_epochs = job.target.epochs || (job.completed && job.completed->epochs);
+  if (job.documents && job.documents->count && (!in_epochs || (job.data && job.data->size))) {
+    add_text(scenario.warnings, "job.documents.count does nothing, since {}.",
+             in_epochs ? "job.data.size sets the epoch" : "the target is not in epochs");
+  }
   if (job.target.measures_given() == 0) {
     add_text(scenario.assumptions, "No job.target: the run is {} steps.", default_target_steps);
   }

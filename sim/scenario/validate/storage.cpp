@@ -143,6 +143,7 @@ void validate_storage(Scenario& scenario, Problems& problems) {
   if (const std::optional<StorageLoadSpec>& load = scenario.storage_load) {
     validate_source(scenario, "storage_load", load->from, load->size, load->object_size, problems);
   }
+  if (scenario.model_load) validate_model_load(scenario, problems);
   if (!scenario.job) return;
   if (!scenario.job->data) {
     scenario.assumptions.emplace_back("No job.data: samples are always at hand.");

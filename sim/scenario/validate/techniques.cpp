@@ -86,9 +86,6 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
        "every score is computed without flash_attention, though fewer count towards MFU");
   moot(job.documents && !job.pads_documents() && document_length(job) == *job.sequence_length, "documents",
        "one fills a sequence");
-  const bool in_epochs = job.target.epochs || (job.completed && job.completed->epochs);
-  moot(job.documents && job.documents->count && (!in_epochs || (job.data && job.data->size)),
-       "documents.count", in_epochs ? "job.data.size sets the epoch" : "the target is not in epochs");
   if (job.recompute == Recompute::selective && !job.recompute_modules.empty())
     warn_of_absent_modules(layout, warnings);
 }

@@ -11,12 +11,18 @@ namespace clustersim {
 // Rules that span fields. Each may fill in a default that depends on other fields, and note an assumption.
 // The cluster is checked first, and then the job; the rest run only where those two are sound.
 void validate_cluster(Scenario& scenario, Problems& problems);
-/// A transformer's shape, once it has its four sizes.
+/// A transformer's shape. `path` is that of the model.
+void validate_shape(const ModelSpec& model, const std::string& path, Problems& problems,
+                    std::vector<std::string>& warnings);
+/// The same once it has its four sizes.
 void validate_layers(const ModelSpec& model, Problems& problems, std::vector<std::string>& warnings);
 /// How a job that can be laid out trains: its formats, recomputation, offload, documents and dispatch.
 void validate_techniques(Scenario& scenario, Problems& problems);
+/// Of a job with `generation` or `rl`, and a sound model. Its trainer is then checked as any job is.
+void validate_generation(Scenario& scenario, Problems& problems);
 void validate_job(Scenario& scenario, Problems& problems);
 void validate_storage(Scenario& scenario, Problems& problems);
+void validate_model_load(Scenario& scenario, Problems& problems);
 void validate_cost(Scenario& scenario, Problems& problems);
 void validate_run(Scenario& scenario, Problems& problems, const InputFiles& files = {});
 void validate_operations(Scenario& scenario, Problems& problems);

@@ -9,7 +9,7 @@
 #include "models/units/lists.hpp"
 #include "sim/scenario/validate/validate.hpp"
 #include "sim/study/advise/levers.hpp"
-#include "sim/study/optimize/layout_search.hpp"
+#include "sim/study/optimize/round_search.hpp"
 
 namespace clustersim {
 namespace {
@@ -30,6 +30,10 @@ std::vector<Lever> levers_for(const Trial& design, const Options& options) {
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
     append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;
+  if (design.scenario->job->generation) {
+    append(levers, generation_levers(design, options));
+    return levers;
+  }
   append(levers, software_levers(*design.scenario));
   if (const auto layout =
           best_layout(*design.scenario, options, {.spare_memory = usual_spare_memory, .tunes = true}))

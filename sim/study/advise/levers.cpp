@@ -199,7 +199,7 @@ Change stage_checkpoints(const Scenario& scenario) {
 
 std::vector<Lever> network_levers(const Trial& design) {
   if (!stalls_on(design, {Cause::tensor_comm, Cause::context_comm, Cause::expert_comm, Cause::pipeline_comm,
-                          Cause::data_parallel_comm, Cause::slowdown}))
+                          Cause::data_parallel_comm, Cause::slowdown, Cause::weight_sync, Cause::generation}))
     return {};
   const ClusterSpec& cluster = design.scenario->cluster;
   std::vector<Lever> levers = fabric_levers(cluster.fabric.value_or(FabricSpec{}));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "models/cost/power.hpp"
 #include "models/fields/codec.hpp"
@@ -143,7 +144,7 @@ class Examiner {
     finding.note = "limited by " + map.hop_name(hop);
     if (!writes && design_.works()) {
       const Bandwidth needed =
-          job_.data->sample_size * job_.samples_per_step() / design_.headline.step_time * share;
+          job_.data->sample_size * job_.samples_read_per_step() / design_.headline.step_time * share;
       finding.note += fmt::format("; at full speed this job reads {}", readable(needed));
     }
     Change remedy{fmt::format("{} at the threshold", name)};
@@ -179,7 +180,7 @@ class Examiner {
 
   [[nodiscard]] std::optional<Change> another_layout(
       const std::function<bool(const LayoutChoice&)>& allowed) const {
-    if (job_.model.emulated() || !design_.works()) return std::nullopt;
+    if (job_.model.emulated() || job_.generation || !design_.works()) return std::nullopt;
     const auto layout = best_layout(scenario_, options_, {.allowed = allowed});
     return layout ? std::optional(Change{layout->summary(), layout->sets_over(scenario_)}) : std::nullopt;
   }
@@ -202,7 +203,7 @@ class Examiner {
     const auto inside = [&](const LayoutChoice& choice) {
       return domain % tensor_span(choice.parallelism) == 0;
     };
-    const int span = tensor_span(job_.parallelism);
+    const int span = std::lcm(tensor_span(job_.parallelism), job_.generation ? job_.generation->tensor : 1);
     Finding finding{.status = status_of(domain % span == 0),
                     .found = {1.0 * span, fmt::format("spans {}", span)},
                     .threshold = {1.0 * domain, fmt::format("divides {}", domain)}};
@@ -213,12 +214,15 @@ class Examiner {
   /// A layout that does not divide the GPUs or the batch is refused as input. These can run, and waste time.
   [[nodiscard]] std::string misfit(const LayoutChoice& choice) const {
     const ParallelismSpec& layout = choice.parallelism;
-    const int stage = cluster_.gpus() / layout.pipeline;
+    const int stage = job_.training_gpus(cluster_.gpus()) / layout.pipeline;
     const int replicas = stage / layout.tensor / layout.context;
     const int node = cluster_.node.gpus;
     const auto straddles = [&](int gpus) { return gpus % node != 0 && node % gpus != 0; };
     if (straddles(layout.tensor * layout.context)) return "a tensor and context group straddles nodes";
     if (layout.order == RankOrder::tp_cp_dp_pp && straddles(stage)) return "a stage straddles nodes";
+    if (job_.generation)
+      return straddles(job_.generation->gpus_per_replica()) ? "a replica of the generator straddles nodes"
+                                                            : "";
     const int micro_batches = *job_.global_batch / replicas / choice.micro_batch;
     if (micro_batches < layout.pipeline && !job_.model.emulated())
       return "too few micro-batches to fill the pipeline";

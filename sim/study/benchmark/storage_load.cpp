@@ -7,6 +7,8 @@
 #include <boost/math/tools/roots.hpp>
 
 #include "sim/components/loader/loader.hpp"
+#include "sim/study/benchmark/model_load.hpp"
+#include "sim/study/benchmark/shared_reads.hpp"
 
 namespace clustersim {
 namespace {
@@ -14,6 +16,50 @@ namespace {
 Task read_on(Loader* loader) {
   co_await loader->prepare();
   co_await loader->train(1e18);
+}
+
+/// The loader takes an object as cached once it is asked for, which holds only where they far outnumber the
+/// connections.
+bool has_few_objects(const StorageMap& map, const StorageLoadSpec& load, double connections) {
+  constexpr double most_waves = 64;
+  const TierId from = map.tier(load.from);
+  const TierSpec& cache = map.spec(from);
+  return cache.kind == TierKind::cache && !cache.warm.value_or(false) && !cache.preload.value_or(false) &&
+         !cache.worker_losses && *load.size <= map.capacity(from) &&
+         *load.size / load.object_size <= most_waves * connections;
+}
+
+/// In each wave every connection hits until it draws an object that has not arrived, and then waits for that
+/// one, with all the others that drew it.
+Task read_in_waves(StorageSystem* storage, const StorageLoadSpec* load, double connections) {
+  const StorageMap& map = storage->map();
+  const TierId from = map.tier(load->from);
+  const Bytes object = load->object_size;
+  const Seconds hit = object / hit_bandwidth(map, from, object);
+  const Seconds miss = object / miss_bandwidth(map, from, object);
+  const double objects = *load->size / object;
+  const auto wave = [&](double requests_each, double fetched, Seconds least_time) {
+    StorageSystem::Transfer transfer =
+        shared_transfer(*storage, {from, object * requests_each * connections, object * fetched, object});
+    transfer.cap = transfer.bytes_per_node / std::max(least_time, microseconds(1e-3));
+    transfer.latency = {};
+    return storage->perform(std::move(transfer));
+  };
+  for (double absent = objects; absent > 0;) {
+    const double drawn = absent * (1 - std::pow(1 - 1 / std::max(absent, 1.0), connections));
+    const double fetched = absent - drawn < 0.5 ? absent : drawn;
+    const double hits = objects / std::max(absent, 1.0) - 1;
+    co_await wave(hits + 1, fetched, hit * hits + miss);
+    absent -= fetched;
+    storage->set_cached(from, object * (objects - absent));
+  }
+  const double requests =
+      load->duration /
+      std::max(
+          {hit,
+           map.tightest(shared_transfer(*storage, {from, object * connections, {}, object}).loads).second,
+           microseconds(1e-3)});
+  co_await wave(2 * requests, 0, hit * 2 * requests);
 }
 
 /// Of the requests' times with no queue. None where no tier states a tail.
@@ -43,9 +89,11 @@ std::optional<Seconds> unloaded_p99(const std::vector<RequestKind>& requests) {
 
 /// The clients are a loader with nothing to compute and no barrier, on nodes with no GPU behind them.
 StorageLoadResult run_storage_load(const Scenario& scenario) {
+  if (scenario.model_load) return run_model_load(scenario);
   if (!scenario.storage_load) {
     throw InputError(
-        {{"storage_load", "is missing; give from, object_size and connections_per_node", scenario.file}});
+        {{"storage_load", "is missing; give from, object_size and connections_per_node, or a model_load",
+          scenario.file}});
   }
   const StorageLoadSpec& load = *scenario.storage_load;
   ClusterSpec clients = scenario.cluster;
@@ -61,23 +109,31 @@ StorageLoadResult run_storage_load(const Scenario& scenario) {
                                      .zipf_exponent = 0}};
   Engine engine;
   StorageSystem storage(engine, clients, scenario.storage);
-  Loader loader(storage, job, {}, 0, unlimited);
-  loader.set_step_time({1e-16});
-  const Task reading = read_on(&loader);
+  const double connections = static_cast<double>(clients.nodes) * load.connections_per_node;
+  std::optional<Loader> loader;
+  if (has_few_objects(storage.map(), load, connections)) {
+    place_data(storage, storage.tier(load.from), *load.size);
+  } else {
+    loader.emplace(storage, job, Shortcuts{}, 0, unlimited).set_step_time({1e-16});
+  }
+  const Task reading = loader ? read_on(&*loader) : read_in_waves(&storage, &load, connections);
   reading.start();
   engine.after(load.duration, call<&Engine::stop>(&engine));
   engine.run();
 
   StorageLoadResult result{.name = scenario.name,
-                           .connections = static_cast<double>(clients.nodes) * load.connections_per_node,
+                           .connections = connections,
                            .limit = "connections",
                            .limit_name = "the number of connections",
-                           .storage = loader.result(),
-                           .assumptions = scenario.assumptions};
-  result.throughput = result.storage.loader->read_bytes / load.duration;
+                           .storage = loader ? loader->result() : storage.result(),
+                           .assumptions = scenario.assumptions,
+                           .warnings = scenario.warnings};
+  result.throughput = (loader ? result.storage.loader->read_bytes
+                              : result.storage.tiers[storage.tier(load.from)].read_bytes) /
+                      load.duration;
   result.iops = result.throughput.si / load.object_size.si;
   result.latency = {result.connections / result.iops};
-  const std::vector<RequestKind>& requests = loader.requests();
+  const std::vector<RequestKind> requests = loader ? loader->requests() : std::vector<RequestKind>{};
   if (const std::optional<Seconds> p99 = unloaded_p99(requests)) {
     const Seconds unloaded = batch_time(requests, {});
     result.latency_p99 = *p99 + std::max(Seconds{}, result.latency - unloaded);

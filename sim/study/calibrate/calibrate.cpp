@@ -44,13 +44,15 @@ void each_constant(Slot& slot, const std::string& prefix, const Visit& visit) {
   }
 }
 
-/// The constants whose paths start with a prefix, as unknowns.
+constexpr std::string_view generation_prefix = "compute.generation.";
+
+/// The constants whose paths start with a prefix, as unknowns. Those of generation count only for their own.
 class FreeConstants {
  public:
   FreeConstants(Calibration start, std::string prefix)
       : start_(std::move(start)), prefix_(std::move(prefix)) {
     each_constant(*slot_of(start_), "", [&](const std::string& path, const Field& field, const Slot& slot) {
-      if (!path.starts_with(prefix_)) return;
+      if (!is_free(path)) return;
       const double floor = std::max(field.min, field.max * 1e-4);
       const double value = std::max(std::get<double>(slot.value()), floor);
       const double room = std::log(field.max / value);
@@ -64,7 +66,7 @@ class FreeConstants {
     Calibration calibration = start_;
     std::size_t index = 0;
     each_constant(*slot_of(calibration), "", [&](const std::string& path, const Field& field, Slot& slot) {
-      if (!path.starts_with(prefix_)) return;
+      if (!is_free(path)) return;
       const double value = value_of(index, point, rounded);
       slot.assign(std::clamp(value, field.min, field.max), field);
       ++index;
@@ -81,6 +83,10 @@ class FreeConstants {
   std::vector<Unknown> unknowns;
 
  private:
+  [[nodiscard]] bool is_free(const std::string& path) const {
+    return path.starts_with(prefix_) && path.starts_with(generation_prefix) == (prefix_ == generation_prefix);
+  }
+
   Calibration start_;
   std::string prefix_;
 };
@@ -137,7 +143,7 @@ void fit(const Rows& rows, const std::string& prefix, CalibrationStudy& study,
     constant.pinned = constant.uncertainty < free.unknowns[index].prior_deviation / std::numbers::sqrt2;
     study.constants.push_back(constant);
   }
-  for (const Measured kind : {Measured::step, Measured::collective, Measured::kernel}) {
+  for (const Measured kind : {Measured::step, Measured::collective, Measured::kernel, Measured::generation}) {
     if (FittedTable table = table_of(rows, kind, solution); !table.rows.empty())
       study.tables.push_back(std::move(table));
   }
@@ -163,9 +169,10 @@ double error_band_of(std::vector<FittedRow> rows) {
 /// has a band of its own where enough sources ran it.
 void set_error_bands(const FittedTable& steps, const Rows& rows, Validation& validated) {
   const Validation before = validated;
-  validated.error_band = std::max(before.error_band, error_band_of(steps.rows));
+  if (steps.kind == Measured::step || before.error_band == 0)
+    validated.error_band = std::max(before.error_band, error_band_of(steps.rows));
   for (const auto kind : {&BandFactors::dense, &BandFactors::dense_narrow, &BandFactors::experts,
-                          &BandFactors::experts_narrow}) {
+                          &BandFactors::experts_narrow, &BandFactors::generation, &BandFactors::rl}) {
     std::vector<FittedRow> alike;
     std::set<std::string> sources;
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -216,23 +223,30 @@ CalibrationStudy calibrate(const std::vector<Measurement>& measurements, const C
                            const std::function<void(std::size_t, std::size_t)>& progress) {
   Rows collectives;
   Rows others;
+  Rows rounds;
   for (const Measurement& row : measurements)
-    (row.kind == Measured::collective ? collectives : others).push_back(&row);
+    (row.kind == Measured::collective   ? collectives
+     : row.kind == Measured::generation ? rounds
+                                        : others)
+        .push_back(&row);
   CalibrationStudy study{.calibration = start};
   if (!collectives.empty()) fit(collectives, "network.", study, progress);
   if (!others.empty()) fit(others, collectives.empty() ? "" : "compute.", study, progress);
+  if (!rounds.empty()) fit(rounds, std::string(generation_prefix), study, progress);
 
   Validation& validated = study.calibration.validated;
-  for (const Measurement* row : others) {
-    if (row->scenario) cover(validated, row->scenario->cluster, *row->scenario->job);
+  for (const Measurement& row : measurements) {
+    if (row.scenario) cover(validated, row.scenario->cluster, *row.scenario->job);
   }
-  const auto steps = std::ranges::find(study.tables, Measured::step, &FittedTable::kind);
-  if (steps == study.tables.end()) return study;
   // These then stand in step with the table's rows.
   std::erase_if(others, [](const Measurement* row) { return row->kind != Measured::step; });
-  set_error_bands(*steps, others, validated);
-  set_pair_bands(*steps, others, validated.pair_bands);
-  validated.revision = step_revision;
+  for (const FittedTable& table : study.tables) {
+    if (table.kind == Measured::generation) set_error_bands(table, rounds, validated);
+    if (table.kind != Measured::step) continue;
+    set_error_bands(table, others, validated);
+    set_pair_bands(table, others, validated.pair_bands);
+    validated.revision = step_revision;
+  }
   return study;
 }
 

@@ -25,16 +25,18 @@ double median_ratio(const std::vector<FittedRow>& rows, double FitErrors::* when
 
 bool is_beyond(double ratio, double limit) { return ratio > limit || ratio < 1 / limit; }
 
+bool is_whole_step(Measured kind) { return kind == Measured::step || kind == Measured::generation; }
+
 std::string likely_cause(double ratio, Measured kind) {
   using Unit = std::pair<double, const char*>;
   const std::vector<Unit> units =
-      kind == Measured::step
+      is_whole_step(kind)
           ? std::vector<Unit>{{1e3, "milliseconds"}, {1e6, "microseconds"}, {1 / 60.0, "minutes"}}
           : std::vector<Unit>{{1e3, "nanoseconds"}, {1e-3, "milliseconds"}, {1e-6, "seconds"}};
   for (const auto& [scale, name] : units) {
     if (!is_beyond(ratio / scale, 3)) return fmt::format("they look like {}, so convert them", name);
   }
-  return kind == Measured::step
+  return is_whole_step(kind)
              ? "check the units, the batch and the scenario, or ask `clustersim diagnose` for a cause"
              : "check the units and the hardware";
 }
@@ -51,7 +53,7 @@ void refuse_absurd_fit(const CalibrationStudy& study, const std::string& file) {
         (table.kind == Measured::collective || !is_beyond(after, absurd_ratio)))
       continue;
     throw InputError(
-        {{table.kind == Measured::step ? "step_time_s" : "time_us",
+        {{is_whole_step(table.kind) ? "step_time_s" : "time_us",
           fmt::format("the times are {:.3g} times those simulated, which nothing plausible explains; {}",
                       before, likely_cause(before, table.kind)),
           file}});

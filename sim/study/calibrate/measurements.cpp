@@ -12,7 +12,7 @@
 #include "models/compute/kernels.hpp"
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
-#include "sim/components/step/step_simulation.hpp"
+#include "sim/components/generation/round.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 #include "sim/study/calibrate/rows.hpp"
@@ -32,11 +32,16 @@ Measurement step_of(const CsvTable& table, const CsvRow& row, const MeasuredScen
   const Seconds time{positive(table, row, "step_time_s")};
   const auto scenario = std::make_shared<const Scenario>(scenario_of_row(table, row, base));
   const auto predict = [scenario](const Calibration& calibration) {
+    if (scenario->job->generation)
+      return simulate_round(*scenario->job, scenario->cluster, calibration, {}, {}).timing.time;
     return simulate_step(Layout(*scenario->job, scenario->cluster.gpus()), scenario->cluster, calibration, {},
                          {})
         .timing.time;
   };
-  return {.kind = Measured::step, .time = time, .predict = predict, .scenario = scenario};
+  return {.kind = scenario->job->generation ? Measured::generation : Measured::step,
+          .time = time,
+          .predict = predict,
+          .scenario = scenario};
 }
 
 Measurement collective_of(const CsvTable& table, const CsvRow& row, const InputFiles& files) {

@@ -11,8 +11,10 @@
 
 namespace clustersim {
 
-enum class Measured { step, collective, kernel };
-constexpr std::array<std::string_view, 3> names_of(Measured) { return {"steps", "collectives", "kernels"}; }
+enum class Measured { step, collective, kernel, generation };
+constexpr std::array<std::string_view, 4> names_of(Measured) {
+  return {"steps", "collectives", "kernels", "rounds"};
+}
 
 /// One measured time, and the simulation of the same thing.
 struct Measurement {

@@ -55,12 +55,12 @@ constexpr std::array<Column, 30> columns{{
     {"nvls", "cluster.nvlink.nvls", Cell::flag},
 }};
 
-constexpr std::array<std::string_view, 22> other_columns{
+constexpr std::array<std::string_view, 26> other_columns{
     "id", "source", "scenario", "model", "step_time_s", "outcome", "gpus", "gpus_per_node", "nvlink_domain",
     "nics_per_node", "nic_gbps", "network_kind", "year",
     // For the reader alone.
     "source_url", "framework", "label", "dp", "tokens_per_s", "reported_mfu", "peak_memory_gib", "assumed",
-    "note"};
+    "note", "generation_s", "logprob_s", "training_s", "weight_sync_s"};
 
 std::string value_of(const CsvTable& table, const CsvRow& row, const Column& column) {
   if (column.cell == Cell::number) return fmt::format("{}", *table.number(row, column.name));

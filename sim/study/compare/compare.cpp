@@ -77,7 +77,17 @@ std::vector<std::string> differences_in_work(const Measure& measure, const Compa
   if (a.global_batch != b.global_batch)
     add_text(reasons, "global batch ({} against {})", *a.global_batch, *b.global_batch);
   if (a.sequence_length != b.sequence_length) reasons.emplace_back("sequence length");
-  if (a.sequence_length && a.sequence_length == b.sequence_length &&
+  const auto responses = [](const JobSpec& job) {
+    const GenerationSpec own = job.generation.value_or(GenerationSpec{});
+    return std::tuple(job.rl.has_value(), own.prompts, own.samples_per_prompt, own.prompt_tokens,
+                      own.response_tokens, own.max_response_tokens);
+  };
+  if (responses(a) != responses(b)) reasons.emplace_back("what they generate");
+  if (a.rl && b.rl && a.rl->rounds_ahead() != b.rl->rounds_ahead())
+    reasons.emplace_back("how stale the samples are");
+  if (a.adapter.has_value() != b.adapter.has_value())
+    reasons.emplace_back("what trains (adapters against every weight)");
+  if (!a.generation && !b.generation && a.sequence_length && a.sequence_length == b.sequence_length &&
       (document_length(a) != document_length(b) || a.pads_documents() != b.pads_documents()))
     reasons.emplace_back("length of documents");
   if (a.expert_routing != b.expert_routing) reasons.emplace_back("expert routing");

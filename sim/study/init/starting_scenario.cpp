@@ -14,7 +14,8 @@
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_json.hpp"
-#include "sim/study/optimize/layout_search.hpp"
+#include "sim/study/init/tasks.hpp"
+#include "sim/study/optimize/round_search.hpp"
 
 namespace clustersim {
 namespace {
@@ -89,13 +90,12 @@ void assume_work(const ModelSpec& model, Draft& draft) {
                "20 tokens for each active parameter (Hoffmann et al., arXiv:2203.15556).");
 }
 
-/// The GPUs times a power of two, so that many layouts divide it. Llama 3 had 4M to 16M tokens a step.
-int usual_batch(int gpus, int sequence) {
-  const double wanted = std::clamp(gpus * 0x1p14, 0x1p22, 0x1p24) / sequence;
-  int batch = gpus;
-  while (batch * std::sqrt(2) < wanted) batch *= 2;
-  while (batch > wanted * std::sqrt(2) && batch % 2 == 0) batch /= 2;
-  return batch;
+/// Llama 3 had 4M to 16M tokens a step, and NVIDIA's recipes for fine-tuning it have 128K.
+int usual_batch(int gpus, const JobSpec& job, TrainingTask task) {
+  const double tokens = task == TrainingTask::pre_train ? std::clamp(gpus * 0x1p14, 0x1p22, 0x1p24)
+                                                        : std::max(gpus * 0x1p12, 0x1p17);
+  return divisible_batch(
+      gpus, tokens / (task == TrainingTask::pre_train ? *job.sequence_length : *job.tokens_per_sample()));
 }
 
 /// Among the layouts that trainers commonly run, unless none of those fits.
@@ -113,7 +113,8 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
   return search.best.empty() ? search_layouts(scenario, {}, space, quick_search) : search;
 }
 
-[[noreturn]] void nothing_fits(Scenario scenario, const LayoutSpace& space, bool batch_given) {
+[[noreturn]] void nothing_fits(Scenario scenario, const LayoutSpace& space, bool batch_given,
+                               TrainingTask task) {
   constexpr int most_doublings = 12;
   std::string text =
       fmt::format("no layout of this job{} fits in the memory of {} GPUs",
@@ -121,7 +122,7 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
   for (int doubling = 0; doubling < most_doublings && scenario.cluster.gpus() * 2 <= most_gpus; ++doubling) {
     scenario.cluster.nodes *= 2;
     const int gpus = scenario.cluster.gpus();
-    if (!batch_given) scenario.job->global_batch = usual_batch(gpus, *scenario.job->sequence_length);
+    if (!batch_given) scenario.job->global_batch = usual_batch(gpus, *scenario.job, task);
     if (checkpoint_size(*scenario.job) > scenario.cluster.node.gpu.memory * gpus) continue;
     if (!search_layouts(scenario, {}, space, {.most_simulations = 1}).best.empty())
       throw Infeasible("{}; one does with --gpus {}", text, gpus);
@@ -138,9 +139,45 @@ void assume_software(const std::string& set, Draft& draft) {
                fmt::format("{}, which this software has, and which was fastest.", stack.front().dump()));
 }
 
-void choose_layout(Draft& draft) {
+LayoutSpace space_left_by(const Draft& draft) {
+  LayoutSpace space{.tunes = true};
+  for (const LayoutField field : each<LayoutField>()) {
+    for (const std::string& path : paths_of(field)) {
+      if (draft.find(path)) space.kept.insert(field);
+    }
+  }
+  return space;
+}
+
+/// What --set gave of the generator's layout or of the split stays, since the draft holds it above these.
+void choose_round(Draft& draft) {
+  const bool keeps_split = draft.find("job.rl.generation_gpus") != nullptr;
+  const Json* placement = draft.find("job.rl.placement");
+  std::vector<std::string> stand_in;
+  if (!keeps_split && placement && *placement == "separate")
+    stand_in.emplace_back("job.rl.generation_gpus=1");
+  Scenario scenario = parsed(without_storage(draft), draft.files(), stand_in);
+  if (!stand_in.empty()) scenario.job->rl->generation_gpus.reset();
+  LayoutSpace space = space_left_by(draft);
+  space.spare_memory = usual_spare_memory;
+  const RoundSearch search = search_rounds(
+      scenario, {}, space,
+      {keeps_split, draft.find("job.generation.tensor") || draft.find("job.generation.expert")});
+  if (search.best.empty())
+    throw Infeasible("no layout of this job fits in the memory of {} GPUs; use more",
+                     scenario.cluster.gpus());
+  draft.merge(Document("{}", origin, search.best.front().sets).merged());
+  if (!scenario.job->rl) return;
+  if (!draft.find("job.stack.preset"))
+    draft.mark_assumed("job.stack", "Megatron-Core, the fastest of the presets.");
+  draft.mark_assumed("job.parallelism",
+                     "the fastest layouts of the trainer and the generator in a short search.");
+}
+
+void choose_layout(Draft& draft, TrainingTask task) {
   if (draft.find("job.recompute_layers")) draft.fill("job.recompute", "full");
   if (draft.find("job.recompute_modules")) draft.fill("job.recompute", "selective");
+  if (draft.find("job.generation")) return choose_round(draft);
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
@@ -156,16 +193,11 @@ void choose_layout(Draft& draft) {
       std::ranges::all_of(layout_fields, [&](const char* field) { return draft.find(field) != nullptr; });
   if (!draft.find("job.stack.preset"))
     draft.mark_assumed("job.stack", "Megatron-Core, the fastest of the presets.");
-  LayoutSpace space{.tunes = true};
-  for (const LayoutField field : each<LayoutField>()) {
-    for (const std::string& path : paths_of(field)) {
-      if (draft.find(path)) space.kept.insert(field);
-    }
-  }
+  const LayoutSpace space = space_left_by(draft);
   if (draft.find("job.global_batch") && !(given >= 1 && given <= 2e9 && given == std::floor(*given)))
     throw InputError("job.global_batch", "expected a whole number from 1 to two billion");
   const int gpus = scenario.cluster.gpus();
-  job.global_batch = given ? static_cast<int>(*given) : usual_batch(gpus, *job.sequence_length);
+  job.global_batch = given ? static_cast<int>(*given) : usual_batch(gpus, job, task);
   LayoutSearch search = search_usual_layouts(scenario, space);
   if (search.best.empty() && !given && *job.global_batch < gpus * micro_batch) {
     job.global_batch = gpus * job.micro_batch;
@@ -175,7 +207,7 @@ void choose_layout(Draft& draft) {
     throw InputError("job.global_batch", "no layout shares {} samples among {} GPUs; use a multiple of {}",
                      *job.global_batch, gpus, gpus * micro_batch);
   }
-  if (search.best.empty()) nothing_fits(scenario, space, given.has_value());
+  if (search.best.empty()) nothing_fits(scenario, space, given.has_value(), task);
 
   draft.assume("job.global_batch", *job.global_batch,
                fmt::format("{} samples, or {} tokens, a step.", with_commas(*job.global_batch),
@@ -205,11 +237,14 @@ void assume_storage(const Scenario& scenario, const std::vector<std::string>& se
   const JobSpec& job = *scenario.job;
   if (!is_removed("job.data", sets) && !draft.find("job.data.sample_size") && !job.model.emulated() &&
       !job.model.vision) {
-    Json data{{"sample_size", exact_text(token_size * *job.sequence_length)}};
-    if (job.target.tokens)
+    Json data{{"sample_size", exact_text(token_size * (job.generation ? job.generation->prompt_tokens
+                                                                      : *job.sequence_length))}};
+    if (job.target.tokens && !job.generation)
       data["size"] =
           exact_text(token_size * std::max<double>(job.target.tokens->value, *job.sequence_length));
-    draft.assume_fields("job.data", data, "tokenised text at 4 bytes a token, read once.");
+    draft.assume_fields("job.data", data,
+                        job.target.epochs ? "tokenised text at 4 bytes a token."
+                                          : "tokenised text at 4 bytes a token, read once.");
   }
   const bool saves = !is_removed("job.checkpoint", sets) && (!job.model.emulated() || job.model.state_size);
   if (saves) {
@@ -265,14 +300,22 @@ void assume_prices(const std::string& gpu, Draft& draft) {
 
 std::string starting_scenario(const std::vector<std::string>& sets, std::optional<int> gpus,
                               const std::string& schema, const InputFiles& files) {
+  return starting_scenario(TrainingTask::pre_train, sets, gpus, schema, files);
+}
+
+std::string starting_scenario(TrainingTask task, const std::vector<std::string>& sets,
+                              std::optional<int> gpus, const std::string& schema, const InputFiles& files) {
   Draft draft = pinned_draft(sets, files);
   require_essentials(gpus.has_value(), draft);
   if (gpus) spread_over_nodes(*gpus, draft);
   const std::string gpu = gpu_preset_of(draft.scenario());
   assume_rack(gpu, draft);
   const std::optional<ModelSpec> model = draft.model();
-  if (model && !model->vision) assume_work(*model, draft);
-  choose_layout(draft);
+  if (task == TrainingTask::fine_tune) assume_fine_tuning(!is_removed("job.adapter", sets), draft);
+  if (task == TrainingTask::rl || draft.find("job.rl")) assume_rl(draft);
+  if (model && !model->vision && task == TrainingTask::pre_train && !draft.find("job.generation"))
+    assume_work(*model, draft);
+  choose_layout(draft, task);
 
   const Scenario bare = parsed(without_storage(draft), files);
   assume_storage(bare, sets, draft);

@@ -32,7 +32,7 @@ std::optional<double> nodes_at_peak(const Scenario& scenario, Seconds deadline) 
   if (target.tokens) tokens = target.tokens->value;
   if (target.samples) tokens = target.samples->value * *job.tokens_per_sample();
   if (target.steps) tokens = target.steps->value * *job.tokens_per_step();
-  if (!tokens || job.completed) return std::nullopt;
+  if (!tokens || job.completed || job.generation) return std::nullopt;
   const NodeSpec& node = scenario.cluster.node;
   const FlopRate peak = traits_of(job.precision).peak(node.gpu);
   return training_flops_per_token(job, Mask::causal) * *tokens / (peak * node.gpus * deadline);
@@ -61,10 +61,26 @@ Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadlin
   return axis;
 }
 
+Scenario with_any_round(const ScenarioSource& source, const JobSpec& written) {
+  Sets plain{"job.generation.tensor=1", "job.generation.expert=1"};
+  if (written.rl) append(plain, {"job.parallelism=null", "job.offload=null", "job.micro_batch=1"});
+  if (written.rl && written.rl->separate()) plain.emplace_back("job.rl.generation_gpus=1");
+  Scenario scenario = source.scenario(plain);
+  JobSpec& job = *scenario.job;
+  job = LayoutChoice::of(written).applied_to(job);
+  job.generation->tensor = written.generation->tensor;
+  job.generation->expert = written.generation->expert;
+  job.offload = written.offload;
+  job.rl = written.rl;
+  return scenario;
+}
+
 }  // namespace
 
 Scenario read_with_any_layout(const ScenarioSource& source) {
   const std::optional<Scenario> written = unvalidated(source);
+  if (written && written->job->generation && written->job->phases.empty())
+    return with_any_round(source, *written->job);
   if (!written || written->job->model.emulated() || !written->job->global_batch ||
       !written->job->phases.empty()) {
     Scenario scenario = source.scenario();
@@ -85,7 +101,7 @@ Scenario read_with_any_layout(const ScenarioSource& source) {
 Sets fixed_by(const OptimizePlan& plan, const ScenarioSource& source) {
   const Scenario scenario = read_with_any_layout(source);
   Sets sets;
-  if (!unvalidated(source)->job->global_batch)
+  if (!unvalidated(source)->job->global_batch && !scenario.job->generation)
     add_text(sets, "job.global_batch={}", *scenario.job->global_batch);
   if (plan.deadline) sets.push_back("job.deadline=" + exact_text(*plan.deadline));
   return sets;

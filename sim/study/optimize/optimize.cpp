@@ -9,6 +9,7 @@
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/simulation/forecasting.hpp"
+#include "sim/study/optimize/round_search.hpp"
 #include "sim/study/runner/trial_line.hpp"
 
 namespace clustersim {
@@ -61,6 +62,20 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
     const Scenario scenario = read_with_any_layout(source);
     if (scenario.job->model.emulated()) {
       add({}, "");
+    } else if (scenario.job->generation) {
+      LayoutSpace space = plan.space;
+      space.spare_memory = usual_spare_memory;
+      const auto varies = [&](const char* path) {
+        return std::ranges::count(plan.choices.axes, path, &Axis::path) > 0;
+      };
+      const RoundSearch search =
+          search_rounds(scenario, runner.options, space,
+                        {varies("job.rl.generation_gpus"),
+                         varies("job.generation.tensor") || varies("job.generation.expert")});
+      json["simulated"] = search.simulated;
+      for (const RoundChoice& choice : std::span(search.best).first(std::min(layouts, search.best.size())))
+        add(choice.sets, choice.summary);
+      if (search.best.empty()) json["error"] = "no layout of the generator and of any trainer fits in memory";
     } else {
       const LayoutSearch search =
           search_usable(scenario, runner.options, plan.space, {layouts, plan.effort.most_simulations});

@@ -68,6 +68,7 @@ Headline headline_of(const Result& result) {
     if (result.shared->mostly_idle) headline.bottleneck = name_of(NodeUse::idle);
   } else {
     headline.step_time = step.timing.time;
+    headline.phases = step.phases();
     if (step.model) headline.step_mfu = step.model->mfu;
   }
   return headline;

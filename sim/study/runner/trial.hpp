@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/metrics/cause.hpp"
+#include "sim/metrics/step_result.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/scenario/text/input_files.hpp"
 #include "sim/simulation/shared_result.hpp"
@@ -75,6 +76,7 @@ struct Headline {
   std::vector<std::string> warnings;
   Forecast forecast;
   std::optional<double> mfu_bf16;
+  StepPhases phases;
 };
 
 Headline headline_of(const Result& result);

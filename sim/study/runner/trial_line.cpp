@@ -40,12 +40,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Forecast, allowance, exposure, luck_spread, s
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitFigures, jobs, mean, p50, p95, longest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterCost, by_use, storage, unused_commitment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHeadline, by_use, allocated, cost, completed, waits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepPhases, generation, logprob, training, weight_sync)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Headline, step_time, wall_time, steps, mfu, peak_memory, cost, consumed,
                                    unpriced, breakdown, bottleneck, bottleneck_summary, error_band, chance,
                                    misses_deadline, fits_in_memory, step_mfu, tokens_per_s, samples_per_s,
                                    samples, tokens, useful_gpu_seconds, goodput, gpu_utilization, failures,
                                    most_nodes_down, best_checkpoint_interval, wall_time_spread, money,
-                                   cluster, assumptions, warnings, forecast, mfu_bf16)
+                                   cluster, assumptions, warnings, forecast, mfu_bf16, phases)
 
 /// The headline, a tab and the result's JSON; or why there is none.
 std::string trial_line(const StudyRunner& runner, const Trial& trial) {

@@ -82,6 +82,8 @@ std::vector<std::string> storage_paths_of(const std::vector<Trial>& trials) {
   if (std::ranges::none_of(trials, reads)) return {};
   if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.works() && !reads(trial); }))
     throw InputError("--vary", "gives some points a job and others none; sweep them apart");
+  if (std::ranges::find_if(trials, reads)->scenario->model_load)
+    return {"model_load.last_ready_s", "throughput_bytes_per_s", "limit"};
   return {"throughput_bytes_per_s", "iops", "latency_s", "limit"};
 }
 

@@ -1,0 +1,29 @@
+#include "models/units/lists.hpp"
+#include "sim/study/advise/levers.hpp"
+#include "sim/study/optimize/round_search.hpp"
+
+namespace clustersim {
+
+std::vector<Lever> generation_levers(const Trial& design, const Options& options) {
+  const Scenario& scenario = *design.scenario;
+  const JobSpec& job = *scenario.job;
+  std::vector<Lever> levers = job.rl ? software_levers(trainer_scenario(scenario)) : std::vector<Lever>{};
+  // A co-located trainer keeps a part of the memory even while it sleeps.
+  const double most = job.rl && !job.rl->separate() ? 0.8 : 0.9;
+  levers.push_back({.steps = {{fmt::format("Give the generator {:.0f}% of the memory", 100 * most),
+                               {fmt::format("job.generation.memory_fraction={}", most)}}}});
+  if (job.generation->max_batch)
+    levers.push_back(
+        {.steps = {{"Lift the limit on the generator's batch", {"job.generation.max_batch=null"}}}});
+  if (job.rl && job.rl->separate() && job.rl->rounds_ahead() == 0)
+    levers.push_back(
+        {.steps = {{"Generate one round ahead, from weights one round old", {"job.rl.steps_ahead=1"}}}});
+  const RoundSearch search =
+      search_rounds(scenario, options, {.spare_memory = usual_spare_memory, .tunes = true});
+  if (!search.best.empty())
+    levers.push_back(
+        {.steps = {{"Another layout: " + search.best.front().summary, search.best.front().sets}}});
+  return levers;
+}
+
+}  // namespace clustersim
