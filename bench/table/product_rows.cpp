@@ -61,6 +61,8 @@ class ProductRows {
     Row& decade = add("  3,650 days", run_of(3650)).grows_at_most(12, year);
     decade.at_most(decade.ours.memory / year.memory, 1.05, "{:.2f}x the memory");
     add("a petabyte read ten times", {"run", "scenarios/storage/petabyte.json"}).under(Seconds{1});
+    add("RL, rounds of 8,192 responses on 512 GPUs", {"run", "scenarios/post-training/rl-co-located.json"})
+        .under(milliseconds(200));
     const auto queue_of = [](int jobs) {
       return Words{"run", "scenarios/cluster/busy.json"} +
              with({"arrivals.until=null", fmt::format("arrivals.count={}", jobs)});

@@ -46,6 +46,7 @@ constexpr auto unmodelled = std::to_array<Unmodelled>({
 
 std::string why_not_modelled(std::string_view name, std::span<const std::string_view> known) {
   const std::string wanted = fmt::format(" {} ", folded_name(name));
+  if (wanted == " fp4 " && std::ranges::count(known, "nvfp4") > 0) return "fp4 is ambiguous: use nvfp4";
   for (const auto& [beside, names, fix] : unmodelled) {
     if (std::ranges::count(known, beside) == 0 || names.find(wanted) == std::string_view::npos) continue;
     return fmt::format("it exists, but is not modelled; {}{}use one of {}", fix, fix.empty() ? "" : ", or ",

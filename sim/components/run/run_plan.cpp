@@ -132,7 +132,8 @@ RunPlan::RunPlan(const RunInputs& inputs, const StepTiming& healthy_step)
     throw InputError("reliability", "a fault every {} makes {} in the run, past the limit of {}; shorten it",
                      readable(*gap), readable_count(work / *gap), readable_count(most_faults));
   }
-  shares_fabric = cluster.node.nics.count == 0 || (job.checkpoint && job.checkpoint->peer_copy) ||
+  shares_fabric = cluster.node.nics.count == 0 ||
+                  (job.checkpoint && job.checkpoint->peer_copy && tiers.at(job.checkpoint->to).on_nodes()) ||
                   std::ranges::any_of(
                       tiers, [](const auto& tier) { return tier.second.network == StorageNetwork::fabric; });
   if (job.checkpoint) checkpoint = plan_checkpoints(*this);

@@ -81,7 +81,15 @@ std::string marks(const Optimum& optimum, std::size_t index) {
 
 std::vector<std::string> notes(const Optimum& optimum) {
   std::vector<std::string> lines;
-  if (optimum.simulated > 0) {
+  const auto generates = [](const Contender& contender) {
+    return contender.trial.scenario && contender.trial.scenario->job->generation;
+  };
+  if (std::ranges::any_of(optimum.contenders, generates)) {
+    add_text(
+        lines,
+        "Simulated {} of the generator and of any trainer. It is a short search, so a faster one may exist.",
+        counted(optimum.simulated, "layout"));
+  } else if (optimum.simulated > 0) {
     add_text(lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
              optimum.open_gap == 0
                  ? "Every other is out of memory, or provably has no faster step."

@@ -13,7 +13,7 @@
 namespace clustersim {
 namespace {
 
-constexpr std::string_view reads_only = "a storage_load only measures reads";
+constexpr std::string_view reads_only = "the storage command only measures reads";
 
 /// Each function holds the rules of one section: when a field does nothing, and why.
 class MootRules {
@@ -26,6 +26,7 @@ class MootRules {
 
   void apply() {
     if (scenario_.storage_load) note_use(scenario_.storage_load->from);
+    if (scenario_.model_load) note_use(scenario_.model_load->from, true);
     if (scenario_.only_reads()) {
       check_storage_test();
     } else {
@@ -86,7 +87,8 @@ class MootRules {
   void check_job(JobSpec& job, const std::string& path, int nodes) {
     GivenFields fields = given(job, "job", path);
     const int gpus = nodes * scenario_.cluster.node.gpus;
-    job.model.emulated() ? check_emulated(job, gpus, fields) : check_transformer(job, gpus, fields);
+    job.model.emulated() ? check_emulated(job, gpus, fields)
+                         : check_transformer(job, job.training_gpus(gpus), fields);
     fields.moot(!job.checkpoint, {"model.state_size"}, "no checkpoint is written");
     fields.moot(!job.deadline && scenario_.shared.any(), {"confidence"}, "the job has no deadline");
     if (job.data) check_data(*job.data, fields);
@@ -156,6 +158,7 @@ class MootRules {
                       "checkpoint.bytes_per_parameter");
     fields.moot(job.model.state_size.has_value(), {"checkpoint.bytes_per_parameter"},
                 "the model has a state_size");
+    fields.moot(job.only_generates(), {"checkpoint.bytes_per_parameter"}, "only responses are saved");
     note_use(checkpoint.to, true);
     if (checkpoint.drain_to) note_use(*checkpoint.drain_to, true);
     if (checkpoint.peer_copy) copied_to_peers_.insert(checkpoint.to);
@@ -170,8 +173,9 @@ class MootRules {
     GivenFields fields = given(request.job, "job", request.path);
     fields.moot(!request.job.deadline, {"confidence"}, "the job has no deadline");
     if (request.job.adapter) moot_.add(request.path + ".adapter", why);
+    if (request.job.rl) moot_.add(request.path + ".rl", why);
     fields.moot(true, {"stack"}, why);
-    fields.moot_except({"deadline", "confidence", "adapter"}, why);
+    fields.moot_except({"deadline", "confidence", "adapter", "rl"}, why);
   }
 
   void check_jobs() {
@@ -296,6 +300,8 @@ class MootRules {
     }
     const bool scales = tier.bandwidth_per_tb && tier.capacity &&
                         tier.read_bandwidth == *tier.bandwidth_per_tb * (*tier.capacity / terabytes(1));
+    fields.moot(scenario_.only_reads() && scenario_.model_load, {"eviction", "preload"},
+                "every node reads each byte once, at the same time");
     fields.moot(!scales, {"bandwidth_per_tb"}, "read_bandwidth is given");
     fields.moot(tier.capacity.has_value(), {"worker_capacity"}, "capacity is given");
     fields.moot(tier.dedicated(), {"worker_cores"}, "a dedicated cache takes no cores of a GPU node");
@@ -322,7 +328,7 @@ class MootRules {
 }  // namespace
 
 void warn_of_moot_fields(Scenario& scenario) {
-  if (scenario.job || scenario.shared.any() || scenario.storage_load) MootRules(scenario).apply();
+  if (scenario.job || scenario.shared.any() || scenario.only_reads()) MootRules(scenario).apply();
 }
 
 }  // namespace clustersim

@@ -18,8 +18,7 @@ std::vector<Lever> generation_levers(const Trial& design, const Options& options
   if (job.rl && job.rl->separate() && job.rl->rounds_ahead() == 0)
     levers.push_back(
         {.steps = {{"Generate one round ahead, from weights one round old", {"job.rl.steps_ahead=1"}}}});
-  const RoundSearch search =
-      search_rounds(scenario, options, {.spare_memory = usual_spare_memory, .tunes = true});
+  const RoundSearch search = search_rounds(scenario, options, {.tunes = true});
   if (!search.best.empty())
     levers.push_back(
         {.steps = {{"Another layout: " + search.best.front().summary, search.best.front().sets}}});

@@ -158,8 +158,7 @@ void choose_round(Draft& draft) {
     stand_in.emplace_back("job.rl.generation_gpus=1");
   Scenario scenario = parsed(without_storage(draft), draft.files(), stand_in);
   if (!stand_in.empty()) scenario.job->rl->generation_gpus.reset();
-  LayoutSpace space = space_left_by(draft);
-  space.spare_memory = usual_spare_memory;
+  const LayoutSpace space = space_left_by(draft);
   const RoundSearch search = search_rounds(
       scenario, {}, space,
       {keeps_split, draft.find("job.generation.tensor") || draft.find("job.generation.expert")});

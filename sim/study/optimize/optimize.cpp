@@ -63,13 +63,11 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
     if (scenario.job->model.emulated()) {
       add({}, "");
     } else if (scenario.job->generation) {
-      LayoutSpace space = plan.space;
-      space.spare_memory = usual_spare_memory;
       const auto varies = [&](const char* path) {
         return std::ranges::count(plan.choices.axes, path, &Axis::path) > 0;
       };
       const RoundSearch search =
-          search_rounds(scenario, runner.options, space,
+          search_rounds(scenario, runner.options, plan.space,
                         {varies("job.rl.generation_gpus"),
                          varies("job.generation.tensor") || varies("job.generation.expert")});
       json["simulated"] = search.simulated;

@@ -104,8 +104,10 @@ Scenario trainer_scenario(const Scenario& scenario) {
   return training;
 }
 
-RoundSearch search_rounds(const Scenario& scenario, const Options& options, const LayoutSpace& space,
+RoundSearch search_rounds(const Scenario& scenario, const Options& options, LayoutSpace space,
                           RoundKept kept) {
+  space.megatron_only = space.megatron_only || scenario.job->stack.tuned_matmuls;
+  space.spare_memory = usual_spare_memory;
   RoundSearch search;
   for (const std::optional<int> gpus : generator_sizes(scenario, kept.split)) {
     Scenario trial = scenario;

@@ -24,7 +24,7 @@ struct RoundKept {
 
 /// The generator's layout, the trainer's and, where they are separate, how they split the GPUs: in eighths,
 /// and as the job has it. `space` is the trainer's.
-RoundSearch search_rounds(const Scenario& scenario, const Options& options, const LayoutSpace& space,
+RoundSearch search_rounds(const Scenario& scenario, const Options& options, LayoutSpace space,
                           RoundKept kept = {});
 
 /// The training side of an RL job, with a batch that many layouts divide.
