@@ -104,6 +104,9 @@ void describe(ModelSpec& model, Fields& field) {
   field(model.qk_norm, {"qk_norm", "Queries and keys are normalised per head."});
   field(model.wide_qk_norm, {"wide_qk_norm", "They are normalised across all heads, in place of `qk_norm`."});
   field(model.rotary, {"rotary", "Queries and keys are rotated; if left out, with a gated MLP."});
+  field(model.activation_scalars, {.key = "activation_scalars",
+                                   .help = "That the activation of each MLP learns, such as xIELU's 2.",
+                                   .max = 1024});
   field(model.norms_per_layer,
         {.key = "norms_per_layer", .help = "Those with weights; 2 if left out.", .max = 8});
   field(model.outer_norms,

@@ -91,6 +91,7 @@ struct ModelSpec {
   std::optional<int> expert_groups;
   std::optional<int> top_groups;
   std::array<std::optional<int>, 24> mixer_sizes;  // The fields that the kinds of mixer declare, in order.
+  std::optional<int> activation_scalars;
 
   [[nodiscard]] bool emulated() const { return step_time.has_value(); }
   [[nodiscard]] std::optional<int> mixer_size(std::string_view key) const;

@@ -120,8 +120,8 @@ std::vector<std::string> run_warnings(const Scenario& scenario, const Result& re
   if (scenario.reliability && scenario.reliability->on_shortage == OnShortage::shrink &&
       run.breakdown[Cause::waiting_for_nodes] > Seconds{}) {
     warnings.emplace_back(
-        "reliability.on_shortage: at times the job waited, since it could not run on the nodes left or fit "
-        "in their memory");
+        "reliability.on_shortage: waiting_for_nodes holds the time lost on fewer replicas, and any in which "
+        "the job waited, since it could not run on the nodes left or fit in their memory");
   }
   if (run.steps == 0) warnings.emplace_back("job.target: no step is kept in that time");
   return warnings;

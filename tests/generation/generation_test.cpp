@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <catch2/catch.hpp>
 
@@ -46,7 +47,7 @@ TEST_CASE("the KV cache sets the batch", "[generation]") {
            .step.round;
   // Keys and values x 32 layers x 8 heads x 128 x 2 bytes, for 4,096 tokens.
   const double each = 2.0 * 32 * 8 * 128 * 2 * 4096;
-  CHECK(round.generation.largest_batch == Approx(round.generation.cache_size.si / each).margin(2));
+  CHECK(round.generation.largest_batch == std::floor(round.generation.cache_size.si / each));
   CHECK(round.generation.evictions == 0);
   CHECK(round.generator_memory.fits());
 }
@@ -122,6 +123,29 @@ TEST_CASE("replicas idle behind the longest response", "[generation]") {
   CHECK(result.run.tokens == 100.0 * 64 * 200);
   const Result exact = result_of(one_prompt_json, sets, {.shortcuts = {false, false, false}});
   CHECK(exact.step.timing.time.si == Approx(result.step.timing.time.si).epsilon(1e-9));
+}
+
+TEST_CASE("longer responses never take less time in a sliding window", "[generation]") {
+  const auto time = [](int tokens) {
+    return generating_time({"job.generation.engine=vllm", "job.model.sliding_window=512",
+                            "job.generation.prompts=4000", "job.generation.max_response_tokens=16000",
+                            fmt::format("job.generation.response_tokens={}", tokens)});
+  };
+  for (int tokens = 700; tokens < 1300; tokens += 100)
+    CHECK(time(tokens + 100) / time(tokens) == Approx(1.1).margin(0.1));
+}
+
+TEST_CASE("a slow link holds back its own replica, wherever it is", "[generation]") {
+  const auto step = [](const char* faults) {
+    return result_of(one_prompt_json,
+                     {"cluster.nodes=4", "cluster.node.gpus=8", "job.generation.tensor=2",
+                      "job.generation.prompts=4096", fmt::format("cluster.fabric.faults=[{}]", faults)})
+        .step.timing;
+  };
+  const StepTiming last = step(R"({"link": "nvlink", "at": 3, "capacity": 0.02})");
+  CHECK(last.time > step("").time * 1.5);
+  CHECK(last.time.si == Approx(step(R"({"link": "nvlink", "at": 0, "capacity": 0.02})").time.si));
+  CHECK(last.breakdown[Cause::generation_tail].si == Approx((last.time - step("").time).si * 15 / 16));
 }
 
 TEST_CASE("what a generator cannot be is refused by its field", "[generation]") {

@@ -57,6 +57,14 @@ TEST_CASE("weights reach a separate generator no faster than its NICs allow", "[
   CHECK((result_of(grpo_json, sets).step.phases().weight_sync - fast).si == Approx(on_the_wire).epsilon(0.1));
 }
 
+TEST_CASE("the fabric of an RL job is the whole cluster's", "[rl]") {
+  CHECK(result_of(grpo_json, apart(4, 24)).step.fabric.bisection ==
+        result_of(grpo_json, {"cluster.nodes=4"}).step.fabric.bisection);
+  std::vector<std::string> sets = apart(4, 12);
+  sets.emplace_back(R"(cluster.fabric.faults=[{"link": "nvlink", "at": 3, "capacity": 0.5}])");
+  CHECK_THROWS_WITH(parse_scenario(grpo_json, sets), Catch::Contains("use whole nodes"));
+}
+
 TEST_CASE("an RL run fails, saves and pays as any run does", "[rl]") {
   std::vector<std::string> sets = GENERATE(std::vector<std::string>{"cluster.nodes=4"}, apart(4, 16));
   append(

@@ -192,7 +192,7 @@ TEST_CASE("the presets of recent models have the counts that transformers builds
       {"nemotron-3-nano", 31'577'937'344, 3'580'073'408},
       {"nemotron-3-super", 120'668'687'360, 12'770'216'960},
       {"gpt-oss-20b", 20'914'757'184, 4'187'440'704},
-      {"apertus-70b", 70'599'864'480 - 160, 70'599'864'480 - 160},  // Less the activation's scalars.
+      {"apertus-70b", 70'599'864'480, 70'599'864'480},
       {"olmo3-7b", 7'298'011'136, 7'298'011'136},
       {"smollm3-3b", 3'075'098'624, 3'075'098'624},
   }));
@@ -235,7 +235,7 @@ TEST_CASE("DeepSeek's experts follow its own switches", "[input]") {
 }
 
 TEST_CASE("what has no field is noted if it is small, and refused if not", "[input]") {
-  CHECK_THAT(left_out_of_config(small_config("apertus")), Catch::Contains("changes the count by 12"));
+  CHECK(left_out_of_config(small_config("apertus")).empty());
   CHECK_THAT(left_out_of_config({{"model_type", "deepseek_v3"}, {"attention_bias", true}}),
              Catch::Contains("attention_bias"));
   CHECK_THAT(import_refusal(small_config("granitemoehybrid", R"({"mamba_proj_bias": true})").dump()),

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "models/network/collective.hpp"
+#include "models/workload/parallelism/memory.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "tests/step/step_support.hpp"
 #include "tests/support/cli.hpp"
@@ -27,6 +28,19 @@ StepTiming expert_step(const std::vector<std::string>& more) {
 }
 
 }  // namespace
+
+TEST_CASE("PyTorch's selective recompute keeps nothing of the routed experts, and runs them again",
+          "[experts]") {
+  const auto job = [](int width) {
+    return small_gpt(with_experts({"job.stack=pytorch-eager", "job.recompute=selective",
+                                   fmt::format("job.model.expert_ffn={}", width)}));
+  };
+  const Scenario narrow = job(512);
+  const Scenario wide = job(4096);
+  CHECK(kept_activations(layout_of(wide), {.sparse = true}, Recompute::selective) ==
+        kept_activations(layout_of(narrow), {.sparse = true}, Recompute::selective));
+  CHECK(step_of(wide).breakdown[Cause::recompute] > step_of(narrow).breakdown[Cause::recompute] * 1.5);
+}
 
 TEST_CASE("a token visits as many holders of experts as a draw of its experts does", "[step]") {
   const auto [groups, top_groups, holders] =

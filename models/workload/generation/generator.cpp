@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/catalog/traits.hpp"
+#include "models/workload/generation/lengths.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 
 namespace clustersim {
@@ -63,6 +64,30 @@ Seconds forward_time(const Operation& operation) {
 }
 
 bool attends(const Operation& operation) { return operation.recall.values > 0; }
+
+/// What lies in a window, as a straight line in the context, so that passes can be summed in one jump.
+struct Windowed {
+  double share_of_context = 1;
+  double tokens = 0;
+};
+
+/// It has the right total over all the passes of all the responses.
+Windowed windowed(const GenerationSpec& generation, const GenerationConstants& constants, double window) {
+  constexpr int quantiles = 256;
+  const double prompt = generation.prompt_tokens;
+  if (window >= prompt + *generation.max_response_tokens) return {};
+  const auto context_over = [&](double passes) { return passes * (prompt + passes / 2); };
+  double all = 0;
+  double inside = 0;
+  double passes_beyond = 0;
+  for (const int length : response_lengths(generation, constants, quantiles)) {
+    const double passes_inside = std::clamp<double>(window - prompt, 0, length);
+    all += context_over(length);
+    inside += context_over(passes_inside);
+    passes_beyond += length - passes_inside;
+  }
+  return {inside / all, window * passes_beyond / (generation.response_tokens * quantiles)};
+}
 
 /// Engines keep graphs for some sizes of batch. Between two of ours, the time is taken as linear.
 Seconds interpolated(std::map<double, Seconds>& known, double size, const auto& time_at) {
@@ -141,7 +166,7 @@ Generator::Generator(const JobSpec& job, const NodeSpec& node, const ComputeCons
       host.sequence_us + (job.rl || is_compiled(spec_) ? 0 : constants_.generation.detokenize_us));
 }
 
-/// Decoding reads the whole cache for each token. A window that a typical response outgrows is taken as full.
+/// Decoding reads the whole cache for each token.
 void Generator::add_recall(const Recall& recall, double layers) {
   const GpuSpec& gpu = kernels_.gpu();
   const double efficiency = constants_.generation.cache_efficiency;
@@ -149,17 +174,12 @@ void Generator::add_recall(const Recall& recall, double layers) {
   const FlopRate peak = job_.stack.fp8_attention ? *gpu.fp8_flops : gpu.bf16_flops;
   const Seconds each =
       std::max(size / gpu.memory_bandwidth, Flops{2 * recall.multiplies * layers} / peak) / efficiency;
-  const double typical = spec_.prompt_tokens + spec_.response_tokens / 2;
-  if (recall.most_read < typical) {
-    attention_.per_response += each * recall.most_read;
-  } else {
-    attention_.per_cached_token += each;
-  }
-  if (recall.most_kept < typical) {
-    limits_.per_response += size * recall.most_kept;
-  } else {
-    limits_.per_token += size;
-  }
+  const Windowed read = windowed(spec_, constants_.generation, recall.most_read);
+  attention_.per_cached_token += each * read.share_of_context;
+  attention_.per_response += each * read.tokens;
+  const Windowed kept = windowed(spec_, constants_.generation, recall.most_kept);
+  limits_.per_token += size * kept.share_of_context;
+  limits_.per_response += size * kept.tokens;
   limits_.per_response += recall.state * layers;
   attention_.per_response += recall.state * (2 * layers) / gpu.memory_bandwidth / efficiency;
 }

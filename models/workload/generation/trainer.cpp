@@ -27,6 +27,10 @@ double padding_of(const std::vector<int>& responses, double prompt, double budge
 
 }  // namespace
 
+bool splits_only_by_node(const ClusterSpec& cluster) {
+  return cluster.fabric && (!cluster.fabric->faults.empty() || !cluster.fabric->node_list.empty());
+}
+
 ClusterSpec part_of(ClusterSpec cluster, int gpus) {
   NodeSpec& node = cluster.node;
   const int each = std::gcd(gpus, node.gpus);
@@ -34,6 +38,12 @@ ClusterSpec part_of(ClusterSpec cluster, int gpus) {
     if (node.gpu.nvlink.switched && node.gpu.nvlink.bandwidth > Bandwidth{})
       cluster.nvlink.domain = std::lcm(cluster.gpus_per_domain(), each);
     node.nics.count = (node.nics.count * each + node.gpus - 1) / node.gpus;
+    if (cluster.fabric) {
+      for (const auto count :
+           {&FabricSpec::nodes_per_leaf, &FabricSpec::nodes_per_pod, &FabricSpec::total_nodes}) {
+        if (std::optional<int>& nodes = *cluster.fabric.*count) *nodes *= node.gpus / each;
+      }
+    }
     node.gpus = each;
   }
   cluster.nodes = gpus / each;

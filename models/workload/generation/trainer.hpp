@@ -6,6 +6,9 @@
 
 namespace clustersim {
 
+/// Its fabric names nodes, so a part of one cannot stand for one.
+bool splits_only_by_node(const ClusterSpec& cluster);
+
 /// The first `gpus` of a cluster. Where they are not whole nodes, a part of a node stands for one.
 ClusterSpec part_of(ClusterSpec cluster, int gpus);
 

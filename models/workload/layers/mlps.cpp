@@ -93,9 +93,10 @@ Needs add_mlp(Part& part, Needs input, double hidden, double width, const Matrix
   const Needs active = part.add(
       {.name = "activation",
        .needs = up,
+       .parameters = {.replicated = 1.0 * model.spec.activation_scalars.value_or(0)},
        .kernels = share.routed && stack.fused_experts ? Operator{} : part.operators.activation(values),
        .kept = {kept * values},
-       .kept_alternately = {2 * values},
+       .kept_alternately = {share.routed ? 0 : 2 * values},
        .modules = share.routed ? bit_of(Module::moe_act) : 0});
   if (share.routed && biases_mlp(model) && !stack.fused_experts)
     part.operations.back().kernels += part.operators.expert_biases(2 * values + share.tokens * hidden);
@@ -164,7 +165,8 @@ Needs add_experts(Part& part, Needs input) {
                    .forward = back,
                    .backward = out});
   last = project(last, {width, hidden});
-  for (Operation& operation : part.since(first)) operation.redone = 0;
+  // PyTorch saves the results of plain matmuls, but not those of grouped ones.
+  for (Operation& operation : part.since(first)) operation.redone = operation.routed ? 1 : 0;
   return last;
 }
 

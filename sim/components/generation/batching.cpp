@@ -66,8 +66,8 @@ class Batcher {
       const int response = evicted_.empty() ? fresh_ : *evicted_.begin();
       const double prompt = sharing_prompt(response) == 0 ? requests_.prompt_tokens : 0;
       const double growth = limits_.reserves ? 0 : batch() + 1;
-      if (!running_.empty() &&
-          cached(prompt + tokens_held(response) + growth, 1) > limits_.cache * (1 - watermark)) {
+      if (!running_.empty() && cached(prompt + tokens_held(response) + growth, 1) >
+                                   limits_.cache * (limits_.reserves ? 1 : 1 - watermark)) {
         outcome_.cache_was_full = true;
         break;
       }

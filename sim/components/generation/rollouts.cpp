@@ -46,24 +46,16 @@ IsolatedCalls::IsolatedCalls(const ClusterSpec& cluster, const NetworkConstants&
                  .crowding = condition.crowding}),
       planner_(topology_) {}
 
-Seconds IsolatedCalls::time(CollectiveOp op, Bytes bytes, int first, int gpus, int size) {
+Seconds IsolatedCalls::time(CollectiveOp op, Bytes bytes, int first, int size) {
   if (size == 1) return {};
-  // Groups that divide a domain, or are whole domains, all have one shape. Others repeat after a few.
-  const int shapes = std::min(gpus, std::lcm(size, topology_.cluster().gpus_per_domain())) / size;
-  Seconds longest;
-  for (int group = 0; group < shapes; ++group) {
-    const int start = first + group * size;
-    const auto [place, added] = callers_.try_emplace({start, size});
-    Callers& callers = place->second;
-    if (added) {
-      callers.gpus.resize(size);
-      std::iota(callers.gpus.begin(), callers.gpus.end(), start);
-      callers.survey = planner_.survey(callers.gpus);
-    }
-    longest =
-        std::max(longest, planner_.plan(callers.gpus, callers.survey, op, bytes, callers.routed).time());
+  const auto [place, added] = callers_.try_emplace({first, size});
+  Callers& callers = place->second;
+  if (added) {
+    callers.gpus.resize(size);
+    std::iota(callers.gpus.begin(), callers.gpus.end(), first);
+    callers.survey = planner_.survey(callers.gpus);
   }
-  return longest;
+  return planner_.plan(callers.gpus, callers.survey, op, bytes, callers.routed).time();
 }
 
 Seconds Rollouts::mean_busy() const { return summed(busy) / static_cast<double>(busy.size()); }
@@ -84,7 +76,7 @@ Rollouts generate(const JobSpec& job, const ClusterSpec& cluster, const Calibrat
         readable_count(count * spec.response_tokens), readable_count(most_unskipped_passes));
   }
   std::vector<int> lengths = response_lengths(spec, calibration.compute.generation, count);
-  Generator generator(job, cluster.node, calibration.compute);
+  const Generator generator(job, cluster.node, calibration.compute);
   const BatchLimits limits = generator.limits();
   Rollouts rollouts{
       .figures = {.replicas = gpus / spec.gpus_per_replica(), .longest_response = std::ranges::max(lengths)},
@@ -92,15 +84,22 @@ Rollouts generate(const JobSpec& job, const ClusterSpec& cluster, const Calibrat
   shuffle_for_good(lengths);
 
   IsolatedCalls calls(cluster, calibration.network, condition, options.seed);
-  const Generator::CallTimer call_time = [&](const Exchange& call) {
-    return calls.time(call.op, call.size, cluster.gpus() - gpus, gpus,
-                      call.peers == Peers::tensor ? spec.tensor : spec.expert);
-  };
-  const PassTime pass_time = [&](double tokens, double responses) {
-    return generator.pass_time(tokens, responses, call_time);
-  };
+  // Groups whose traffic takes as long share their passes' times.
+  std::map<std::array<Seconds, 2>, Generator> by_traffic;
   Bytes most_cached = generator.least_cache();
   for (int group = 0; group < groups; ++group) {
+    const Generator::CallTimer call_time = [&](const Exchange& call) {
+      const int size = call.peers == Peers::tensor ? spec.tensor : spec.expert;
+      return calls.time(call.op, call.size, cluster.gpus() - gpus + group * spec.tensor / size * size, size);
+    };
+    const std::array traffic{call_time({Peers::tensor, CollectiveOp::all_reduce, mebibytes(16)}),
+                             spec.expert > spec.tensor
+                                 ? call_time({Peers::expert, CollectiveOp::all_to_all, mebibytes(16)})
+                                 : Seconds{}};
+    Generator& timer = by_traffic.try_emplace(traffic, job, cluster.node, calibration.compute).first->second;
+    const PassTime pass_time = [&](double tokens, double responses) {
+      return timer.pass_time(tokens, responses, call_time);
+    };
     const auto start_of = [&](long long index) {
       return static_cast<int>((index * count + groups - 1) / groups);
     };

@@ -17,8 +17,8 @@ class IsolatedCalls {
  public:
   IsolatedCalls(const ClusterSpec& cluster, const NetworkConstants& constants, const StepCondition& condition,
                 std::uint64_t seed);
-  /// Of the groups of `size` that fill `gpus` from `first` on, for the worst placed.
-  Seconds time(CollectiveOp op, Bytes bytes, int first, int gpus, int size);
+  /// Of `size` GPUs from `first` on.
+  Seconds time(CollectiveOp op, Bytes bytes, int first, int size);
 
  private:
   struct Callers {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/catalog/traits.hpp"
+#include "models/network/fabric_layout.hpp"
 #include "models/workload/generation/generator.hpp"
 #include "models/workload/generation/trainer.hpp"
 #include "models/workload/parallelism/model_state.hpp"
@@ -36,13 +37,15 @@ Seconds sync_time(const JobSpec& job, const Layout& trainer, const MemoryUse& me
                                                 trainer.pipeline;
   const Bytes weights = weight_size * parameters;
   const Seconds handover{constants.handover_s};
-  const Seconds gathering = calls.time(CollectiveOp::all_gather, weights, 0, holders, holders);
+  Seconds gathering;
+  for (int first = 0; first + holders <= trainer.gpus; first += holders)
+    gathering = std::max(gathering, calls.time(CollectiveOp::all_gather, weights, first, holders));
   if (job.rl->separate()) {
     const int senders = std::min(trainer.gpus, cluster.node.gpus);
     const int ranks = senders + *job.rl->generation_gpus;
     const Bytes sent{traits_of(job.generation->precision.value_or(job.precision)).bytes * parameters};
     const Seconds traffic =
-        gathering + calls.time(CollectiveOp::broadcast, sent, trainer.gpus - senders, ranks, ranks);
+        gathering + calls.time(CollectiveOp::broadcast, sent, trainer.gpus - senders, ranks);
     return handover + std::max(traffic, weights / gigabytes_per_second(constants.sending_gb_per_s));
   }
   const StageMemory& state = memory.stages[memory.fullest_stage];
@@ -161,6 +164,10 @@ SimulatedStep simulate_round(const JobSpec& job, const ClusterSpec& cluster, con
   const Rollouts& rollouts = round.rollouts;
   SimulatedStep step = learning.update;
   step.timing = timing_of(round);
+  if (round.separate && counters == Counters::kept) {
+    step.fabric.inventory = inventory_of(cluster);
+    step.fabric.bisection = bisection_bandwidth(cluster, options.seed);
+  }
   step.recomputed = step.recomputed * learning.updates;
   step.round = {.phases = {rollouts.time(), learning.scoring.time, learning.training(), learning.sync},
                 .generation = rollouts.figures,

@@ -109,9 +109,7 @@ void apertus(Reading& reading) {
   gated_decoder(reading);
   read_attention_bias(reading);
   reading.model.update({{"gated_mlp", false}, {"norm", "rms"}, {"rotary", true}, {"qk_norm", true}});
-  if (reading.is("hidden_act", "xielu")) {
-    reading.miscounted.emplace_back("the activation's two scalars a layer", 2 * reading.layers());
-  }
+  if (reading.is("hidden_act", "xielu")) reading.model["activation_scalars"] = 2;
 }
 
 constexpr std::string_view mistral_defaults =

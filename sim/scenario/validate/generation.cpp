@@ -4,6 +4,7 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/generation/generator.hpp"
+#include "models/workload/generation/trainer.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -67,7 +68,7 @@ void refuse_training_fields(const JobSpec& job, const FieldProblems& refuse) {
         {"adapter", job.adapter.has_value()},
         {"optimizer", job.optimizer.kind != OptimizerKind::adam || job.optimizer.moment_bytes != 4},
         {"offload", job.offload.optimizer || job.offload.activation_layers > 0},
-        {"documents.packed", job.pads_documents()}}) {
+        {"documents", job.documents && (job.pads_documents() || !job.documents->count)}}) {
     if (given) refuse(key, "is for training, and this job only generates; remove it, or add job.rl");
   }
 }
@@ -79,6 +80,10 @@ void check_placement(Scenario& scenario, const FieldProblems& refuse) {
   if (rl.separate() && rl.generation_gpus.value_or(gpus) >= gpus)
     refuse("rl.generation_gpus",
            "a separate generator needs some of the {} GPUs, and must leave some; give a number", gpus);
+  if (rl.generation_gpus.value_or(0) % scenario.cluster.node.gpus != 0 &&
+      splits_only_by_node(scenario.cluster))
+    refuse("rl.generation_gpus",
+           "a split node is not modelled beside the fabric's faults or node_list; use whole nodes");
   if (!rl.separate() && rl.generation_gpus)
     refuse("rl.generation_gpus",
            R"(a co-located generator uses every GPU; remove it, or set placement to "separate")");

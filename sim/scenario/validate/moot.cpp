@@ -115,6 +115,8 @@ class MootRules {
   static void check_transformer(const JobSpec& job, int gpus, GivenFields& fields) {
     const ModelSpec& model = job.model;
     const ParallelismSpec& split = job.parallelism;
+    fields.is_default(job.only_generates(), "stack.release");
+    fields.moot(job.only_generates(), {"stack"}, "an engine has kernels of its own");
     fields.is_default(model.dense_layers == 0, "model.dense_layers");
     fields.moot(!(model.experts > 0),
                 {"model.dense_layers", "model.expert_skew", "parallelism.split_experts"},
@@ -300,6 +302,8 @@ class MootRules {
     }
     const bool scales = tier.bandwidth_per_tb && tier.capacity &&
                         tier.read_bandwidth == *tier.bandwidth_per_tb * (*tier.capacity / terabytes(1));
+    fields.is_default(tier.eviction == (tier.kind == TierKind::page_cache ? Eviction::random : Eviction::lru),
+                      "eviction");
     fields.moot(scenario_.only_reads() && scenario_.model_load, {"eviction", "preload"},
                 "every node reads each byte once, at the same time");
     fields.moot(!scales, {"bandwidth_per_tb"}, "read_bandwidth is given");

@@ -44,6 +44,7 @@ class RequestRules {
   RequestRules(Scenario& scenario, Problems& problems) : scenario_(scenario), problems_(problems) {
     alone_.storage = scenario.storage;
     alone_.prices = scenario.prices;
+    alone_.calibration = scenario.calibration;
     if (!scenario.reliability) return;
     alone_.reliability = scenario.reliability;
     alone_.reliability->events = alone_.reliability->script = {};
@@ -100,6 +101,8 @@ class RequestRules {
                                        {"target", job.target.measures_given() > 0},
                                        {"completed", job.completed.has_value()},
                                        {"sequence_length", job.sequence_length.has_value()},
+                                       {"generation", job.generation.has_value()},
+                                       {"documents", job.documents && job.documents->mean_length < 1},
                                        {"global_batch", job.global_batch.has_value()}}) {
       if (given)
         refuse(request, field, R"(needs a model, such as {"step_time": "1 s"}, in place of duration)");

@@ -119,6 +119,8 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
   std::string text =
       fmt::format("no layout of this job{} fits in the memory of {} GPUs",
                   space.kept.empty() ? "" : ", with the fields that you set,", scenario.cluster.gpus());
+  if (scenario.job->adapter && !scenario.job->quantizes_weights())
+    text += " (--set job.adapter.kind=qlora needs less)";
   for (int doubling = 0; doubling < most_doublings && scenario.cluster.gpus() * 2 <= most_gpus; ++doubling) {
     scenario.cluster.nodes *= 2;
     const int gpus = scenario.cluster.gpus();
@@ -163,8 +165,10 @@ void choose_round(Draft& draft) {
       scenario, {}, space,
       {keeps_split, draft.find("job.generation.tensor") || draft.find("job.generation.expert")});
   if (search.best.empty())
-    throw Infeasible("no layout of this job fits in the memory of {} GPUs; use more",
-                     scenario.cluster.gpus());
+    throw Infeasible(
+        "no layout of this job fits in the memory of {} GPUs; use more, or train an adapter with --set "
+        "job.adapter.kind=lora",
+        scenario.cluster.gpus());
   draft.merge(Document("{}", origin, search.best.front().sets).merged());
   if (!scenario.job->rl) return;
   if (!draft.find("job.stack.preset"))

@@ -9,6 +9,7 @@ void assume_fine_tuning(bool with_adapter, Draft& draft) {
   if (with_adapter)
     draft.assume_fields("job.adapter", {{"kind", "lora"}, {"rank", 16}, {"targets", "all"}},
                         "LoRA of rank 16 on every matrix; --set job.adapter=null trains all the weights.");
+  if (const std::optional<ModelSpec> model = draft.model(); !model || model->vision) return;
   draft.assume("job.sequence_length", 4096, "4,096 tokens a sample.");
   const double mean = std::min(512.0, draft.number("job.sequence_length").value_or(512));
   draft.assume_fields("job.documents", {{"mean_length", mean}, {"spread", 1}},

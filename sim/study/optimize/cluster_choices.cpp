@@ -61,10 +61,13 @@ Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadlin
   return axis;
 }
 
-Scenario with_any_round(const ScenarioSource& source, const JobSpec& written) {
+Scenario with_any_round(const ScenarioSource& source, const Scenario& as_written) {
+  const JobSpec& written = *as_written.job;
+  const ClusterSpec& cluster = as_written.cluster;
   Sets plain{"job.generation.tensor=1", "job.generation.expert=1"};
   if (written.rl) append(plain, {"job.parallelism=null", "job.offload=null", "job.micro_batch=1"});
-  if (written.rl && written.rl->separate()) plain.emplace_back("job.rl.generation_gpus=1");
+  if (written.rl && written.rl->separate())
+    add_text(plain, "job.rl.generation_gpus={}", cluster.nodes > 1 ? cluster.node.gpus : 1);
   Scenario scenario = source.scenario(plain);
   JobSpec& job = *scenario.job;
   job = LayoutChoice::of(written).applied_to(job);
@@ -80,7 +83,7 @@ Scenario with_any_round(const ScenarioSource& source, const JobSpec& written) {
 Scenario read_with_any_layout(const ScenarioSource& source) {
   const std::optional<Scenario> written = unvalidated(source);
   if (written && written->job->generation && written->job->phases.empty())
-    return with_any_round(source, *written->job);
+    return with_any_round(source, *written);
   if (!written || written->job->model.emulated() || !written->job->global_batch ||
       !written->job->phases.empty()) {
     Scenario scenario = source.scenario();

@@ -26,7 +26,7 @@ std::set<std::optional<int>> generator_sizes(const Scenario& scenario, bool keep
   const ClusterSpec& cluster = scenario.cluster;
   std::set<std::optional<int>> sizes;
   if (rl->generation_gpus && *rl->generation_gpus < cluster.gpus()) sizes.insert(rl->generation_gpus);
-  const int unit = cluster.nodes > 2 ? cluster.node.gpus : 1;
+  const int unit = cluster.nodes > 2 || splits_only_by_node(cluster) ? cluster.node.gpus : 1;
   for (int part = 1; part < parts && !keeps_split; ++part) {
     const int gpus = static_cast<int>(std::lround(1.0 * cluster.gpus() / unit * part / parts)) * unit;
     if (gpus > 0 && gpus < cluster.gpus()) sizes.insert(gpus);
