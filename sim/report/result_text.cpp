@@ -55,7 +55,7 @@ std::vector<Fact> round_facts(const JobSpec& job, const RoundFigures& round) {
 std::string generator_text(const JobSpec& job, int gpus) {
   const GenerationSpec generation = effective_generation(job);
   return fmt::format("{} generates on {} GPUs, as {} x tensor {}{}", name_of(generation.engine),
-                     with_commas(gpus), with_commas(gpus / generation.tensor), generation.tensor,
+                     with_commas(gpus), with_commas(1.0 * gpus / generation.tensor), generation.tensor,
                      generation.expert > 1 ? fmt::format(", expert {}", generation.expert) : "");
 }
 

@@ -42,7 +42,7 @@ TEST_CASE("frozen weights have no gradient, optimizer state, traffic or checkpoi
 }
 
 TEST_CASE("a frozen matrix takes two products of three", "[adapter]") {
-  const double matrices = 8'030'261'248 - 128'256 * 4096 - 65 * 4096;
+  const double matrices = 8'030'261'248 - 128'256.0 * 4096 - 65.0 * 4096;
   const JobSpec job = lora_job();
   const double saved = training_flops_per_token(lora_job({"job.adapter=null"}), Mask::causal).si -
                        training_flops_per_token(job, Mask::causal).si;
@@ -75,10 +75,10 @@ TEST_CASE("LoRA tunes a 70B on 8 H100 near the rate that NVIDIA published", "[ad
 TEST_CASE("epochs count the documents, packed or padded", "[adapter]") {
   std::vector<std::string> sets{R"(job.documents={"mean_length": 512, "count": 25600})",
                                 R"(job.target={"epochs": 3})"};
-  CHECK(result_of(lora_json, sets).run.steps == 3 * 25600 / 8 / 32);
+  CHECK(result_of(lora_json, sets).run.steps == 3.0 * 25600 / 8 / 32);
   sets.emplace_back("job.documents.packed=false");
   const RunResult padded = result_of(lora_json, sets).run;
-  CHECK(padded.steps == 3 * 25600 / 32);
+  CHECK(padded.steps == 3.0 * 25600 / 32);
   CHECK(padded.tokens == 3.0 * 25600 * 512);
 }
 

@@ -8,7 +8,6 @@
 #include "sim/components/generation/batching.hpp"
 #include "sim/engine/random_stream.hpp"
 #include "tests/generation/support.hpp"
-#include "tests/support/expect_error.hpp"
 
 namespace clustersim::testing {
 namespace {
@@ -161,8 +160,7 @@ TEST_CASE("what a generator cannot be is refused by its field", "[generation]") 
       {R"(job.rl={"placement": "separate"})", "job.rl.generation_gpus"},
       {R"(job.rl={"steps_ahead": 1})", "job.rl.steps_ahead"},
   }));
-  CHECK_THAT(refusal_of([&, set = set] { parse_scenario(one_prompt_json, {set}); }),
-             Catch::Contains(field + ":"));
+  CHECK_THROWS_WITH(parse_scenario(one_prompt_json, {set}), Catch::Contains(field + ":"));
 }
 
 }  // namespace clustersim::testing

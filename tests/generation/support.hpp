@@ -9,7 +9,7 @@
 namespace clustersim::testing {
 
 inline Result result_of(const char* scenario, const std::vector<std::string>& sets = {},
-                        Options options = {}) {
+                        const Options& options = {}) {
   return simulate(parse_scenario(scenario, sets), options);
 }
 
