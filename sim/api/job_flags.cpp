@@ -62,12 +62,9 @@ std::string gpu_value(const std::string& text, const InputFiles& files) {
   return dumped(gpu);
 }
 
-std::string precision_value(const std::string& text) {
-  return std::string(name_of(Codec<Precision>::read(text, {})));
-}
-
-std::string task_value(const std::string& text) {
-  return std::string(name_of(Codec<TrainingTask>::read(text, {})));
+template <typename Choice>
+std::string choice_value(const std::string& text) {
+  return std::string(name_of(Codec<Choice>::read(text, {})));
 }
 
 template <auto Read>
@@ -88,11 +85,11 @@ constexpr auto all_flags = std::to_array<JobFlag>({
      alone<whole_count>},
     {"--batch", "N", "Samples a step", &JobFlags::batch, "job.global_batch", alone<whole_count>},
     {"--precision", "NAME", "A number format, such as bf16 or fp8", &JobFlags::precision, "job.precision",
-     alone<precision_value>},
+     alone<choice_value<Precision>>},
     {"--gpu-hour", "DOLLARS", "The price of one GPU for an hour", &JobFlags::gpu_hour, "prices.gpu_hour",
      alone<dollars>},
     {"--task", "NAME", "Without a file: pre-train (the default), fine-tune or rl", &JobFlags::task, nullptr,
-     alone<task_value>},
+     alone<choice_value<TrainingTask>>},
 });
 
 /// What must follow when flags change a file's job or cluster: the nodes, so that another GPU keeps the

@@ -26,9 +26,10 @@ inline constexpr const char* no_stall = "No stall takes as much as 2% of the tim
 /// None if it takes less than that share of the time.
 std::optional<Cause> largest_stall(const Breakdown& breakdown, Seconds wall_time);
 
-/// The largest stall of a finished result, with one sentence on it.
 /// Half a sentence on an RL job with a separate generator.
 std::string starving_side(const JobSpec& job, const StepPhases& phases);
+
+/// The largest stall of a finished result, with one sentence on it.
 Bottleneck bottleneck_of(const Scenario& scenario, const Result& result);
 
 }  // namespace clustersim

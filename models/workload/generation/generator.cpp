@@ -17,6 +17,10 @@ bool is_compiled(const GenerationSpec& generation) {
   return generation.engine == GenerationEngine::tensorrt_llm;
 }
 
+const EngineConstants& host_of(const GenerationSpec& generation, const GenerationConstants& constants) {
+  return is_compiled(generation) ? constants.compiled_engine : constants.python_engine;
+}
+
 int cached_value_bytes(const GenerationSpec& generation, Precision precision) {
   return generation.kv_bytes.value_or(is_compiled(generation) && traits_of(precision).is_cast() ? 1 : 2);
 }
@@ -160,8 +164,7 @@ Generator::Generator(const JobSpec& job, const NodeSpec& node, const ComputeCons
             forward_time(operation) * count / (layout_.sequence * layout_.sequence);
     }
   }
-  const EngineConstants& host =
-      is_compiled(spec_) ? constants_.generation.compiled_engine : constants_.generation.python_engine;
+  const EngineConstants& host = host_of(spec_, constants_.generation);
   attention_.per_response += microseconds(
       host.sequence_us + (job.rl || is_compiled(spec_) ? 0 : constants_.generation.detokenize_us));
 }
@@ -227,9 +230,7 @@ Seconds Generator::head_time(double responses, const CallTimer& time_of) {
 }
 
 Seconds Generator::pass_time(double tokens, double responses, const CallTimer& time_of) {
-  const GenerationConstants& own = constants_.generation;
-  return microseconds((is_compiled(spec_) ? own.compiled_engine : own.python_engine).layer_us) *
-             layout_.model.layers +
+  return microseconds(host_of(spec_, constants_.generation).layer_us) * layout_.model.layers +
          interpolated(layers_times_, tokens, [&](double size) { return layers_time(size, time_of); }) +
          interpolated(head_times_, responses, [&](double size) { return head_time(size, time_of); });
 }
