@@ -47,6 +47,9 @@ std::vector<std::string> features_of(const ClusterSpec& cluster, const JobSpec& 
       fmt::format("{} context parallelism", name_of(parallelism.context_kind)));
   add(parallelism.expert > 1 && job.stack.dispatcher != Dispatcher::all_to_all,
       fmt::format("the {} dispatcher", name_of(job.stack.dispatcher)));
+  add(cluster.sites() > 1, "several sites");
+  add(cluster.domains() > 1 && cluster.fabric && cluster.fabric->congestion_control,
+      "switch buffers and congestion control");
   add(job.model.latent_attention.has_value(), "latent attention");
   add(job.model.sparse_attention.has_value(), "sparse attention");
   add(job.model.vision.has_value(), "an image encoder");

@@ -83,6 +83,9 @@ void bill_nodes(const ClusterSpec& cluster, const PricesSpec& prices, const Tena
   } else {
     bill_rental(cluster, prices, tenancy, bill);
   }
+  if (cluster.sites() > 1)
+    bill.charge(BillItem::circuits, cluster.sites() * (tenancy.time / months(1)),
+                cluster.fabric->sites->link_month, "links between sites");
 }
 
 void bill_energy(Joules energy, const PricesSpec& prices, Bill& bill) {

@@ -18,7 +18,8 @@ struct Field {
   bool required = false;
   double min = 0;  // The range of a number, or of a quantity in base units.
   double max = 1e30;
-  bool positive = false;  // Zero is refused, and so is anything too small to divide by.
+  bool positive = false;    // Zero is refused, and so is anything too small to divide by.
+  std::string_view unless;  // A field beside a required one, which may be given in its place.
 };
 
 using Scalar = std::variant<bool, double, std::string>;

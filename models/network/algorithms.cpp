@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/catalog/traits.hpp"
+#include "models/network/buffers.hpp"
 
 namespace clustersim {
 namespace {
@@ -30,6 +31,8 @@ constexpr double pcie_hop = 1 / 0.6;
 constexpr double nvls_hops = 25;
 constexpr double pat_hops_per_rank = 3.5;
 constexpr double pat_efficiency = 0.75;
+constexpr double collnet_direct_efficiency = 0.9;  // For all-gather and reduce-scatter.
+constexpr int most_collnet_direct_ranks = 8;
 
 // Read off the smallest messages of single nodes.
 constexpr double send_hops = 4;
@@ -57,7 +60,7 @@ class Candidates {
                                             traits_of(gpu_.architecture).latency
                                       : Seconds{}) {}
 
-  [[nodiscard]] std::vector<Algorithm> all() const {
+  [[nodiscard]] std::vector<Algorithm> all(bool if_forced) const {
     if (op_ == CollectiveOp::send || op_ == CollectiveOp::send_recv || op_ == CollectiveOp::all_to_all) {
       return {direct()};
     }
@@ -67,14 +70,30 @@ class Candidates {
     for (const ProtocolCosts& costs : protocols) {
       if (costs.protocol == WireProtocol::ll128 && shape_.over_pcie) continue;
       found.push_back(ring(costs));
-      if (reduces && crosses_fabric) found.push_back(tree(costs));
+      if (reduces && (crosses_fabric || if_forced)) found.push_back(tree(costs));
     }
     const bool has_nvls = topology_.cluster().nvlink.nvls.value_or(true) && shape_.widest > 2 &&
                           has_nvls_hardware(topology_.cluster());
     if (reduces && has_nvls) found.push_back(nvls());
-    if (reduces && crosses_fabric && topology_.transport().sharp) found.push_back(sharp(has_nvls));
-    if (!reduces && op_ != CollectiveOp::broadcast && shape_.widest == 1) found.push_back(pat());
+    const bool has_sharp = crosses_fabric && topology_.transport().sharp;
+    if (reduces && has_sharp) found.push_back(sharp(has_nvls));
+    if (reduces && has_sharp && has_nvls && if_forced) found.push_back(sharp(false));
+    if (reduces || op_ == CollectiveOp::broadcast) return found;
+    if (shape_.widest == 1) found.push_back(pat());
+    const bool nic_each = shape_.widest == 1 || topology_.layout().nics >= topology_.cluster().node.gpus;
+    if (has_nvls && (!crosses_fabric || (has_sharp && nic_each))) found.push_back(in_switches(true));
+    if (has_sharp && nic_each && gpu_.nvlink.switched && !shape_.over_pcie &&
+        shape_.widest <= most_collnet_direct_ranks)
+      found.push_back(in_switches(false));
     return found;
+  }
+
+  /// What the fibre between the sites adds to the latency. A collective passes round a ring of them.
+  [[nodiscard]] Seconds site_latency(const Algorithm& algorithm, const Fanout& fanout) const {
+    if (shape_.sites == 1) return {};
+    double crossings = (shape_.sites - 1) * (op_ == CollectiveOp::all_reduce ? 2 : 1);
+    if (is_point_to_point(algorithm.pattern)) crossings = fanout.top_k > 0 ? 2 : 1;
+    return site_round_trip(topology_.cluster()) / 2 * crossings;
   }
 
   /// A token crosses the fabric to the GPU on its own rail, which passes it on over NVLink (DeepSeek-V3,
@@ -121,15 +140,18 @@ class Candidates {
     const Bytes payload = op_ == CollectiveOp::broadcast ? size_ : size_ * (passes * (ranks_ - 1) / ranks_);
     const Bytes volume = payload / costs.payload_share;
     // The unluckiest chunk starts at the last GPU of an island, and so leaves every island once.
-    const double crossings = shape_.islands == 1 ? 0 : std::min<double>(shape_.islands, ranks_ - 1);
+    const double sites = op_ == CollectiveOp::broadcast ? 1 : shape_.sites;
+    const double in_site = std::ceil(ranks_ / sites) - 1;
+    const double crossings =
+        shape_.islands == sites ? 0 : std::min(std::ceil(shape_.islands / sites), in_site);
     // Each GPU copies the whole volume, to a NIC or not; on a mesh the links bind before the copies do.
     const double copied = gpu_.nvlink.switched || shape_.islands == 1 ? 1 : (widest_ - 1) / widest_;
-    const Seconds pass =
-        hop_ * costs.ring_hop * (ranks_ - 1 - crossings) + fabric_hop_ * costs.fabric_hop * crossings;
+    const Seconds pass = hop_ * costs.ring_hop * (in_site - crossings) +
+                         fabric_hop_ * costs.fabric_hop * (crossings + sites - 1);
     const double chunked = costs.protocol == WireProtocol::ll ? 0 : constants_.ring_pipelining;
     return {.name = "ring",
             .protocol = costs.protocol,
-            .pattern = Pattern::ring,
+            .pattern = op_ == CollectiveOp::broadcast ? Pattern::chain : Pattern::ring,
             .volume = volume,
             .least_drain = std::max(over_nvlink(volume * copied, widest_ - 1), through_host(costs, payload)),
             .latency = launch_ * costs.launch + pass * passes + first_channel(costs),
@@ -179,6 +201,28 @@ class Candidates {
                 with_nvls ? Seconds{} : over_nvlink(size_ * (2 * (widest_ - 1) / widest_), widest_ - 1),
             .latency = latency,
             .pipelining = with_nvls ? nvls_pipelining(latency) : latency * constants_.tree_pipelining};
+  }
+
+  /// All-gather or reduce-scatter: NCCL's NVLS, or without it CollNet direct. Between islands both need
+  /// SHARP.
+  [[nodiscard]] Algorithm in_switches(bool with_nvls) const {
+    const bool gathers = op_ == CollectiveOp::all_gather;
+    const Seconds inside =
+        shape_.widest == 1 ? Seconds{} : hop_ * (with_nvls ? nvls_hops : 2 * simple.ring_hop);
+    const Seconds latency = launch_ + inside + fabric_hop_ * simple.fabric_hop;
+    if (with_nvls) {
+      return {.name = shape_.islands == 1 ? "nvls" : "nvls-sharp",
+              .pattern = gathers ? Pattern::nvls_gather : Pattern::nvls_scatter,
+              .volume = size_,
+              .latency = latency,
+              .pipelining = nvls_pipelining(latency)};
+    }
+    return {.name = "sharp",
+            .pattern = gathers ? Pattern::sharp_gather : Pattern::sharp_scatter,
+            .volume = size_,
+            .efficiency = collnet_direct_efficiency,
+            .latency = latency,
+            .pipelining = latency * constants_.tree_pipelining};
   }
 
   [[nodiscard]] Algorithm pat() const {
@@ -260,9 +304,11 @@ Seconds Algorithm::delay(Seconds drain) const {
 }
 
 std::vector<Algorithm> algorithms_for(CollectiveOp op, Bytes size, const GroupShape& shape, int tiers,
-                                      const Topology& topology, const Fanout& fanout) {
+                                      const Topology& topology, const Fanout& fanout, bool if_forced) {
   const Candidates candidates(op, size, shape, tiers, topology);
-  return fanout.top_k > 0 ? std::vector{candidates.dispatch(fanout)} : candidates.all();
+  std::vector found = fanout.top_k > 0 ? std::vector{candidates.dispatch(fanout)} : candidates.all(if_forced);
+  for (Algorithm& algorithm : found) algorithm.latency += candidates.site_latency(algorithm, fanout);
+  return found;
 }
 
 }  // namespace clustersim

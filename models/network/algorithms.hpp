@@ -25,7 +25,8 @@ class Traffic {
   void between(std::span<const Port> from, std::span<const Port> to, double load);
   void inside_islands(const Communicator& group, Pattern pattern);
   void inside_by_pcie(const Communicator& group, std::span<const int> island, Pattern pattern, double load);
-  void switch_tree(const Communicator& group);
+  void switch_tree(const Communicator& group, Pattern pattern);
+  void through_sites(const Communicator& group, Pattern pattern);
   void all_to_all(const Communicator& group);
 
   Router& router_;
@@ -35,6 +36,7 @@ class Traffic {
   std::vector<int> port_starts_;  // Of each island, with one more at the end.
   LinkLoads per_leaf_;            // Scratch, like the next.
   LinkLoads per_pod_;
+  LinkLoads per_site_;
 };
 
 /// NCCL's: `ll` and `ll128` send a flag with the data, so they have less latency and less payload.
@@ -60,8 +62,10 @@ struct Algorithm {
   [[nodiscard]] Seconds delay(Seconds drain) const;
 };
 
-/// Those that NCCL may choose among. `tiers` of switches lie between the furthest ranks.
+/// Those that NCCL may choose among, and with `if_forced` also those that only NCCL_ALGO brings about.
+/// `tiers` of switches lie between the furthest ranks.
 std::vector<Algorithm> algorithms_for(CollectiveOp op, Bytes size, const GroupShape& shape, int tiers,
-                                      const Topology& topology, const Fanout& fanout = {});
+                                      const Topology& topology, const Fanout& fanout = {},
+                                      bool if_forced = false);
 
 }  // namespace clustersim

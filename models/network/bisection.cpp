@@ -36,7 +36,8 @@ struct Leaf {
 /// The fabric's cables, with what faults leave of them.
 struct Cables {
   std::vector<Leaf> leaves;
-  std::vector<Bandwidth> to_core;  // By pod.
+  std::vector<Bandwidth> to_core;   // By pod.
+  std::vector<Bandwidth> to_sites;  // By site.
 };
 
 Cables cables_of(const Topology& topology) {
@@ -61,9 +62,11 @@ Cables cables_of(const Topology& topology) {
                          {{of_a_node * first, of_a_node * second}, layout.uplink_bandwidth * layout.uplinks});
   }
   if (!cluster.fabric) return cables;
+  if (layout.sites > 1) cables.to_sites.assign(layout.sites, cluster.fabric->sites->bandwidth);
   for (const LinkFault& fault : cluster.fabric->faults) {
     if (fault.at >= count_links(fault.link, cluster, layout).places) continue;
     const double lost = 1 - fault.capacity;
+    if (fault.link == LinkKind::site) cables.to_sites[fault.at] = cables.to_sites[fault.at] * fault.capacity;
     if (fault.link == LinkKind::core) cables.to_core[fault.at] -= layout.core_bandwidth * lost;
     if (fault.link == LinkKind::uplink) cables.leaves[fault.at].up -= layout.uplink_bandwidth * lost;
     if (fault.link != LinkKind::nic) continue;
@@ -75,21 +78,22 @@ Cables cables_of(const Topology& topology) {
 
 }  // namespace
 
-// The graph is folded. A pod's spines are one vertex, and so are the core and each run of like leaves.
+// The graph is folded. A pod's spines are one vertex, and so are a site's core and each run of like leaves.
 Bandwidth bisection_bandwidth(const ClusterSpec& cluster, std::uint64_t seed) {
   if (cluster.nodes < 2) return {};
   const Topology topology(cluster, {}, {.seed = seed});
   const FabricLayout& layout = topology.layout();
   const Cables cables = cables_of(topology);
 
-  enum Vertex : std::size_t { first_half, second_half, core, first_pod };
+  enum Vertex : std::size_t { first_half, second_half, between_sites, first_pod };
   std::vector<int> runs;  // The first leaf of each, with one more at the end.
   const int leaves_a_pod = layout.blocks_per_pod * layout.rails;
   for (int leaf = 0; leaf < layout.leaves(); ++leaf) {
     if (leaf % leaves_a_pod == 0 || cables.leaves[leaf] != cables.leaves[leaf - 1]) runs.push_back(leaf);
   }
   runs.push_back(layout.leaves());
-  Graph graph(first_pod + layout.pods + runs.size());
+  const std::size_t first_core = first_pod + layout.pods + runs.size();
+  Graph graph(first_core + layout.sites);
   for (std::size_t run = 0; run + 1 < runs.size(); ++run) {
     const Leaf& leaf = cables.leaves[runs[run]];
     const int count = runs[run + 1] - runs[run];
@@ -100,7 +104,10 @@ Bandwidth bisection_bandwidth(const ClusterSpec& cluster, std::uint64_t seed) {
     if (layout.tiers() > 1) add_cable(graph, vertex, first_pod + pod, leaf.up * count);
   }
   for (int pod = 0; layout.tiers() > 2 && pod < layout.pods; ++pod)
-    add_cable(graph, first_pod + pod, core, cables.to_core[pod]);
+    add_cable(graph, first_pod + pod, first_core + layout.site_of_pod(pod), cables.to_core[pod]);
+  for (std::size_t site = 0; site < cables.to_sites.size(); ++site)
+    add_cable(graph, (layout.tiers() > 2 ? first_core : first_pod) + site, between_sites,
+              cables.to_sites[site]);
   return {boost::boykov_kolmogorov_max_flow(
       graph, boost::get(&Arc::capacity, graph), boost::get(&Arc::residual, graph),
       boost::get(&Arc::reverse, graph), boost::get(boost::vertex_index, graph), first_half, second_half)};

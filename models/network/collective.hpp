@@ -20,6 +20,7 @@ struct Groups {
   int size = 1;
   std::vector<int> gpus;         // Group after group.
   std::optional<int> all_ranks;  // Of a group, where `gpus` has only its part in an excerpt of the job.
+  std::size_t followers = 0;  // So many of the last groups load the switches' links, and are not waited for.
 };
 
 /// An all-to-all of tokens that each visit `top_k` of the `experts`, within `top_groups` of their `groups`,
@@ -30,6 +31,7 @@ struct Fanout {
   int groups = 1;
   int top_groups = 1;
   Bandwidth copy_rate;  // Of the multiprocessors that send them.
+  double excess = 0;  // The busiest receiver gets so much more than the mean. Only switches' queues show it.
 
   /// The expected number that a token visits, of `holders` that share the experts evenly.
   [[nodiscard]] double holders_visited(double holders) const;

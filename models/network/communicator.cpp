@@ -34,6 +34,8 @@ void Communicator::assign(std::span<const int> gpus) {
   }
   shape_.islands = static_cast<int>(starts_.size());
   starts_.push_back(shape_.ranks);
+  for (int index = 1; topology_.layout().sites > 1 && index < shape_.islands; ++index)
+    shape_.sites += site_of_island(index) != site_of_island(index - 1) ? 1 : 0;
 }
 
 int Communicator::tiers() const {
@@ -44,7 +46,7 @@ int Communicator::tiers() const {
   for (int index = shape_.islands - 1; index > 0; --index) {
     const int other = topology_.block_of(island(index).front() / gpus_per_node);
     if (other == block) continue;
-    if (topology_.pod_of_block(other) != pod) return 3;
+    if (topology_.pod_of_block(other) != pod) return topology_.layout().tiers();
     tiers = 2;
   }
   return tiers;

@@ -15,6 +15,7 @@ struct GroupShape {
   int widest = 1;  // Ranks in one island.
   int narrowest = 1;
   bool over_pcie = false;  // Some ranks of an island share no NVLink.
+  int sites = 1;
 
   bool operator==(const GroupShape&) const = default;
 };
@@ -31,6 +32,10 @@ class Communicator {
   [[nodiscard]] std::span<const int> in_rank_order() const { return ranks_; }
   [[nodiscard]] std::span<const int> island(int index) const {
     return ascending_.subspan(starts_[index], starts_[index + 1] - starts_[index]);
+  }
+  /// Its islands lie site after site.
+  [[nodiscard]] int site_of_island(int index) const {
+    return topology_.site_of(island(index).front() / topology_.cluster().node.gpus);
   }
   /// The levels of switches between its furthest islands.
   [[nodiscard]] int tiers() const;

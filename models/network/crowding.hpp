@@ -8,6 +8,7 @@ namespace clustersim {
 struct Crowding {
   double uplinks = 1;
   double core = 1;
+  double paused = 0;  // The share of the time for which the others' congestion pauses its uplinks.
 
   auto operator<=>(const Crowding&) const = default;
 };

@@ -10,9 +10,25 @@ int divided_up(int whole, int part) { return (whole + part - 1) / part; }
 
 int whole_links(double links) { return std::max(1, static_cast<int>(std::ceil(links - 1e-9))); }
 
+/// The fullest site, as a cluster of its own.
+ClusterSpec one_site(ClusterSpec cluster) {
+  cluster.nodes = divided_up(cluster.domains(), cluster.sites()) * cluster.nodes_per_domain();
+  cluster.spares = divided_up(cluster.spares, cluster.sites());
+  cluster.fabric->sites.reset();
+  return cluster;
+}
+
 }  // namespace
 
 FabricLayout layout_of(const ClusterSpec& cluster, int further_nodes) {
+  if (const int sites = cluster.sites(); sites > 1) {
+    FabricLayout layout = layout_of(one_site(cluster), divided_up(further_nodes, sites));
+    layout.sites = sites;
+    layout.pods *= sites;
+    layout.blocks = layout.pods * layout.blocks_per_pod;
+    layout.nodes = layout.blocks * layout.nodes_per_leaf;
+    return layout;
+  }
   static const FabricSpec left_out;
   const FabricSpec& fabric = cluster.fabric ? *cluster.fabric : left_out;
   const NodeSpec& node = cluster.node;
@@ -59,12 +75,20 @@ LinkCount count_links(LinkKind kind, const ClusterSpec& cluster, const FabricLay
     case LinkKind::socket: return {cluster.numa.sockets > 1 ? cluster.nodes : 0, 1};
     case LinkKind::nic: return {cluster.nodes, layout.nics};
     case LinkKind::uplink: return {layout.tiers() > 1 ? layout.leaves() : 0, layout.uplinks};
-    case LinkKind::core: break;
+    case LinkKind::core: return {layout.tiers() > 2 ? layout.pods : 0, layout.core_links};
+    case LinkKind::site: break;
   }
-  return {layout.tiers() > 2 ? layout.pods : 0, layout.core_links};
+  return {layout.sites > 1 ? layout.sites : 0, 1};
 }
 
 FabricInventory inventory_of(const ClusterSpec& cluster) {
+  if (cluster.sites() > 1) {
+    FabricInventory all = inventory_of(one_site(cluster));
+    for (double* count : {&all.nics, &all.leaf_switches, &all.spine_switches, &all.core_switches,
+                          &all.switch_ports, &all.optics})
+      *count *= cluster.sites();
+    return all;
+  }
   const int spares = cluster.spares + cluster.nvlink.spares_per_domain * cluster.domains();
   const FabricLayout layout = layout_of(cluster, spares);
   if (layout.nodes == 1) return {};

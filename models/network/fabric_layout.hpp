@@ -8,7 +8,7 @@ namespace clustersim {
 
 /// The switches of the scale-out fabric, by arithmetic. A *block* is the nodes that share leaves: one leaf in
 /// a fat tree, and one for each NIC of a node on rails. A *pod* is the blocks that share spines. Bandwidths
-/// are nominal and per direction.
+/// are nominal and per direction. Each site has as many whole pods, so its last places may be empty.
 struct FabricLayout {
   int nodes = 1;  // Places in the fabric, the job's or not.
   int nics = 1;   // Of a node.
@@ -22,9 +22,11 @@ struct FabricLayout {
   Bandwidth uplink_bandwidth;
   int core_links = 1;  // Of a pod.
   Bandwidth core_bandwidth;
+  int sites = 1;
 
   [[nodiscard]] int leaves() const { return blocks * rails; }
-  [[nodiscard]] int tiers() const { return pods > 1 ? 3 : leaves() > 1 ? 2 : 1; }
+  [[nodiscard]] int tiers() const { return pods > sites ? 3 : leaves() > 1 ? 2 : 1; }
+  [[nodiscard]] int site_of_pod(int pod) const { return pod / (pods / sites); }
   [[nodiscard]] int leaf_of(int block, int nic) const { return rails > 1 ? block * rails + nic : block; }
 };
 
@@ -36,7 +38,8 @@ bool is_packed(const ClusterSpec& cluster);
 
 inline constexpr std::size_t link_kinds = names_of(LinkKind{}).size();
 
-/// How many links of a kind there are, for a fault to name: `each` at each of `places` nodes, leaves or pods.
+/// How many links of a kind there are, for a fault to name: `each` at each of `places` nodes, leaves, pods or
+/// sites.
 struct LinkCount {
   int places = 0;
   int each = 0;

@@ -19,8 +19,29 @@ enum class Pattern {
   all_to_all,  // Each rank holds one byte, in equal shares for all.
   shift,       // Each rank sends one byte to the next.
   send,        // The first rank sends one byte to the last.
+  chain,       // A ring that sites do not break up, as a broadcast follows it.
+  // One byte gathered, or reduced and scattered, by the fabric's switches and, inside an island, by the
+  // NVLink switches or by direct copies.
+  nvls_gather,
+  nvls_scatter,
+  sharp_gather,
+  sharp_scatter,
 };
-inline constexpr std::size_t patterns = static_cast<std::size_t>(Pattern::send) + 1;
+inline constexpr std::size_t patterns = static_cast<std::size_t>(Pattern::sharp_scatter) + 1;
+
+constexpr bool is_point_to_point(Pattern pattern) {
+  return pattern == Pattern::all_to_all || pattern == Pattern::shift || pattern == Pattern::send;
+}
+constexpr bool gathers_in_switches(Pattern pattern) {
+  return pattern == Pattern::nvls_gather || pattern == Pattern::sharp_gather;
+}
+constexpr bool scatters_in_switches(Pattern pattern) {
+  return pattern == Pattern::nvls_scatter || pattern == Pattern::sharp_scatter;
+}
+constexpr bool uses_sharp(Pattern pattern) {
+  return pattern == Pattern::sharp || pattern == Pattern::nvls_sharp || gathers_in_switches(pattern) ||
+         scatters_in_switches(pattern);
+}
 
 // Each function below calls `send(from, to, load)` for its flows from island to island.
 
@@ -56,15 +77,12 @@ void pat_flows(int islands, auto send) {
 
 void island_flows(Pattern pattern, int islands, auto send) {
   switch (pattern) {
-    case Pattern::ring: return ring_flows(islands, send);
+    case Pattern::ring:
+    case Pattern::chain: return ring_flows(islands, send);
     case Pattern::tree:
     case Pattern::nvls: return double_tree_flows(islands, send);
     case Pattern::pat: return pat_flows(islands, send);
-    case Pattern::sharp:
-    case Pattern::nvls_sharp:
-    case Pattern::all_to_all:
-    case Pattern::shift:
-    case Pattern::send: ensure(false, "a pattern of ranks or switches has no flows between islands");
+    default: ensure(false, "a pattern of ranks or switches has no flows between islands");
   }
 }
 

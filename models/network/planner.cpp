@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/network/buffers.hpp"
+
 namespace clustersim {
 
 CollectivePlanner::CollectivePlanner(const Topology& topology)
-    : topology_(topology), router_(topology), traffic_(router_), group_(topology) {}
+    : topology_(topology),
+      collective_window_rate_(connection_window(topology.cluster(), CallKind::collective) /
+                              topology.round_trip(true)),
+      send_window_rate_(connection_window(topology.cluster(), CallKind::send) / topology.round_trip(true)),
+      router_(topology),
+      traffic_(router_),
+      group_(topology) {}
 
 Survey CollectivePlanner::survey(std::span<const int> gpus) {
   // A pipeline has a pair for each GPU, and those between the same two nodes come in a row and are alike.
@@ -32,7 +40,7 @@ const LinkLoads& CollectivePlanner::route(std::span<const int> gpus, int size, P
   return router_.loads();
 }
 
-SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads) const {
+SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads, Pattern pattern) const {
   std::array<double, link_kinds> heaviest{};
   for (const LinkId link : loads.loaded()) {
     double& load = heaviest[static_cast<std::size_t>(topology_.kind_of(link))];
@@ -58,6 +66,11 @@ SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads) const {
   } else {
     for (const auto& [link, health] : topology_.impaired()) reconsider(link);
   }
+  const Seconds windowed = Bytes{loads.heaviest_between_sites} /
+                           (is_point_to_point(pattern) ? send_window_rate_ : collective_window_rate_);
+  slowest.by_window = windowed > slowest.per_byte;
+  slowest.per_byte = std::max(slowest.per_byte, windowed);
+  slowest.nominal_per_byte = std::max(slowest.nominal_per_byte, windowed);
   return slowest;
 }
 
@@ -65,11 +78,12 @@ SlowestLink CollectivePlanner::slowest_of_any(std::span<const int> gpus, int siz
   SlowestLink slowest;
   SlowestLink nominal;
   for (std::size_t first = 0; first < gpus.size(); first += size) {
-    const SlowestLink own = slowest_link(route(gpus.subspan(first, size), size, pattern));
+    const SlowestLink own = slowest_link(route(gpus.subspan(first, size), size, pattern), pattern);
     if (own.per_byte > slowest.per_byte) slowest = own;
     if (own.nominal_per_byte > nominal.nominal_per_byte) nominal = own;
   }
-  return {slowest.kind, slowest.load, slowest.per_byte, nominal.nominal_load, nominal.nominal_per_byte, true};
+  return {slowest.kind, slowest.load,     slowest.per_byte, nominal.nominal_load, nominal.nominal_per_byte,
+          true,         slowest.by_window};
 }
 
 /// One group stands for all where they sit alike in their nodes.
@@ -92,7 +106,13 @@ CollectivePlan CollectivePlanner::plan(std::span<const int> gpus, const Survey& 
   if (shape.ranks == 1) return {};
   const auto timed = [](const Algorithm& algorithm, Seconds per_byte, const SlowestLink& slowest) {
     const Seconds drain = algorithm.drain(per_byte * algorithm.volume.si);
-    return CollectivePlan{algorithm, algorithm.delay(drain), drain, slowest.kind, slowest.nominal_load};
+    return CollectivePlan{algorithm,
+                          algorithm.delay(drain),
+                          drain,
+                          slowest.kind,
+                          slowest.nominal_load,
+                          algorithm.drain(slowest.nominal_per_byte * algorithm.volume.si),
+                          slowest.by_window};
   };
   const auto of_all = [&](Pattern pattern) -> const SlowestLink& {
     SlowestLink& slowest = *routed[static_cast<std::size_t>(pattern)];
@@ -100,7 +120,9 @@ CollectivePlan CollectivePlanner::plan(std::span<const int> gpus, const Survey& 
     return slowest;
   };
   std::optional<CollectivePlan> best;
-  for (const Algorithm& algorithm : algorithms_for(op, size, shape, survey.tiers, topology_, fanout)) {
+  for (const Algorithm& algorithm :
+       algorithms_for(op, size, shape, survey.tiers, topology_, fanout, !survey.forced.empty())) {
+    if (!survey.forced.empty() && algorithm.name != survey.forced) continue;
     if (best && algorithm.latency + algorithm.least_drain >= best->time()) continue;
     std::optional<SlowestLink>& known = routed[static_cast<std::size_t>(algorithm.pattern)];
     if (!known) known = nominally_slowest(gpus, survey.shape, algorithm.pattern);

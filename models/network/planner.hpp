@@ -15,6 +15,8 @@ struct CollectivePlan {
   Seconds drain;
   LinkKind slowest_link = LinkKind::nvlink;
   double heaviest_load = 0;  // On a node's slowest link, for each byte of the algorithm's volume.
+  Seconds unhindered_drain;  // Were no switch's link to limit it.
+  bool waits_for_window = false;
 
   [[nodiscard]] Seconds time() const { return delay + drain; }
 };
@@ -24,10 +26,11 @@ struct SlowestLink {
   LinkKind kind = LinkKind::nvlink;
   double load = 0;
   Seconds per_byte;
-  // The same among a node's own links, all healthy.
+  // The same among a node's own links, all healthy, and its connections' windows.
   double nominal_load = 0;
   Seconds nominal_per_byte;
   bool of_all_groups = false;  // Otherwise only the nominal figures hold for them all.
+  bool by_window = false;      // A connection between sites is slower than any link.
 };
 /// What a planner has learnt of one communicator, by pattern.
 using RoutedPatterns = std::array<std::optional<SlowestLink>, patterns>;
@@ -39,6 +42,7 @@ struct Survey {
   /// Its like run at the same time, so its luck alone on the fabric says nothing. It then chooses by the
   /// nominal figures, as NCCL does.
   bool beside_others = false;
+  std::string_view forced;  // The name of the only algorithm to use, which the group must have.
 };
 
 /// Chooses the algorithm that is quickest for a communicator that has the links to itself.
@@ -56,9 +60,11 @@ class CollectivePlanner {
  private:
   SlowestLink slowest_of_any(std::span<const int> gpus, int size, Pattern pattern);
   SlowestLink nominally_slowest(std::span<const int> gpus, const GroupShape& shape, Pattern pattern);
-  [[nodiscard]] SlowestLink slowest_link(const LinkLoads& loads) const;
+  [[nodiscard]] SlowestLink slowest_link(const LinkLoads& loads, Pattern pattern) const;
 
   const Topology& topology_;
+  Bandwidth collective_window_rate_;  // Of one connection between sites, like the next.
+  Bandwidth send_window_rate_;
   Router router_;
   Traffic traffic_;
   Communicator group_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/network/scrambled.hpp"
 
@@ -10,7 +11,8 @@ namespace clustersim {
 Router::Router(const Topology& topology)
     : topology_(topology),
       loads_(topology.links()),
-      spread_(topology.links() - topology.first_link(LinkKind::uplink)) {
+      spread_(topology.links() - topology.first_link(LinkKind::uplink)),
+      nics_per_gpu_(nics_used_per_gpu(topology.cluster())) {
   const int gpus = topology.cluster().node.gpus;
   const int nics = topology.layout().nics;
   for (int gpu = 0; gpu <= gpus; ++gpu) first_nic_.push_back(gpu * nics / gpus);
@@ -32,7 +34,7 @@ void Router::append_ports(int node, int gpu, std::vector<Port>& ports) const {
   };
   const std::size_t before = ports.size();
   for (int nic = first; nic < std::max(first + 1, first_nic_[gpu + 1]); ++nic) {
-    if (alive(nic)) ports.push_back({node, gpu, nic});
+    if (alive(nic) && std::cmp_less(ports.size() - before, nics_per_gpu_)) ports.push_back({node, gpu, nic});
   }
   // Flipping low bits first tries the NICs of the same PCIe switch, then those of the same socket.
   for (int distance = 1; ports.size() == before; ++distance) {
@@ -67,14 +69,21 @@ void Router::over_fabric(const Port& from, const Port& to, double load) {
   const int to_block = topology_.block_of(to.node);
   const int from_leaf = topology_.layout().leaf_of(from_block, from.nic);
   const int to_leaf = topology_.layout().leaf_of(to_block, to.nic);
+  note_connection(load, false);
   if (from_leaf == to_leaf) return;
 
   const int from_pod = topology_.pod_of_block(from_block);
   const int to_pod = topology_.pod_of_block(to_block);
+  const bool over_core = from_pod != to_pod && topology_.layout().tiers() > 2;
+  if (topology_.layout().sites > 1 && topology_.site_of(from.node) != topology_.site_of(to.node)) {
+    loads_.add(topology_.link(LinkKind::site, topology_.site_of(from.node), 0, Direction::out), load);
+    loads_.add(topology_.link(LinkKind::site, topology_.site_of(to.node), 0, Direction::in), load);
+    note_connection(load, true);
+  }
   if (topology_.transport().routing == Routing::adaptive) {
     loads_.add(topology_.link(LinkKind::uplink, from_leaf, 0, Direction::out), load);
     loads_.add(topology_.link(LinkKind::uplink, to_leaf, 0, Direction::in), load);
-    if (from_pod == to_pod) return;
+    if (!over_core) return;
     loads_.add(topology_.link(LinkKind::core, from_pod, 0, Direction::out), load);
     loads_.add(topology_.link(LinkKind::core, to_pod, 0, Direction::in), load);
     return;
@@ -89,10 +98,15 @@ void Router::over_fabric(const Port& from, const Port& to, double load) {
     const std::uint64_t hash = scrambled(connection + flow);
     on_hashed_link(LinkKind::uplink, from_leaf, Direction::out, hash, load / flows);
     on_hashed_link(LinkKind::uplink, to_leaf, Direction::in, hash, load / flows);
-    if (from_pod == to_pod) continue;
+    if (!over_core) continue;
     on_hashed_link(LinkKind::core, from_pod, Direction::out, scrambled(hash), load / flows);
     on_hashed_link(LinkKind::core, to_pod, Direction::in, scrambled(hash), load / flows);
   }
+}
+
+void Router::note_connection(double load, bool between_sites) {
+  double& heaviest = between_sites ? loads_.heaviest_between_sites : loads_.heaviest_connection;
+  heaviest = std::max(heaviest, load);
 }
 
 void Router::on_hashed_link(LinkKind kind, int at, Direction direction, std::uint64_t hash, double load) {

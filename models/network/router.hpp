@@ -23,7 +23,11 @@ class LinkLoads {
   void clear() {
     for (const LinkId link : loaded()) loads_[link] = 0;
     count_ = 0;
+    heaviest_connection = heaviest_between_sites = 0;
   }
+
+  double heaviest_connection = 0;  // From one NIC to another.
+  double heaviest_between_sites = 0;
 
  private:
   std::vector<double> loads_;
@@ -57,8 +61,9 @@ class Router {
   void over_fabric(const Port& from, const Port& to, double load);
   /// Between a GPU and its leaf.
   void through_port(const Port& port, Direction direction, double load);
-  /// Out of and into a leaf or a pod, as `connections` alike to peers all over the fabric.
+  /// Out of and into a leaf, a pod or a site, as `connections` alike to peers all over the fabric.
   void to_many(LinkKind kind, int at, std::uint64_t identity, double connections, double load);
+  void note_connection(double load, bool between_sites);
 
   /// What has been added since clear().
   const LinkLoads& loads();
@@ -71,6 +76,7 @@ class Router {
   LinkLoads loads_;
   LinkLoads spread_;  // To be divided over all the uplinks of a leaf or pod; kept on the first of them.
   std::vector<int> first_nic_;  // By GPU, with one more at the end.
+  int nics_per_gpu_;
   std::vector<int> gpu_socket_;
   std::vector<int> nic_socket_;
 };

@@ -7,6 +7,7 @@
 
 #include "models/catalog/traits.hpp"
 #include "models/fields/codec.hpp"
+#include "models/network/buffers.hpp"
 #include "models/network/scrambled.hpp"
 
 namespace clustersim {
@@ -35,7 +36,28 @@ std::vector<int> scattered_places(const ClusterSpec& cluster, int places, std::u
   return place;
 }
 
+std::vector<int> places_in_sites(const ClusterSpec& cluster, const FabricLayout& layout) {
+  std::vector<int> place(cluster.nodes);
+  std::vector<int> filled(layout.sites);
+  for (int node = 0; node < cluster.nodes; ++node) {
+    const int site = cluster.site_of(node);
+    place[node] = site * (layout.nodes / layout.sites) + filled[site]++;
+  }
+  return place;
+}
+
 }  // namespace
+
+int nics_used_per_gpu(const ClusterSpec& cluster) {
+  const NodeSpec& node = cluster.node;
+  const int fewer = node.nics.count / node.gpus;
+  if (fewer == 0 || node.nics.count % node.gpus == 0) return std::max(1, fewer);
+  const auto each_nic = [&](int per_gpu) {
+    return std::min(node.nics.bandwidth * transport_of(cluster).payload_share,
+                    node.host.pcie_bandwidth * pcie_efficiency / per_gpu);
+  };
+  return each_nic(fewer + 1) * node.nics.count > each_nic(fewer) * (fewer * node.gpus) ? fewer + 1 : fewer;
+}
 
 Topology::Topology(const ClusterSpec& cluster, const NetworkConstants& constants,
                    const NetworkCondition& condition)
@@ -75,9 +97,15 @@ Bandwidth Topology::cable_capacity(LinkKind kind) const {
       return beside_background(layout_.uplink_bandwidth * goodput / condition_.crowding.uplinks,
                                under_a_leaf / layout_.rails / layout_.uplinks);
     }
-    case LinkKind::core: break;
+    case LinkKind::core: return layout_.core_bandwidth * goodput / condition_.crowding.core;
+    case LinkKind::site: break;
   }
-  return layout_.core_bandwidth * goodput / condition_.crowding.core;
+  return layout_.sites > 1 ? cluster_.fabric->sites->bandwidth * goodput : Bandwidth{};
+}
+
+Seconds Topology::round_trip(bool between_sites) const {
+  return hop_latency(transport_.kind, layout_.tiers(), constants_) * 2 +
+         (between_sites ? site_round_trip(cluster_) : Seconds{});
 }
 
 // Storage servers have leaves of their own in each pod, so their traffic climbs to the spines.
@@ -86,7 +114,9 @@ Bandwidth Topology::beside_background(Bandwidth capacity, double nodes_a_link) c
 }
 
 void Topology::place_nodes() {
-  if (cluster_.fabric && !cluster_.fabric->node_list.empty()) {
+  if (layout_.sites > 1) {
+    blocks_ = places_in_sites(cluster_, layout_);
+  } else if (cluster_.fabric && !cluster_.fabric->node_list.empty()) {
     blocks_ = cluster_.fabric->node_list;
     blocks_.resize(cluster_.nodes);  // A job that has shrunk keeps the first of its places.
   } else if (cluster_.fabric && cluster_.fabric->placement == NodePlacement::scattered) {
@@ -148,6 +178,7 @@ std::string Topology::name_of_link(LinkId link) const {
   };
   const Excerpt& excerpt = condition_.excerpt;
   const long long block = 1LL * layout_.nodes_per_leaf * cluster_.node.gpus;
+  if (kind == LinkKind::site) return fmt::format("site {} link {}", at, link % 2 == 0 ? "out" : "in");
   if (kind == LinkKind::core) return named("pod", excerpt.original(at, block * layout_.blocks_per_pod));
   if (kind != LinkKind::uplink) return named("node", excerpt.original(at, cluster_.node.gpus));
   return named("leaf", layout_.leaf_of(excerpt.original(at / layout_.rails, block), at % layout_.rails));

@@ -27,6 +27,10 @@ struct NetworkCondition {
   Crowding crowding;
 };
 
+/// How many of the NICs beside it a GPU uses. Where they do not divide evenly, rings load them all alike, and
+/// the PCIe link of a GPU with one more may then be slower than doing without.
+int nics_used_per_gpu(const ClusterSpec& cluster);
+
 /// Every link between the job's GPUs: its number, its name and the payload that it can carry. Adaptive
 /// routing loads a switch's uplinks evenly, so there they count as one link.
 class Topology {
@@ -39,7 +43,7 @@ class Topology {
   [[nodiscard]] const Transport& transport() const { return transport_; }
   [[nodiscard]] const NetworkCondition& condition() const { return condition_; }
 
-  /// `at` is a node, leaf or pod, and `index` one of the width() links there.
+  /// `at` is a node, leaf, pod or site, and `index` one of the width() links there.
   [[nodiscard]] LinkId link(LinkKind kind, int at, int index, Direction direction) const {
     const Tier& links = tier(kind);
     return links.first + 2 * static_cast<LinkId>(at * links.width + index) + static_cast<LinkId>(direction);
@@ -51,6 +55,9 @@ class Topology {
   /// With those that the excerpt leaves out.
   [[nodiscard]] double all_links(LinkKind kind) const;
   [[nodiscard]] LinkKind kind_of(LinkId link) const;
+  /// The cables that count as one link.
+  [[nodiscard]] int cables(LinkKind kind) const { return tier(kind).bundled; }
+  [[nodiscard]] static Direction direction_of(LinkId link) { return static_cast<Direction>(link % 2); }
   [[nodiscard]] std::string name_of_link(LinkId link) const;
 
   [[nodiscard]] Bandwidth healthy_capacity(LinkKind kind) const { return tier(kind).capacity; }
@@ -64,6 +71,9 @@ class Topology {
 
   [[nodiscard]] int block_of(int node) const { return blocks_[node]; }
   [[nodiscard]] int pod_of_block(int block) const { return pods_[block]; }
+  [[nodiscard]] int site_of(int node) const { return layout_.site_of_pod(pod_of_block(block_of(node))); }
+  /// From GPU to GPU and back, between the furthest two, with no queue on the way.
+  [[nodiscard]] Seconds round_trip(bool between_sites) const;
   [[nodiscard]] int socket_of(int gpu_in_node) const {
     return gpu_in_node * cluster_.numa.sockets / cluster_.node.gpus;
   }

@@ -14,6 +14,17 @@ double nvls_efficiency(const Topology& topology) {
   return topology.constants().nvls_efficiency * (speed > 0 ? speed : 1);
 }
 
+struct Loads {
+  double out;
+  double in;
+};
+
+/// What each of `members` sends to switches that reduce and multicast, and gets from them. A gather sends up
+/// the member's own part and brings down the whole, and a scatter does the opposite.
+Loads to_switches(Pattern pattern, double members) {
+  return {gathers_in_switches(pattern) ? 1 / members : 1, scatters_in_switches(pattern) ? 1 / members : 1};
+}
+
 }  // namespace
 
 Traffic::Traffic(Router& router)
@@ -21,7 +32,8 @@ Traffic::Traffic(Router& router)
       topology_(router.topology()),
       gpus_per_node_(topology_.cluster().node.gpus),
       per_leaf_(topology_.layout().leaves()),
-      per_pod_(topology_.layout().pods) {}
+      per_pod_(topology_.layout().pods),
+      per_site_(topology_.layout().sites) {}
 
 void Traffic::add(const Communicator& group, Pattern pattern) {
   const std::span<const int> ranks = group.in_rank_order();
@@ -37,9 +49,49 @@ void Traffic::add(const Communicator& group, Pattern pattern) {
   if (islands == 1) return;
   if (pattern == Pattern::all_to_all) return all_to_all(group);
   find_ports(group);
-  if (pattern == Pattern::sharp || pattern == Pattern::nvls_sharp) return switch_tree(group);
+  if (uses_sharp(pattern)) switch_tree(group, pattern);
+  if (group.shape().sites > 1 && pattern != Pattern::chain) return through_sites(group, pattern);
+  if (uses_sharp(pattern)) return;
   island_flows(pattern, islands,
                [&](int from, int to, double load) { between(ports_of(from), ports_of(to), load); });
+}
+
+// The pattern runs inside each site, and a ring over the sites carries one copy of what they have reduced. A
+// tree's sum is at its two roots, and any other's is shared among all the ranks.
+void Traffic::through_sites(const Communicator& group, Pattern pattern) {
+  const GroupShape& shape = group.shape();
+  std::vector<int> firsts;  // Of each site's islands, with one more at the end.
+  for (int island = 0; island < shape.islands; ++island) {
+    if (island == 0 || group.site_of_island(island) != group.site_of_island(island - 1))
+      firsts.push_back(island);
+  }
+  firsts.push_back(shape.islands);
+  const auto ports_in = [&](int site) {
+    const int first = port_starts_[firsts[site]];
+    return std::span(ports_).subspan(first, port_starts_[firsts[site + 1]] - first);
+  };
+  const auto passed_on = [](double members) { return (members - 1) / members; };
+  const bool shards = pattern == Pattern::ring || pattern == Pattern::pat;
+  const bool one_way = gathers_in_switches(pattern) || scatters_in_switches(pattern);
+  const double across = passed_on(shape.sites) * (shards ? 1 / passed_on(shape.ranks) : one_way ? 1 : 2);
+  for (int site = 0; site < shape.sites; ++site) {
+    const int first = firsts[site];
+    const int islands = firsts[site + 1] - first;
+    const int next = (site + 1) % shape.sites;
+    if (islands > 1 && !uses_sharp(pattern)) {
+      const double ranks = 1.0 * shape.ranks * islands / shape.islands;
+      const double inside = shards ? passed_on(ranks) / passed_on(shape.ranks) : 1;
+      island_flows(pattern, islands, [&](int from, int to, double load) {
+        between(ports_of(first + from), ports_of(first + to), load * inside);
+      });
+    }
+    if (shards || uses_sharp(pattern)) {
+      between(ports_in(site), ports_in(next), across);
+    } else {
+      between(ports_of(first), ports_of(firsts[next]), across / 2);
+      between(ports_of(firsts[site + 1] - 1), ports_of(firsts[next + 1] - 1), across / 2);
+    }
+  }
 }
 
 // NCCL runs a ring or tree for each NIC that the island's ranks are next to.
@@ -90,7 +142,9 @@ void Traffic::inside_islands(const Communicator& group, Pattern pattern) {
     const auto size = static_cast<double>(island.size());
     // The rings and chains start at different GPUs, so the hop that each lacks is spread evenly.
     double load = 2 * (size - 1) / size;
-    if (pattern == Pattern::ring) load = shape.islands == 1 ? 1 : (size - 1) / size;
+    if (pattern == Pattern::ring || pattern == Pattern::chain)
+      load = shape.islands == 1 ? 1 : (size - 1) / size;
+    if (pattern == Pattern::sharp_gather || pattern == Pattern::sharp_scatter) load = (size - 1) / size;
     if (pattern == Pattern::all_to_all) {
       const bool relays = shape.islands > 1 && topology_.layout().rails > 1 && !shape.over_pcie;
       const double on_node = std::min<double>(size, gpus_per_node_);
@@ -103,9 +157,14 @@ void Traffic::inside_islands(const Communicator& group, Pattern pattern) {
       inside_by_pcie(group, island, pattern, load);
       continue;
     }
+    Loads both{load, load};
+    if (pattern == Pattern::nvls_gather || pattern == Pattern::nvls_scatter) {
+      const auto [out, in] = to_switches(pattern, size);
+      both = {out / nvls_efficiency(topology_), in / nvls_efficiency(topology_)};
+    }
     for (const int gpu : island) {
-      router_.on_gpu_link(LinkKind::nvlink, gpu, Direction::out, load);
-      router_.on_gpu_link(LinkKind::nvlink, gpu, Direction::in, load);
+      router_.on_gpu_link(LinkKind::nvlink, gpu, Direction::out, both.out);
+      router_.on_gpu_link(LinkKind::nvlink, gpu, Direction::in, both.in);
     }
   }
 }
@@ -129,15 +188,17 @@ void Traffic::inside_by_pcie(const Communicator& group, std::span<const int> isl
 }
 
 // Each island sends the buffer up once and gets the sum back; a switch passes on one copy for all below it.
-void Traffic::switch_tree(const Communicator& group) {
+void Traffic::switch_tree(const Communicator& group, Pattern pattern) {
+  const auto [out, in] = to_switches(pattern, group.shape().islands);
   const FabricLayout& layout = topology_.layout();
   const int tiers = group.tiers();
   for (int island = 0; island < group.shape().islands; ++island) {
     const std::span<const Port> ports = ports_of(island);
     const double load = 1 / static_cast<double>(ports.size());
     for (const Port& port : ports) {
-      router_.through_port(port, Direction::out, load);
-      router_.through_port(port, Direction::in, load);
+      router_.through_port(port, Direction::out, load * out);
+      router_.through_port(port, Direction::in, load * in);
+      router_.note_connection(load, false);
       const int block = topology_.block_of(port.node);
       const auto leaf = static_cast<LinkId>(layout.leaf_of(block, port.nic));
       const auto pod = static_cast<LinkId>(topology_.pod_of_block(block));
@@ -166,6 +227,7 @@ void Traffic::all_to_all(const Communicator& group) {
     const int block = topology_.block_of(gpu / gpus_per_node_);
     per_leaf_.add(static_cast<LinkId>(block), 1);
     per_pod_.add(static_cast<LinkId>(topology_.pod_of_block(block)), 1);
+    per_site_.add(static_cast<LinkId>(topology_.site_of(gpu / gpus_per_node_)), 1);
   }
   const bool changes_rail = group.shape().over_pcie && topology_.layout().rails > 1;
   for (int index = 0; index < group.shape().islands; ++index) {
@@ -174,7 +236,10 @@ void Traffic::all_to_all(const Communicator& group) {
     for (const int gpu : group.island(index)) {
       const int block = topology_.block_of(gpu / gpus_per_node_);
       const int pod = topology_.pod_of_block(block);
-      const double past_pod = std::min(remote, ranks - per_pod_[static_cast<LinkId>(pod)]);
+      const int site = topology_.layout().site_of_pod(pod);
+      const double past_site = ranks - per_site_[static_cast<LinkId>(site)];
+      const double past_pod =
+          topology_.layout().tiers() > 2 ? std::min(remote, ranks - per_pod_[static_cast<LinkId>(pod)]) : 0;
       double past_leaf = std::min(remote, ranks - per_leaf_[static_cast<LinkId>(block)]);
       if (changes_rail) past_leaf += (remote - past_leaf) * (1 - 1 / local);
       ports_.clear();
@@ -187,9 +252,13 @@ void Traffic::all_to_all(const Communicator& group) {
         const int leaf = topology_.layout().leaf_of(block, port.nic);
         router_.to_many(LinkKind::uplink, leaf, identity, past_leaf, past_leaf * share);
         router_.to_many(LinkKind::core, pod, ~identity, past_pod, past_pod * share);
+        router_.to_many(LinkKind::site, site, identity, past_site, past_site * share);
+        router_.note_connection(share, false);
+        if (past_site > 0) router_.note_connection(share, true);
       }
     }
   }
+  per_site_.clear();
   per_leaf_.clear();
   per_pod_.clear();
 }

@@ -33,12 +33,15 @@ Transport transport_of(const ClusterSpec& cluster) {
   const bool hashes = kind == FabricKind::ethernet && cluster.fabric;
   return {.kind = kind,
           .routing = fabric.routing.value_or(hashes ? Routing::ecmp : Routing::adaptive),
-          .queue_pairs = fabric.queue_pairs.value_or(protocol.flows),
+          .queue_pairs = fabric.queue_pairs.value_or(protocol.flows) * fabric.channels.value_or(1),
           .payload_share = payload / (payload + protocol.headers),
-          .sharp = fabric.sharp};
+          .sharp = fabric.sharp,
+          .payload = payload};
 }
 
-bool is_even(const ClusterSpec& cluster) {
+bool is_even(const ClusterSpec& cluster) { return cluster.sites() == 1 && is_even_in_sites(cluster); }
+
+bool is_even_in_sites(const ClusterSpec& cluster) {
   if (!cluster.fabric) return true;
   const FabricSpec& fabric = *cluster.fabric;
   return fabric.faults.empty() && fabric.oversubscription == 1 && fabric.core_oversubscription == 1 &&

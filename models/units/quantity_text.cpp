@@ -50,6 +50,8 @@ constexpr auto flop_rate_units = std::to_array<Unit>({
 constexpr auto flop_rate_spellings = std::to_array<Unit>({
     {"TFLOPS", 1e12}, {"PFLOPS", 1e15}, {"TFLOPs", 1e12}, {"PFLOPs", 1e15}, {"TFLOPs/s", 1e12}});
 constexpr auto power_units = std::to_array<Unit>({{"W"}, {"kW", 1e3}, {"MW", 1e6}});
+constexpr auto distance_units = std::to_array<Unit>({{"m"}, {"km", 1e3}});
+constexpr auto distance_spellings = std::to_array<Unit>({{"mi", 1609.344}, {"miles", 1609.344}});
 constexpr auto count_suffixes = std::to_array<Unit>({
     {""}, {"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"B", 1e9}, {"G", 1e9}, {"T", 1e12},
     {"m", 1e6}, {"b", 1e9}, {"t", 1e12}, {"million", 1e6}, {"billion", 1e9}, {"trillion", 1e12}});
@@ -131,6 +133,10 @@ const Dimension& dimension_of(FlopRate) {
 const Dimension& dimension_of(Watts) {
   static constexpr Dimension power{"power", "700 W", power_units, {}};
   return power;
+}
+const Dimension& dimension_of(Meters) {
+  static constexpr Dimension distance{"distance", "50 km", distance_units, distance_spellings};
+  return distance;
 }
 
 double parse_quantity(std::string_view text, const Dimension& dimension) {

@@ -27,6 +27,7 @@ const Dimension& dimension_of(Bytes);
 const Dimension& dimension_of(Bandwidth);
 const Dimension& dimension_of(FlopRate);
 const Dimension& dimension_of(Watts);
+const Dimension& dimension_of(Meters);
 
 /// "400 Gb/s" in base units. Throws BadValue.
 double parse_quantity(std::string_view text, const Dimension& dimension);

@@ -40,6 +40,8 @@ std::string readable(Seconds time) {
                           {days(2).si, days(1).si, " days"}});
 }
 
+std::string readable(Meters distance) { return scaled(distance.si, {{0, 1, " m"}, {1e3, 1e3, " km"}}); }
+
 std::string readable(Bytes size) {
   return scaled(size.si, {{0, 1, " B"},
                           {1e3, 1e3, " kB"},

@@ -34,6 +34,7 @@ using Seconds = Quantity<struct SecondsTag>;
 using Bytes = Quantity<struct BytesTag>;
 using Flops = Quantity<struct FlopsTag>;
 using Joules = Quantity<struct JoulesTag>;
+using Meters = Quantity<struct MetersTag>;
 using Dollars = Quantity<struct DollarsTag>;
 using Bandwidth = Quantity<PerSecond<BytesTag>>;
 using FlopRate = Quantity<PerSecond<FlopsTag>>;

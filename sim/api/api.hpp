@@ -45,6 +45,7 @@ struct JobFlags {
   Text model, gpu, gpus, nodes, tokens, sequence_length, batch, precision, gpu_hour;
   Sets sets;
   Text task;  // For what `init` writes.
+  Text racks;
 };
 
 struct RunRequest {
@@ -102,7 +103,7 @@ Optimum optimize(const OptimizeRequest& request, const Context& context = {});
 
 struct CollectiveRequest {
   ScenarioRequest scenario;
-  Text op, bytes, gpus;
+  Text op, bytes, gpus, algorithm;
 };
 CollectiveStudy collective(const CollectiveRequest& request, const Context& context = {});
 

@@ -79,6 +79,8 @@ constexpr auto all_flags = std::to_array<JobFlag>({
      "cluster.node.gpu", gpu_value},
     {"--gpus", "N", "GPUs that train", &JobFlags::gpus, nullptr, alone<whole_count>},
     {"--nodes", "N", "In place of --gpus", &JobFlags::nodes, "cluster.nodes", alone<whole_count>},
+    {"--racks", "N", "Whole NVLink racks, in place of --gpus; the trays that do not train are spares",
+     &JobFlags::racks, "cluster.racks", alone<whole_count>},
     {"--tokens", "COUNT", "To train on, such as 2T", &JobFlags::tokens, "job.target.tokens",
      alone<token_count>},
     {"--sequence-length", "N", "Tokens a sample", &JobFlags::sequence_length, "job.sequence_length",
@@ -105,12 +107,17 @@ std::vector<std::string> consequences(const Json& written, const JobFlags& job, 
                            before.gpus() && after.gpus_per_node();
   if (!gpus && keeps_count && std::fmod(*before.gpus(), *after.gpus_per_node()) == 0) gpus = before.gpus();
   std::vector<std::string> more;
-  if (gpus) {
+  if (job.racks) {
+    more = {"cluster.nodes=null", "cluster.nvlink.spares_per_domain=null"};
+    if (!after.is_pinned("cluster.spares")) more.emplace_back("cluster.spares=null");
+  } else if (gpus && !after.find("cluster.racks")) {
     spread_over_nodes(*gpus, after);
     for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {
       if (const auto count = after.number(field)) add_text(more, "{}={}", field, *count);
     }
   }
+  if ((job.gpus || job.nodes) && after.find("cluster.racks"))
+    throw InputError(job.gpus ? "--gpus" : "--nodes", "the scenario counts whole racks; use --racks");
   const Json changed = after.scenario();
   if (before.gpus() && after.gpus() && changed.value("name", Json()) == usual_title(written, *before.gpus()))
     more.push_back("name=" + usual_title(changed, *after.gpus()));
@@ -141,6 +148,10 @@ Sets sets_of(const JobFlags& job, const InputFiles& files) {
     if (job.*flag.member) problems.attempt(read, {flag.name});
   }
   problems.refuse_if_any();
+  if (job.racks && (job.gpus || job.nodes))
+    throw InputError("--racks",
+                     "stands for --gpus and --nodes; give one, and --set cluster.nvlink.domain for "
+                     "the GPUs that train in a rack");
   append(sets, job.sets);
   return sets;
 }

@@ -139,6 +139,9 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
 
 Import import_files(const ImportRequest& request, const Context& context) {
   refuse_task(request.job);
+  if (request.job.racks)
+    throw InputError("--racks",
+                     "a launch says how many GPUs train; give --gpus, and `run` the result with --racks");
   ImportOptions options{
       .sets = sets_of(request.job, context.files), .gpus = gpus_of(request.job), .files = context.files};
   for (const std::string& variable : request.env) {

@@ -146,9 +146,10 @@ CollectiveStudy collective(const CollectiveRequest& request, const Context& cont
   // A job that no longer fits the cluster is beside the point.
   const Scenario scenario = source_of(request.scenario, context).scenario({"job=null", "expect=null"});
   const int all = scenario.cluster.gpus();
+  if (request.algorithm == "") throw InputError("--algorithm", "is empty; give one, such as ring or tree");
   return study_collective(scenario, static_cast<CollectiveOp>(op),
                           request.gpus ? whole_number("--gpus", *request.gpus, all) : all, sizes,
-                          context.options.seed);
+                          context.options.seed, request.algorithm.value_or(""));
 }
 
 StorageLoadResult storage(const ScenarioRequest& request, const Context& context) {

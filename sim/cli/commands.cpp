@@ -23,10 +23,10 @@ Outcome run_optimize(const Arguments& given) {
 }
 
 Outcome run_collective(const Arguments& given) {
-  return shown(
-      api::collective({given.scenario(), given.flag("--op"), given.flag("--bytes"), given.flag("--gpus")},
-                      given.context),
-      given);
+  return shown(api::collective({given.scenario(), given.flag("--op"), given.flag("--bytes"),
+                                given.flag("--gpus"), given.flag("--algorithm")},
+                               given.context),
+               given);
 }
 
 Outcome run_diagnose(const Arguments& given) {
@@ -151,7 +151,9 @@ std::vector<Command> simulating_commands() {
        .flags = {{"--op", "OP",
                   "all_reduce (the default), all_gather, reduce_scatter, all_to_all, broadcast or send_recv"},
                  {"--bytes", "B1,B2", "nccl-tests' sizes, such as 1024B,64MiB; by default 1 KiB to 16 GiB"},
-                 {"--gpus", "N", "Only the first N GPUs"}},
+                 {"--gpus", "N", "Only the first N GPUs"},
+                 {"--algorithm", "NAME",
+                  "Force one, as NCCL_ALGO does: ring, tree, nvls, nvls-tree, sharp, nvls-sharp or pat"}},
        .run = run_collective},
   };
 }

@@ -27,7 +27,8 @@ void MaxMin::set_capacity(ResourceId resource, double capacity) {
          "a capacity is negative, or changes between finite and unlimited");
   resources_[resource].capacity = capacity;
   touch(resource);
-  if (std::isfinite(capacity)) mark_dirty(resource);
+  const Resource& changed = resources_[resource];
+  if (std::isfinite(capacity) && (changed.owned > 0 || changed.load > capacity)) mark_dirty(resource);
 }
 
 FlowId MaxMin::add_flow(std::span<const Use> uses, double cap) {

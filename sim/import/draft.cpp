@@ -143,6 +143,13 @@ std::optional<double> Draft::gpus_per_node() const {
 }
 
 std::optional<double> Draft::gpus() const {
+  if (find("cluster.racks")) {
+    ClusterSpec cluster;
+    Problems problems;
+    read_spec(scenario().at("cluster"), *slot_of(cluster), "", problems, files_);
+    fill_racks(cluster);
+    return problems.empty() ? std::optional(1.0 * cluster.nodes * cluster.node.gpus) : std::nullopt;
+  }
   const auto nodes = number("cluster.nodes");
   const auto each = gpus_per_node();
   return nodes && each ? std::optional(*nodes * *each) : std::nullopt;

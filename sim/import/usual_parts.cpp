@@ -70,7 +70,8 @@ void assume_shared_tier(const std::string& path, Draft& draft) {
     needed += read_value("job.data.size", [&] { return parse<Bytes>(size->get<std::string>()); });
   }
   const Bytes capacity =
-      std::max({smallest, needed * 1.5, for_each_node * draft.number("cluster.nodes").value_or(0)});
+      std::max({smallest, needed * 1.5,
+                for_each_node * (draft.gpus().value_or(0) / draft.gpus_per_node().value_or(1))});
   draft.assume_fields(
       "storage.shared",
       {{"preset", "oci-lustre-500"},

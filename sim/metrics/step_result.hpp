@@ -76,6 +76,7 @@ struct StepResult {
   double lock_step_doubt = 0;  // The most of the time that folding on an uneven fabric can have added.
   Lateness lateness;           // Its causes share the imbalance in these proportions.
   std::optional<RoundFigures> round;
+  int sampled_replicas = 0;  // Where only so many were simulated, on an uneven fabric.
 
   /// Only then is `fabric` filled in.
   [[nodiscard]] bool trains_layers() const { return model && (!round || round->trainer_memory); }

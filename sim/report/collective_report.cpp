@@ -25,6 +25,7 @@ std::string collective_json(const CollectiveStudy& study) {
   json["fabric"] = fabric_json(study.fabric);
   json["fabric"].erase("links");
   json["fabric"].erase("hottest_link");
+  json["fabric"].erase("congestion");
   json["assumptions"] = study.assumptions;
   json["warnings"] = study.warnings;
   return json_text(json);

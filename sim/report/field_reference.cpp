@@ -54,6 +54,7 @@ std::string accepts(const FieldTree& tree) {
 
 std::string fallback(const FieldTree& tree) {
   if (tree.fallback) return scalar_json(*tree.fallback).dump();
+  if (!tree.field.unless.empty()) return "";
   return tree.field.required ? "required" : "";
 }
 

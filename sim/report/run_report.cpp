@@ -48,7 +48,16 @@ std::string failure_text(const RunResult& run) {
   return text;
 }
 
-std::string spares_text(int spares, const NodesDown& down) {
+std::string spares_text(const ClusterSpec& cluster, const RunResult& run) {
+  const int spares = all_spares(cluster);
+  const NodesDown& down = run.faults.nodes_down;
+  const double waiting = run.breakdown[Cause::waiting_for_nodes] / run.wall_time;
+  if (cluster.nodes_per_domain() > 1 && cluster.spares > 0 && waiting > down.short_share) {
+    return fmt::format(
+        "{}, but {} are outside the racks: one that stands in has no NVLink to its group, which slows every "
+        "step, and that is booked to waiting_for_nodes. Keep spares inside the racks; see `advise`",
+        spares, cluster.spares);
+  }
   return fmt::format(
       "{}, too few for {} of the time; {} nodes are down on average, and {} spares would do for 99% of it",
       spares, percent(down.short_share), count_text(down.mean), down.p99);
@@ -101,7 +110,7 @@ std::vector<Fact> run_facts(const Scenario& scenario, const Result& result) {
                                                count_text(run.faults.nodes_drained))});
   }
   if (run.faults.nodes_down.peak > 0) {
-    facts.push_back({"Spares", spares_text(all_spares(scenario.cluster), run.faults.nodes_down)});
+    facts.push_back({"Spares", spares_text(scenario.cluster, run)});
   }
   add_replicas(result, facts);
   facts.push_back({"Energy", energy_text(result.energy)});

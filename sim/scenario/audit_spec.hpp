@@ -40,6 +40,8 @@ enum class Rule {
   operators_apart,
   checkpoints_classified,
   audit_stream,
+  headroom,
+  window,
 };
 
 /// What settles a rule. One that simulation cannot settle takes a declaration, in `audit.declared`.
@@ -85,6 +87,8 @@ inline constexpr auto rule_entries = std::to_array<RuleEntry>({
     {"checkpoints_classified", Evidence::declaration,
      "Checkpoints and weights are classified like their data."},
     {"audit_stream", Evidence::declaration, "An audit stream records who ran what on which data."},
+    {"headroom", Evidence::cluster, "The switches' headroom keeps the longest cable lossless."},
+    {"window", Evidence::cluster, "Connections between sites keep enough in flight to fill their link."},
 });
 inline constexpr std::size_t rule_count = rule_entries.size();
 

@@ -43,6 +43,32 @@ void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
            prices, priced, gpu);
 }
 
+/// `resolve` writes the racks beside what they come to, so those may be given if they agree.
+void settle_racks(const Json& written, ClusterSpec& cluster, Problems& problems) {
+  const FieldProblems refuse{problems, "cluster."};
+  const std::optional<int> rack = cluster.node.gpu.rack_gpus;
+  if (!rack) {
+    return refuse("racks", "this GPU comes in no NVLink rack; give nodes, or cluster.node.gpu.rack_gpus");
+  }
+  const int domain = cluster.nvlink.domain.value_or(*rack);
+  if (*rack % cluster.node.gpus != 0)
+    return refuse("node.gpus", "trays of {} do not fill a rack of {}; use a divisor", cluster.node.gpus,
+                  *rack);
+  if (domain > *rack || domain % cluster.node.gpus != 0) {
+    return refuse("nvlink.domain",
+                  "{} GPUs are not whole trays of a rack of {}; use a multiple of {} up to that", domain,
+                  *rack, cluster.node.gpus);
+  }
+  fill_racks(cluster);
+  for (const auto& [key, filled] :
+       {std::pair("nodes", cluster.nodes), {"nvlink.spares_per_domain", cluster.nvlink.spares_per_domain}}) {
+    const Json* given = find_path(written, fmt::format("cluster.{}", key));
+    if (!given || given->is_null() || *given == filled) continue;
+    refuse(key, "cluster.racks makes it {}, with {} GPUs training in each; set one of the two to null",
+           filled, domain);
+  }
+}
+
 void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
   for (const auto& [field, why] : scenario.assumed) add_text(scenario.assumptions, "{}: {}", field, why);
   if (scenario.calibration.validated.revision < step_revision) {
@@ -71,6 +97,11 @@ void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
 
 }  // namespace
 
+std::vector<std::string> without_racks(const ClusterSpec& cluster) {
+  if (!cluster.racks) return {};
+  return {"cluster.racks=null", fmt::format("cluster.nvlink.domain={}", cluster.gpus_per_domain())};
+}
+
 Scenario load_scenario(const std::string& path, const std::vector<std::string>& sets,
                        const InputFiles& files) {
   return parse_scenario(files.read(path), sets, path, files);
@@ -83,6 +114,7 @@ Scenario parse_scenario(const std::string& text, const std::vector<std::string>&
     Scenario scenario;
     scenario.file = shown_path(path);
     read_spec(written, *slot_of(scenario), "", problems, files);
+    if (problems.empty() && scenario.cluster.racks) settle_racks(written, scenario.cluster, problems);
     if (problems.empty()) validate(scenario, problems, files);
     return scenario;
   };

@@ -17,4 +17,7 @@ Scenario load_scenario(const std::string& path, const std::vector<std::string>& 
 Scenario parse_scenario(const std::string& text, const std::vector<std::string>& sets = {},
                         const std::string& path = "scenario.json", const InputFiles& files = {});
 
+/// What lets `cluster.nodes` be set on a cluster that was given in racks.
+std::vector<std::string> without_racks(const ClusterSpec& cluster);
+
 }  // namespace clustersim

@@ -111,7 +111,12 @@ ordered_json required_of(const FieldTree& tree) {
   for (const FieldTree& child : tree.children) {
     const ordered_json inner = required_of(child);
     if (tree.type.shape == SlotType::Shape::object) {
-      if (child.field.required) schema["required"].push_back(child.field.key);
+      if (!child.field.unless.empty()) {
+        for (const std::string_view key : {child.field.key, child.field.unless})
+          schema["anyOf"].emplace_back()["required"].push_back(key);
+      } else if (child.field.required) {
+        schema["required"].push_back(child.field.key);
+      }
       if (!inner.empty()) schema["properties"][child.field.key] = inner;
     } else if (!inner.empty()) {
       schema[tree.type.shape == SlotType::Shape::list ? "items" : "additionalProperties"] = inner;

@@ -164,7 +164,7 @@ class Reader {
       const std::string_view member_family = member->type().preset_family;
       if (value.contains(field.key) && !value[field.key].is_null()) {
         read(value[field.key], *member, field, joined(path, field.key));
-      } else if (field.required) {
+      } else if (field.required && value.value(field.unless, Json()).is_null()) {
         problems_.add({joined(path, field.key), missing(field, member->type())});
       } else if (!implied_preset(Json::object(), member_family).empty()) {
         read(Json::object(), *member, field, joined(path, field.key));

@@ -4,6 +4,7 @@
 
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/simulation/run_notes.hpp"
 
 namespace clustersim {
@@ -40,10 +41,27 @@ std::string slowdown_detail(const Scenario& scenario, const StepTiming& step) {
              : "kernels share the GPU with the traffic that they hide";
 }
 
+/// Where the traffic leaves a rack or a site.
+std::string placement_detail(Cause cause, const Scenario& scenario) {
+  const ClusterSpec& cluster = scenario.cluster;
+  if (scenario.job->generation) return "";
+  const ParallelismSpec& parallelism = scenario.job->parallelism;
+  if (const auto groups = straddling_racks(parallelism, cluster);
+      groups && cause == (groups->field == "tensor" ? Cause::tensor_comm : Cause::expert_comm))
+    return fmt::format("some groups straddle racks of {}, and use the fabric", cluster.gpus_per_domain());
+  constexpr std::array causes{Cause::tensor_comm, Cause::context_comm, Cause::data_parallel_comm,
+                              Cause::pipeline_comm};
+  const ParallelDimension crossing = outermost_dimension(parallelism, cluster.gpus());
+  if (cluster.sites() == 1 || cause != causes[static_cast<std::size_t>(crossing)]) return "";
+  return "it crosses between the sites; `audit` checks its window, and `optimize` which dimension should "
+         "cross";
+}
+
 /// What lies behind a stall, or what would shrink it.
 std::string detail(Cause cause, const Scenario& scenario, const Result& result) {
   const ParallelismSpec& parallelism = scenario.job->parallelism;
   const NicsSpec& nics = scenario.cluster.node.nics;
+  if (std::string placed = placement_detail(cause, scenario); !placed.empty()) return placed;
   switch (cause) {
     case Cause::recompute: return "keep more activations if memory allows";
     case Cause::slowdown: return slowdown_detail(scenario, result.step.timing);

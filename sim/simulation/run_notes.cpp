@@ -82,9 +82,10 @@ std::string shortage_reason(const ClusterSpec& cluster, const RunResult& run) {
         "more nodes are down than there are spares ({}) for {} of the time; {} would do for 99% of it",
         all_spares(cluster), percent(down.short_share), down.p99);
   }
-  return cluster.nodes_per_domain() > 1 ? "add cluster.nvlink.spares_per_domain, since a spare from "
-                                          "elsewhere slows every step, or repair sooner"
-                                        : "shorten the repairs of switches and nodes";
+  return cluster.nodes_per_domain() > 1
+             ? "a spare from outside a rack has no NVLink to its group, and slows every step; keep spares "
+               "inside the racks (cluster.nvlink.spares_per_domain), or repair sooner"
+             : "shorten the repairs of switches and nodes";
 }
 
 }  // namespace

@@ -108,7 +108,14 @@ SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Reco
         "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
         "of holding them in lock step.{}",
         percent(result.step.lock_step_doubt),
-        scenario.cluster.gpus() <= most_unfolded_gpus ? " --no-fold settles it." : "");
+        scenario.cluster.gpus() <= most_gpus_unfolded(scenario.cluster) ? " --no-fold settles it." : "");
+  }
+  if (result.step.sampled_replicas > 0) {
+    add_text(
+        result.assumptions,
+        "On this uneven fabric {} of the {} replicas are simulated apart, the unluckiest among them, and "
+        "the pipeline sends of the rest load the links in step with those.",
+        result.step.sampled_replicas, with_commas(result.step.model->data_parallel));
   }
   add_run(scenario, options, steps, job, recording, phase);
   result.bottleneck = bottleneck_of(scenario, result);

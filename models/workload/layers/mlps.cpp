@@ -116,7 +116,8 @@ Needs add_experts(Part& part, Needs input) {
   const bool narrow =
       layout.job.stack.dispatcher == Dispatcher::deepep && name_of(part.operators.precision()) == "fp8-block";
   const Bytes token{2 * width};
-  const auto out = expert_traffic(part, token * (narrow ? part.format().bytes / 2 : 1), true);
+  auto out = expert_traffic(part, token * (narrow ? part.format().bytes / 2 : 1), true);
+  if (out && out->op == CollectiveOp::all_to_all) out->fanout.excess = excess;
   const auto back = expert_traffic(part, token, false);
   const auto within_tensor = [&](Needs needs, CollectiveOp forward, CollectiveOp backward) {
     if (layout.expert_tensor == 1) return needs;

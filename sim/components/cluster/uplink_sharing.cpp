@@ -30,7 +30,8 @@ void UplinkSharing::join(JobId job, const std::vector<int>& places, const Fabric
     return found;
   };
   JobTraffic traffic{presence(LinkKind::uplink, layout_.nodes_per_leaf, layout_.blocks),
-                     presence(LinkKind::core, layout_.nodes_per_leaf * layout_.blocks_per_pod, layout_.pods)};
+                     presence(LinkKind::core, layout_.nodes_per_leaf * layout_.blocks_per_pod, layout_.pods),
+                     step.links[static_cast<std::size_t>(LinkKind::uplink)].paused_share};
   if (traffic.uplinks.share == 0) return;
   jobs_.emplace(job, std::move(traffic));
   changed_ = true;
@@ -40,12 +41,15 @@ void UplinkSharing::join(JobId job, const std::vector<int>& places, const Fabric
 /// link. Its most crowded link sets its pace. Rounding down to steps of 2% lets few steps be simulated.
 std::vector<std::pair<JobId, Crowding>> UplinkSharing::take_changes() {
   constexpr double steps_per_octave = 32;
+  constexpr double most_paused = 0.9;  // The shares of several jobs are added, though some of them overlap.
   std::vector<std::pair<JobId, Crowding>> changes;
   if (!std::exchange(changed_, false)) return changes;
   std::map<int, double> on_uplinks;
   std::map<int, double> on_core;
+  std::map<int, double> paused;
   for (const auto& [job, traffic] : jobs_) {
     for (const int block : traffic.uplinks.at) on_uplinks[block] += traffic.uplinks.share;
+    for (const int block : traffic.uplinks.at) paused[block] += traffic.paused;
     for (const int pod : traffic.core.at) on_core[pod] += traffic.core.share;
   }
   const auto sharers = [](const Presence& own, const std::map<int, double>& all) {
@@ -54,9 +58,16 @@ std::vector<std::pair<JobId, Crowding>> UplinkSharing::take_changes() {
     if (own.share == 0) return 1.0;
     return std::exp2(std::floor(std::log2(1 + others) * steps_per_octave) / steps_per_octave);
   };
+  const auto paused_by_others = [&](const JobTraffic& own) {
+    constexpr double steps = 200;
+    double others = 0;
+    for (const int block : own.uplinks.at) others = std::max(others, paused.at(block) - own.paused);
+    return std::floor(std::min(others, most_paused) * steps) / steps;
+  };
   changes.reserve(jobs_.size());
   for (const auto& [job, traffic] : jobs_)
-    changes.emplace_back(job, Crowding{sharers(traffic.uplinks, on_uplinks), sharers(traffic.core, on_core)});
+    changes.emplace_back(job, Crowding{sharers(traffic.uplinks, on_uplinks), sharers(traffic.core, on_core),
+                                       paused_by_others(traffic)});
   return changes;
 }
 

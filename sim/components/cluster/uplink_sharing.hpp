@@ -32,6 +32,7 @@ class UplinkSharing {
   struct JobTraffic {
     Presence uplinks;
     Presence core;
+    double paused = 0;  // The share of the time for which it has those uplinks paused.
   };
 
   [[nodiscard]] std::vector<int> groups_of(const std::vector<int>& places, int size) const;

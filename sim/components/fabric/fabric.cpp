@@ -4,8 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "models/network/fabric_layout.hpp"
+#include "models/network/buffers.hpp"
 #include "models/network/planner.hpp"
+#include "sim/components/fabric/congestion.hpp"
+#include "sim/components/fabric/followers.hpp"
 #include "sim/components/fabric/link_classes.hpp"
 
 namespace clustersim {
@@ -15,6 +17,7 @@ namespace {
 struct Cohort {
   Survey survey;
   std::vector<int> gpus;
+  std::size_t awaited = 0;  // So many of the first GPUs, where the rest are followers.
   RoutedPatterns routed;
   std::array<std::optional<RouteId>, patterns> routes;
 };
@@ -26,6 +29,10 @@ struct Route {
   std::vector<Use> uses;
   double top_rate = unlimited;  // Alone on the links.
   double finished_work = 0;
+  std::optional<RouteId> followers;
+  bool follows = false;
+  bool crosses_spines = false;
+  FlowPath path;  // It has links only where congestion is modelled and it leaves its nodes.
 };
 
 /// A cohort's part in a transfer: a wait, and then an activity.
@@ -34,6 +41,7 @@ struct Leg {
   Seconds delay;
   double work = 0;
   double cap = unlimited;
+  CongestedFlow demand;
 };
 
 struct Transfer {
@@ -54,16 +62,21 @@ struct Flight {
 struct Fabric::State {
   Engine& engine;
   bool fold;
+  std::string_view algorithm;
   Topology topology;
   std::optional<CollectivePlanner> planner{topology};  // Until sealed, like the next two.
   std::optional<LinkClasses> link_classes{topology};
+  Bytes collective_window = connection_window(topology.cluster(), CallKind::collective);
+  Bytes send_window = connection_window(topology.cluster(), CallKind::send);
   std::vector<std::vector<Cohort>> channels;
   std::vector<Route> routes;
   std::vector<Leg> legs;
   std::vector<Transfer> transfers;
   std::vector<LinkClass> classes;
-  std::vector<ResourceId> resources;   // By class; only a binding one has its own.
-  std::optional<Bandwidth> bisection;  // Once it has been asked for.
+  std::vector<ResourceId> resources;      // By class; only a binding one has its own.
+  std::optional<FabricReport> described;  // Once it has been asked for.
+  Followers followers{engine};
+  std::optional<Congestion> congestion;
   std::vector<Flight> flights;
   std::vector<std::uint32_t> free_flights;
 
@@ -80,12 +93,51 @@ struct Fabric::State {
   void flow(std::uint32_t flight) {
     const Leg& leg = legs[flights[flight].leg];
     if (leg.work == 0) return land(flight);
-    engine.start(leg.work, routes[leg.route].uses, leg.cap, call<&State::land>(this, flight));
+    const Route& route = routes[leg.route];
+    note_followers(route, 1);
+    const double cap = cap_of(leg);
+    const ActivityId activity = engine.start(leg.work, route.uses, cap, call<&State::land>(this, flight));
+    if (!congestion || route.path.links.empty()) return;
+    CongestedFlow demand = leg.demand;
+    demand.activity = activity;
+    demand.path = &route.path;
+    demand.cap = cap;
+    congestion->add(demand);
   }
+
+  /// Nothing crosses an uplink while another job has it paused.
+  [[nodiscard]] double cap_of(const Leg& leg) const {
+    const Route& route = routes[leg.route];
+    const double paused = topology.condition().crowding.paused;
+    return paused > 0 && route.crosses_spines ? std::min(leg.cap, route.top_rate) * (1 - paused) : leg.cap;
+  }
+
+  void note_followers(const Route& route, int change) {
+    followers.note(route.uses, route.followers ? routes[*route.followers].uses : std::span<const Use>(),
+                   change);
+  }
+
+  RouteId add_route(std::span<const int> gpus, int ranks, Pattern pattern, double heaviest_load) {
+    const LinkLoads& loads = planner->route(gpus, ranks, pattern);
+    const RouteId id = link_classes->add_route(loads);
+    routes.push_back({heaviest_load});
+    routes.back().path = {
+        .connection_weight = loads.heaviest_connection / heaviest_load,
+        .window = is_point_to_point(pattern) ? send_window : collective_window,
+        .groups = static_cast<double>(gpus.size()) / ranks * topology.condition().excerpt.scale()};
+    return id;
+  }
+
+  void add_resources();
+  void add_congestion();
 
   void land(std::uint32_t flight) {
     const Leg& leg = legs[flights[flight].leg];
-    routes[leg.route].finished_work += leg.work;
+    Route& route = routes[leg.route];
+    route.finished_work += leg.work;
+    if (route.followers) routes[*route.followers].finished_work += leg.work;
+    if (leg.work > 0) note_followers(route, -1);
+    if (congestion && !route.path.links.empty()) congestion->update_soon();
     const std::uint32_t leader = flights[flight].leader;
     if (flight != leader) free_flights.push_back(flight);
     if (--flights[leader].unfinished > 0) return;
@@ -95,10 +147,45 @@ struct Fabric::State {
   }
 };
 
+void Fabric::State::add_resources() {
+  for (const LinkClass& links : classes) {
+    resources.push_back(links.binding ? engine.add_resource(links.capacity.si) : 0);
+    const LinkKind kind = topology.kind_of(links.example);
+    // On a NIC a follower is held back elsewhere, and leaves most of it to others.
+    const bool meets_followers = kind > LinkKind::nic && std::ranges::any_of(links.loads, [&](RouteLoad use) {
+                                   return !routes[use.route].follows;
+                                 });
+    for (const auto [id, load] : links.loads) {
+      Route& route = routes[id];
+      route.crosses_spines = route.crosses_spines || kind == LinkKind::uplink;
+      if (!links.binding || (route.follows && !meets_followers)) continue;
+      if (route.follows) followers.watch(resources.back());
+      route.uses.push_back({resources.back(), load / route.heaviest_load});
+      route.top_rate = std::min(route.top_rate, links.capacity.si / route.uses.back().weight);
+    }
+  }
+}
+
+void Fabric::State::add_congestion() {
+  std::vector<QueuedLink> queued;
+  for (const LinkClass& links : classes) {
+    const LinkKind kind = topology.kind_of(links.example);
+    for (const auto [id, load] : links.loads) {
+      Route& route = routes[id];
+      if (route.path.connection_weight > 0)
+        route.path.links.push_back({static_cast<std::uint32_t>(queued.size()), load / route.heaviest_load});
+    }
+    queued.push_back({stage_of(kind, Topology::direction_of(links.example)), links.capacity, links.members,
+                      1.0 * topology.cables(kind)});
+  }
+  congestion.emplace(engine, CongestionSetup::of(topology), std::move(queued));
+}
+
 Fabric::Fabric(Engine& engine, const ClusterSpec& cluster, const NetworkConstants& constants,
                FabricOptions options)
     : state_(new State{.engine = engine,
                        .fold = options.fold,
+                       .algorithm = options.algorithm,
                        .topology = {cluster,
                                     constants,
                                     {options.seed, options.background, options.slow_link,
@@ -119,10 +206,12 @@ ChannelId Fabric::add_channel(Groups groups) {
     auto cohort =
         std::ranges::find(cohorts, survey.shape, [](const Cohort& known) { return known.survey.shape; });
     if (cohort == cohorts.end())
-      cohort = cohorts.insert(cohort, Cohort{Survey{survey.shape, 1, groups.all_ranks, beside_others}});
+      cohort = cohorts.insert(
+          cohort, Cohort{Survey{survey.shape, 1, groups.all_ranks, beside_others, state_->algorithm}});
     cohort->survey.tiers = std::max(cohort->survey.tiers, survey.tiers);
     if (cohorts.size() == 1) cohort->gpus.reserve(gpus.size());
     for (const int gpu : group) cohort->gpus.push_back(gpu);
+    if (first + groups.followers * groups.size < gpus.size()) cohort->awaited = cohort->gpus.size();
   }
   return static_cast<ChannelId>(state_->channels.size() - 1);
 }
@@ -141,12 +230,23 @@ TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, 
     const Pattern pattern = plan.algorithm.pattern;
     std::optional<RouteId>& route = cohort.routes[static_cast<std::size_t>(pattern)];
     if (!route) {
-      route = state.link_classes->add_route(state.planner->route(cohort.gpus, ranks, pattern));
-      state.routes.push_back({plan.heaviest_load});
+      const std::span<const int> gpus = cohort.gpus;
+      const std::size_t awaited = cohort.awaited > 0 ? cohort.awaited : gpus.size();
+      route = state.add_route(gpus.first(awaited), ranks, pattern, plan.heaviest_load);
+      if (awaited < gpus.size()) {
+        const RouteId followers = state.add_route(gpus.subspan(awaited), ranks, pattern, plan.heaviest_load);
+        state.routes[followers].follows = true;
+        state.routes[*route].followers = followers;
+      }
     }
     const double work = plan.algorithm.volume.si * plan.heaviest_load;
-    state.legs.push_back(
-        {*route, plan.delay * repeat, work * repeat, work > 0 ? work / plan.drain.si : unlimited});
+    state.legs.push_back({*route,
+                          plan.delay * repeat,
+                          work * repeat,
+                          work > 0 ? work / plan.drain.si : unlimited,
+                          {.unhindered = work > 0 ? work / plan.unhindered_drain.si : unlimited,
+                           .call = work,
+                           .excess = fanout.excess}});
   }
   return static_cast<TransferId>(state.transfers.size() - 1);
 }
@@ -162,7 +262,7 @@ TransferId Fabric::add_host_transfer(std::span<const int> gpus, bool out, Bytes 
         1);
   state.transfers.push_back({static_cast<std::uint32_t>(state.legs.size()), 1});
   state.legs.push_back({.route = state.link_classes->add_route(loads), .work = size.si});
-  state.routes.push_back({1});
+  state.routes.push_back({.heaviest_load = 1, .path = {.connection_weight = 0}});
   return static_cast<TransferId>(state.transfers.size() - 1);
 }
 
@@ -173,15 +273,9 @@ void Fabric::seal() {
   state.channels = {};
   state.classes = state.link_classes->classes(state.fold);
   state.link_classes.reset();
-  for (const LinkClass& links : state.classes) {
-    state.resources.push_back(links.binding ? state.engine.add_resource(links.capacity.si) : 0);
-    if (!links.binding) continue;
-    for (const auto [id, load] : links.loads) {
-      Route& route = state.routes[id];
-      route.uses.push_back({state.resources.back(), load / route.heaviest_load});
-      route.top_rate = std::min(route.top_rate, links.capacity.si / route.uses.back().weight);
-    }
-  }
+  state.add_resources();
+  const ClusterSpec& cluster = state.topology.cluster();
+  if (cluster.nodes > 1 && cluster.fabric && cluster.fabric->congestion_control) state.add_congestion();
 }
 
 Seconds Fabric::isolated_time(TransferId transfer) const {
@@ -199,6 +293,7 @@ Seconds Fabric::isolated_time(TransferId transfer) const {
   alone.flights.reserve(count);
   for (const Leg& leg : legs) {
     Route& route = alone.routes.emplace_back(state_->routes[leg.route]);
+    route.followers.reset();
     for (Use& use : route.uses) {
       const auto [copy, added] = copies.try_emplace(use.resource);
       if (added) copy->second = engine.add_resource(state_->engine.capacity(use.resource));
@@ -252,9 +347,9 @@ FabricReport Fabric::report() const {
   const State& state = *state_;
   const Seconds elapsed = state.engine.now();
   const ClusterSpec& cluster = state.topology.cluster();
-  if (!state_->bisection) state_->bisection = bisection_bandwidth(cluster, state.topology.condition().seed);
-  FabricReport report{inventory_of(cluster), *state.bisection};
-  for (std::size_t kind = 0; kind < link_kinds; ++kind) report.links[kind].kind = static_cast<LinkKind>(kind);
+  if (!state_->described) state_->described = described_fabric(cluster, state.topology.condition().seed);
+  FabricReport report = *state.described;
+  if (state.congestion) report.congestion->peak_queue = state.congestion->peak_queue();
   const LinkClass* hottest = nullptr;
   double hottest_utilization = 0;
   for (std::size_t index = 0; index < state.classes.size(); ++index) {
@@ -269,6 +364,11 @@ FabricReport Fabric::report() const {
     LinkCounters& sum = report.links[static_cast<std::size_t>(kind)];
     sum.carried += carried * links.members;
     sum.mean_utilization += utilization * links.members / state.topology.all_links(kind);
+    if (state.congestion) {
+      const Seconds paused = state.congestion->paused(static_cast<std::uint32_t>(index));
+      sum.paused += paused * links.members * state.topology.cables(kind);
+      sum.paused_share = std::max(sum.paused_share, paused / elapsed);
+    }
     if (links.binding) {
       const double peak = state.engine.usage(state.resources[index]).peak_load / links.capacity.si;
       sum.peak_utilization = std::max(sum.peak_utilization, std::min(1.0, peak));

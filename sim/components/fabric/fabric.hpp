@@ -27,6 +27,7 @@ struct FabricOptions {
   bool foreign_spare = false;  // The job's first node lies outside its NVLink domain.
   Excerpt excerpt;             // GPUs are numbered within it. Counters are of the whole job.
   Crowding crowding;
+  std::string_view algorithm;  // If given, every collective uses it.
 };
 
 /// A class of links that are loaded alike, and the resource that stands for each of them.

@@ -48,10 +48,14 @@ void mark_binding(std::vector<LinkClass>& classes, const Topology& topology, Rou
 }  // namespace
 
 LinkClasses::LinkClasses(const Topology& topology)
-    : topology_(topology), splits_(link_kinds), crossed_(topology.links() / 64 + 1) {
+    : topology_(topology), splits_(2 * link_kinds), crossed_(topology.links() / 64 + 1) {
   split_of_.reserve(topology.links());
   for (std::uint32_t kind = 0; kind < link_kinds; ++kind) {
     split_of_.resize(topology.end_link(static_cast<LinkKind>(kind)), kind);
+  }
+  if (const ClusterSpec& cluster = topology.cluster(); cluster.fabric && cluster.fabric->congestion_control) {
+    // Pauses travel against the traffic, so the two directions differ.
+    for (LinkId link = 1; link < split_of_.size(); link += 2) split_of_[link] += link_kinds;
   }
   for (const auto& [link, health] : topology.impaired()) {
     split_of_[link] = static_cast<std::uint32_t>(splits_.size());

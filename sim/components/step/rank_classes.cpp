@@ -1,12 +1,14 @@
 #include "sim/components/step/rank_classes.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
-#include <string_view>
 
 #include <boost/container_hash/hash.hpp>
 #include <boost/pending/disjoint_sets.hpp>
+
+#include "models/workload/parallelism/placement.hpp"
 
 namespace clustersim {
 namespace {
@@ -40,27 +42,25 @@ Spacing spacing_of(const Layout& layout, Peers peers) {
   }
 }
 
-/// The distance between GPUs that are neighbours in one dimension.
-int stride_of(const Layout& layout, std::string_view name) {
-  const std::string_view order =
-      names_of(RankOrder{})[static_cast<std::size_t>(layout.job.parallelism.order)];
-  const std::map<std::string_view, int> degrees{
-      {"tp", layout.tensor}, {"cp", layout.context}, {"dp", layout.data}, {"pp", layout.pipeline}};
-  int stride = 1;
-  for (const auto& [other, degree] : degrees) stride *= order.find(other) < order.find(name) ? degree : 1;
-  return stride;
+int stride_of(const Layout& layout, ParallelDimension dimension) {
+  return stride_of(layout.job.parallelism, layout.gpus, dimension);
 }
 
 Excerpt excerpt_for(const Layout& layout, const ClusterSpec& cluster) {
-  const int stride = stride_of(layout, "dp");
+  const int stride = stride_of(layout, ParallelDimension::data);
   const long long replicas = 1LL * layout.job.parallelism.shard_group.value_or(1) * layout.expert;
   return excerpt_of(cluster, stride * layout.data, stride * replicas);
 }
 
 }  // namespace
 
+int replicas_together(const Layout& layout) {
+  const int width = layout.tensor * layout.context;
+  return std::lcm(layout.expert * layout.expert_tensor, width) / width;
+}
+
 RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const StepCondition& condition,
-                         bool fold, int parts)
+                         bool fold, int parts, std::span<const int> by_luck)
     : whole_(layout),
       excerpt_(fold ? excerpt_for(layout, cluster) : Excerpt{}),
       layout_(layout.job, excerpt_.kept_of(layout.gpus)),
@@ -70,7 +70,7 @@ RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const
       lane_of_(ranks_) {
   place_ranks();
   if (fold && parts <= layout_.data) {
-    fold_replicas(cluster, condition, parts);
+    fold_replicas(cluster, condition, parts, by_luck);
   } else {
     std::iota(lane_of_.begin(), lane_of_.end(), 0);
   }
@@ -95,10 +95,10 @@ RankClasses::RankClasses(const Layout& layout, const ClusterSpec& cluster, const
 }
 
 void RankClasses::place_ranks() {
-  stage_stride_ = stride_of(layout_, "pp");
-  const int tensor = stride_of(layout_, "tp");
-  const int context = stride_of(layout_, "cp");
-  const int data = stride_of(layout_, "dp");
+  stage_stride_ = stride_of(layout_, ParallelDimension::pipeline);
+  const int tensor = stride_of(layout_, ParallelDimension::tensor);
+  const int context = stride_of(layout_, ParallelDimension::context);
+  const int data = stride_of(layout_, ParallelDimension::data);
   auto offset = offsets_.begin();
   for (int replica = 0; replica < layout_.data; ++replica) {
     for (int part = 0; part < layout_.context; ++part) {
@@ -108,21 +108,31 @@ void RankClasses::place_ranks() {
   }
 }
 
-/// Replicas are alike if they leave NVLink at the same places, and neither is the first, which is the
-/// slowest, nor has the degraded node. Where they straddle nodes unevenly their neighbours differ too, so
-/// they must also start at the same place.
-void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts) {
+/// Replicas are alike if they leave NVLink and their site at the same places, and neither is the first, which
+/// is the slowest, nor has the degraded node. Where they straddle nodes unevenly their neighbours differ too,
+/// so they must also start at the same place.
+void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts,
+                                std::span<const int> by_luck) {
   const bool degraded = condition.slow_gpu != 1 || condition.slow_node != 1 || condition.slow_link != 1 ||
                         condition.foreign_spare;
   const int domain = cluster.gpus_per_domain();
   const int width = layout_.tensor * layout_.context;
-  const int stride = stride_of(layout_, "dp");
+  const int stride = stride_of(layout_, ParallelDimension::data);
   const bool straddles = stride % domain != 0 && domain % stride != 0;
   const int most = most_lanes * parts + 1;
+  const auto site_of = [&](int gpu) { return cluster.site_of(gpu / cluster.node.gpus); };
+  const int together = replicas_together(layout_);
   std::map<std::size_t, int> lanes;
+  std::map<int, int> pacers;  // By lane, its first replicas that move together.
+  if (!by_luck.empty()) follows_.resize(layout_.data);
+  std::vector<int> places(layout_.data);
+  std::iota(places.begin(), places.end(), 0);
+  for (int place = 0; place < std::ssize(by_luck); ++place) places[by_luck[place]] = place;
   for (int first = 0; first < ranks_; first += width) {
     std::size_t shape = first == 0 || (degraded && gpu_of(0, first) < cluster.node.gpus) ? first + 1 : 0;
-    boost::hash_combine(shape, 1LL * first * parts / ranks_);
+    const int place = places[first / width];
+    boost::hash_combine(shape,
+                        1LL * (by_luck.empty() ? place : place - place % together) * parts / layout_.data);
     if (straddles) boost::hash_combine(shape, gpu_of(0, first) % domain);
     for (int stage = 0; stage < layout_.pipeline; ++stage) {
       for (int rank = first; rank < first + width; ++rank) {
@@ -130,10 +140,17 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
         boost::hash_combine(shape, here == gpu_of(stage, std::max(first, rank - 1)) / domain);
         boost::hash_combine(shape, here == gpu_of((stage + 1) % layout_.pipeline, rank) / domain);
       }
+      if (cluster.sites() > 1)
+        boost::hash_combine(
+            shape, site_of(gpu_of(stage, first)) == site_of(gpu_of((stage + 1) % layout_.pipeline, first)));
     }
     const int lane =
         lanes.try_emplace(shape, std::min(static_cast<int>(lanes.size()), most - 1)).first->second;
     std::fill_n(lane_of_.begin() + first, width, lane);
+  }
+  for (const int replica : by_luck) {
+    const int pacer = pacers.try_emplace(lane_of_[1LL * replica * width], replica / together).first->second;
+    follows_[replica] = replica / together != pacer ? 1 : 0;
   }
   lanes_ = std::min(static_cast<int>(lanes.size()), most);
 }
@@ -145,9 +162,15 @@ std::vector<Channel> RankClasses::pair_channels(Peers peers) const {
   const int firsts = peers == Peers::tied_embedding ? 1 : stages / (mirrored ? 2 : 1);
   const int hop = peers == Peers::next_stage ? 1 : stages - 1;
   std::vector<Channel> channels(static_cast<std::size_t>(firsts) * lanes_, {.groups = {.size = 2}});
+  const auto follows = [&](int rank) {
+    return !mirrored && !follows_.empty() && follows_[rank / (layout_.tensor * layout_.context)] != 0;
+  };
+  std::vector<int> ranks(ranks_);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::ranges::stable_partition(ranks, std::not_fn(follows));
   for (int stage = 0; stage < firsts; ++stage) {
     const int partner = mirrored ? stages - 1 - stage : (stage + hop) % stages;
-    for (int rank = 0; rank < ranks_; ++rank) {
+    for (const int rank : ranks) {
       Channel& channel = channels[class_of(stage, rank)];
       if (channel.classes.empty()) {
         channel.classes.push_back(class_of(stage, rank));
@@ -155,6 +178,7 @@ std::vector<Channel> RankClasses::pair_channels(Peers peers) const {
       }
       channel.groups.gpus.push_back(gpu_of(stage, rank));
       channel.groups.gpus.push_back(gpu_of(partner, rank));
+      channel.groups.followers += follows(rank) ? 1 : 0;
     }
   }
   return channels;

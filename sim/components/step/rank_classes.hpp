@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "models/network/excerpt.hpp"
@@ -25,13 +26,17 @@ struct Channel {
   std::vector<int> classes;  // Of a pipeline send, the sender alone.
 };
 
+/// How many consecutive replicas an expert group joins, so that they cannot drift apart.
+int replicas_together(const Layout& layout);
+
 /// Places ranks on GPUs and folds them into classes. Unfolded, each rank is a class.
 class RankClasses {
  public:
   /// The replicas are first cut into `parts` runs, and only those of one run are folded together. With more
-  /// parts than replicas, each rank is a class.
+  /// parts than replicas, each rank is a class. Given `by_luck`, every replica with the unluckiest first, the
+  /// runs are of that order, and the first replicas of each class set the pace of its pipeline sends.
   RankClasses(const Layout& layout, const ClusterSpec& cluster, const StepCondition& condition, bool fold,
-              int parts = 1);
+              int parts = 1, std::span<const int> by_luck = {});
 
   [[nodiscard]] const std::vector<RankClass>& classes() const { return classes_; }
   /// The GPUs that the channels name.
@@ -43,7 +48,8 @@ class RankClasses {
   [[nodiscard]] int gpu_of(int stage, int rank) const { return stage * stage_stride_ + offsets_[rank]; }
   [[nodiscard]] int class_of(int stage, int rank) const { return stage * lanes_ + lane_of_[rank]; }
   void place_ranks();
-  void fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts);
+  void fold_replicas(const ClusterSpec& cluster, const StepCondition& condition, int parts,
+                     std::span<const int> by_luck);
   [[nodiscard]] std::vector<Channel> pair_channels(Peers peers) const;
 
   const Layout& whole_;
@@ -54,6 +60,7 @@ class RankClasses {
   std::vector<int> offsets_;
   int lanes_ = 0;  // Classes a stage.
   std::vector<int> lane_of_;
+  std::vector<char> follows_;  // By replica, where some do.
   std::vector<RankClass> classes_;
 };
 

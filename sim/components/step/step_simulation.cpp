@@ -78,6 +78,8 @@ FabricReport extended(const Sample& shorter, const Sample& longer, double period
     LinkCounters& links = report.links[kind];
     links.carried = {extend(shorter.fabric.links[kind].carried.si, links.carried.si)};
     links.mean_utilization = share(shorter.fabric.links[kind].mean_utilization, links.mean_utilization);
+    links.paused = {extend(shorter.fabric.links[kind].paused.si, links.paused.si)};
+    links.paused_share = share(shorter.fabric.links[kind].paused_share, links.paused_share);
   }
   if (report.hottest && shorter.fabric.hottest && report.hottest->name == shorter.fabric.hottest->name) {
     report.hottest->utilization = share(shorter.fabric.hottest->utilization, report.hottest->utilization);
@@ -109,9 +111,9 @@ int recordable_micro_batches(const Layout& layout, const KernelModel& kernels, c
 /// ones grow until that difference is the steady state's, which no stage's own work can exceed.
 SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& cluster,
                             const Calibration& calibration, const StepCondition& condition,
-                            const Options& options, Counters counters) {
+                            const Options& options, Counters counters, const std::vector<int>& by_luck = {}) {
   const KernelModel kernels(cluster.node, calibration.compute, layout.job.stack.release);
-  const RankClasses ranks(layout, cluster, condition, options.shortcuts.fold, parts);
+  const RankClasses ranks(layout, cluster, condition, options.shortcuts.fold, parts, by_luck);
   const int all = layout.micro_batches;
   const int period = layout.pipeline;
   int few = shortest_like_schedule(layout.job.parallelism, all, layout.pairs_passes());
@@ -127,7 +129,8 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
     };
 
     const Sample shorter = sample(0);
-    SimulatedStep step{.timing = shorter.timing, .fabric = shorter.fabric, .parts = parts};
+    SimulatedStep step{
+        .timing = shorter.timing, .fabric = shorter.fabric, .parts = parts, .by_luck = by_luck};
     for (const Program& program : programs)
       step.recomputed += program.recomputed * all * layout.gpus / layout.pipeline;
     if (!skips) return step;
@@ -155,12 +158,16 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
 
 }  // namespace
 
+int most_gpus_unfolded(const ClusterSpec& cluster) {
+  return cluster.fabric && cluster.fabric->congestion_control ? 256 : most_unfolded_gpus;
+}
+
 SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                             const StepCondition& condition, const Options& options, Counters counters) {
-  if (!options.shortcuts.fold && layout.gpus > most_unfolded_gpus) {
+  if (!options.shortcuts.fold && layout.gpus > most_gpus_unfolded(cluster)) {
     throw InputError("cluster.nodes",
                      "{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
-                     with_commas(layout.gpus), with_commas(most_unfolded_gpus));
+                     with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)));
   }
   SimulatedStep step = step_in_parts(1, layout, cluster, calibration, condition, options, counters);
   if (!options.shortcuts.fold || !replicas_may_drift(layout, cluster)) return step;
@@ -175,19 +182,32 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
   if (doubt() <= negligible_drift) return step;
   const int few = shortest_like_schedule(layout.job.parallelism, layout.micro_batches, layout.pairs_passes());
   const int simulated = std::min(2 * few + layout.pipeline, layout.micro_batches);
-  const int parts = affordable_parts(layout, layout.pipeline * passes_in(layout, simulated));
+  const double passes = layout.pipeline * passes_in(layout, simulated);
+  const int parts = affordable_parts(layout, passes);
+  const int sample = parts > 1 ? 1 : affordable_sample(layout, cluster, passes);
   if (parts > 1) step = step_in_parts(parts, layout, cluster, calibration, condition, options, counters);
-  if (parts < layout.data && doubt() > negligible_drift) step.lock_step_doubt = doubt();
+  if (sample > 1) {
+    const Topology topology(cluster, calibration.network,
+                            {.seed = options.seed, .slow_link = condition.slow_link});
+    const FabricReport lock_step = step.fabric;
+    step = step_in_parts(sample, layout, cluster, calibration, condition, options, counters,
+                         replicas_by_luck(layout, topology, sample));
+    // The engine meters no follower's load.
+    for (std::size_t kind = 0; kind < link_kinds; ++kind)
+      step.fabric.links[kind].peak_utilization = lock_step.links[kind].peak_utilization;
+  }
+  const bool in_lock_step = sample > 1 ? layer_groups_leave_nvlink(layout, cluster) : parts < layout.data;
+  if (in_lock_step && doubt() > negligible_drift) step.lock_step_doubt = doubt();
   return step;
 }
 
 StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                           const Options& options) {
   const KernelModel kernels(cluster.node, calibration.compute, layout.job.stack.release);
-  const int parts = replicas_may_drift(layout, cluster)
-                        ? simulate_step(layout, cluster, calibration, {}, options).parts
-                        : 1;
-  const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold, parts);
+  const SimulatedStep healthy = replicas_may_drift(layout, cluster)
+                                    ? simulate_step(layout, cluster, calibration, {}, options)
+                                    : SimulatedStep{};
+  const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold, healthy.parts, healthy.by_luck);
   const int count = recordable_micro_batches(layout, kernels, ranks);
   const std::vector<Program> programs = compile_programs(layout, kernels, std::array{count});
   Rig rig(cluster, calibration, {}, options, ranks, programs);

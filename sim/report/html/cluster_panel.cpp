@@ -89,8 +89,13 @@ class ClusterDrawing {
                         below);
     }
     if (parts.tiers > 2) {
-      add_links(LinkKind::core, "Spines to the core",
-                fmt::format("{:g}:1, {}", fabric.core_oversubscription, switches(parts.core_switches)),
+      below = add_links(
+          LinkKind::core, "Spines to the core",
+          fmt::format("{:g}:1, {}", fabric.core_oversubscription, switches(parts.core_switches)), below);
+    }
+    if (cluster.sites() > 1) {
+      add_links(LinkKind::site, "Between sites",
+                fmt::format("{} sites, {} out of each", cluster.sites(), port_speed(fabric.sites->bandwidth)),
                 below);
     }
   }

@@ -3,6 +3,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/report/result_parts.hpp"
 #include "sim/report/study/common.hpp"
 #include "sim/report/study/study_reports.hpp"
@@ -49,6 +50,15 @@ std::string optimize_verdict(const Optimum& optimum) {
                         limits_in_words(optimum), gpus, cluster_in_words(best), readable(headline.step_time));
   text += fmt::format(", {} in all{}.", readable(best.wall_time),
                       best.invoice ? ", for " + readable(*best.invoice) : "");
+  const ClusterSpec& cluster = best.trial.scenario->cluster;
+  if (cluster.racks) {
+    text += fmt::format(" Each rack trains on {} GPUs, and keeps {}.", cluster.gpus_per_domain(),
+                        counted(cluster.nvlink.spares_per_domain, "spare tray"));
+  }
+  if (cluster.sites() > 1) {
+    text += fmt::format(" Its {} parallelism crosses between the sites.",
+                        name_of(outermost_dimension(best.trial.scenario->job->parallelism, cluster.gpus())));
+  }
   const auto close =
       static_cast<std::size_t>(std::ranges::count_if(optimum.contenders, &Contender::close_to_best));
   return close == 0 ? text
@@ -84,6 +94,9 @@ std::vector<std::string> notes(const Optimum& optimum) {
   const auto generates = [](const Contender& contender) {
     return contender.trial.scenario && contender.trial.scenario->job->generation;
   };
+  const bool on_racks = std::ranges::any_of(optimum.contenders, [](const Contender& contender) {
+    return contender.trial.scenario && contender.trial.scenario->cluster.nodes_per_domain() > 1;
+  });
   if (std::ranges::any_of(optimum.contenders, generates)) {
     add_text(
         lines,
@@ -92,7 +105,8 @@ std::vector<std::string> notes(const Optimum& optimum) {
   } else if (optimum.simulated > 0) {
     add_text(lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
              optimum.open_gap == 0
-                 ? "Every other is out of memory, or provably has no faster step."
+                 ? fmt::format("Every other is out of memory, {}or provably has no faster step.",
+                               on_racks ? "takes a tensor or expert group out of its rack, " : "")
                  : fmt::format("Another could be at most {} faster; a larger --effort narrows that.",
                                percent(optimum.open_gap)));
   }
@@ -127,7 +141,6 @@ std::vector<std::string> notes(const Optimum& optimum) {
 }
 
 Section contenders_table(const Optimum& optimum) {
-  const bool clusters = optimum.goal != Goal::layout;
   Section section{.table = {{"Layout", "Step", "Memory", "MFU", "Wall time", "Cost"}},
                   .alignment = "lrrrrrl",
                   .notes = notes(optimum)};
@@ -137,7 +150,7 @@ Section contenders_table(const Optimum& optimum) {
   const Sets& widest = std::ranges::max_element(optimum.contenders, {}, [](const Contender& c) {
                          return c.choice.size();
                        })->choice;
-  for (std::size_t at = 0; clusters && at < widest.size(); ++at) {
+  for (std::size_t at = 0; at < widest.size(); ++at) {
     section.table[0].insert(section.table[0].begin() + static_cast<std::ptrdiff_t>(at),
                             split(widest[at]).first);
     section.alignment.insert(0, "r");

@@ -5,6 +5,7 @@
 
 #include "models/fields/codec.hpp"
 #include "models/network/fabric_layout.hpp"
+#include "models/network/topology.hpp"
 #include "models/network/transport.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
@@ -18,8 +19,9 @@ constexpr double most_nics = 4.0 * most_gpus;
 void validate_size(const ClusterSpec& cluster, Problems& problems) {
   const double gpus = static_cast<double>(cluster.nodes) * cluster.node.gpus;
   if (gpus > most_gpus) {
-    add_problem(problems, "cluster.nodes", "{} GPUs are past the limit of {}; use fewer nodes",
-                with_commas(gpus), with_commas(most_gpus));
+    add_problem(problems, cluster.racks ? "cluster.racks" : "cluster.nodes",
+                "{} GPUs are past the limit of {}; use fewer nodes", with_commas(gpus),
+                with_commas(most_gpus));
     return;
   }
   const double domain_spares = static_cast<double>(cluster.nvlink.spares_per_domain) * cluster.domains();
@@ -142,6 +144,26 @@ void validate_faults(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
   }
 }
 
+void warn_of_node_links(const ClusterSpec& cluster, std::vector<std::string>& warnings) {
+  const NodeSpec& node = cluster.node;
+  const Bandwidth nvlink = node.gpu.nvlink.bandwidth;
+  if (cluster.gpus() > 1 && nvlink > Bandwidth{} && nvlink < node.host.pcie_bandwidth) {
+    add_text(
+        warnings,
+        "cluster.node.gpu.nvlink.bandwidth: {} is below PCIe's {}, but NCCL prefers NVLink wherever there "
+        "is one, so a step can be slower than with none; give 0 to use PCIe.",
+        readable(nvlink), readable(node.host.pcie_bandwidth));
+  }
+  if (const int used = nics_used_per_gpu(cluster) * node.gpus;
+      cluster.domains() > 1 && used < node.nics.count) {
+    add_text(
+        warnings,
+        "cluster.node.nics.count: only {} of the {} NICs carry collectives, since a GPU with one more would "
+        "fill its PCIe link and slow every ring; give each GPU as many.",
+        used, node.nics.count);
+  }
+}
+
 void note_assumptions(Scenario& scenario) {
   const ClusterSpec& cluster = scenario.cluster;
   const int in_a_rack = cluster.gpus_per_domain() + cluster.nvlink.spares_per_domain * cluster.node.gpus;
@@ -151,6 +173,7 @@ void note_assumptions(Scenario& scenario) {
         "cluster.nvlink: the domain and its spares come to {} GPUs, but a rack holds {}; lower one of them.",
         in_a_rack, *holds);
   }
+  warn_of_node_links(cluster, scenario.warnings);
   if (cluster.domains() == 1) return;
   if (cluster.node.gpu.superchip && !cluster.nvlink.domain) {
     scenario.warnings.emplace_back(
@@ -171,6 +194,11 @@ void note_assumptions(Scenario& scenario) {
     scenario.assumptions.emplace_back(
         "No fabric: it is non-blocking, rail-optimized RoCE with adaptive routing.");
   }
+  if (!cluster.fabric || !cluster.fabric->congestion_control) {
+    scenario.assumptions.emplace_back(
+        "No cluster.fabric.congestion_control: the fabric is ideal, so no buffer fills and no link is "
+        "paused.");
+  }
   if (!cluster.fabric) return;
   const FabricSpec& fabric = *cluster.fabric;
   const FabricLayout layout = layout_of(cluster);
@@ -178,17 +206,13 @@ void note_assumptions(Scenario& scenario) {
   if (!fabric.routing && !hashes && layout.blocks > 1) {
     scenario.assumptions.emplace_back("No cluster.fabric.routing: it is adaptive, so no flows collide.");
   }
-  if (fabric.queue_pairs && !hashes) {
-    scenario.warnings.emplace_back(
-        "cluster.fabric.queue_pairs changes nothing: only ECMP routing hashes flows.");
-  }
   if (fabric.oversubscription > 1 && layout.blocks == 1) {
     add_text(scenario.warnings,
              "All {} nodes share their leaves, so cluster.fabric.oversubscription barely matters; see "
              "nodes_per_leaf.",
              layout.nodes);
   }
-  if (fabric.core_oversubscription > 1 && layout.pods == 1) {
+  if (fabric.core_oversubscription > 1 && layout.tiers() < 3) {
     scenario.warnings.emplace_back(
         "cluster.fabric.core_oversubscription changes nothing: there is one pod; see nodes_per_pod.");
   }
@@ -205,6 +229,7 @@ void validate_cluster(Scenario& scenario, Problems& problems) {
     validate_transport(cluster, *cluster.fabric, problems);
     validate_places(cluster, *cluster.fabric, problems);
     validate_faults(cluster, *cluster.fabric, problems);
+    if (problems.empty()) validate_congestion(scenario, problems);
   }
   if (problems.empty()) note_assumptions(scenario);
 }

@@ -1,10 +1,12 @@
 #include <cmath>
+#include <numeric>
 
 #include "models/catalog/traits.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/generation/trainer.hpp"
 #include "models/workload/parallelism/layout.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -104,10 +106,26 @@ void check_precision(const Scenario& scenario, Problems& problems) {
     problems.push_back({"job.precision", why});
 }
 
+void warn_of_straddling(Scenario& scenario) {
+  const ClusterSpec& cluster = scenario.cluster;
+  const auto groups = straddling_racks(scenario.job->parallelism, cluster);
+  if (!groups) return;
+  const int rack = cluster.gpus_per_domain();
+  const int tiled = rack / groups->span * groups->span;
+  const bool whole_trays = tiled > 0 && tiled % cluster.node.gpus == 0;
+  add_text(
+      scenario.warnings,
+      "job.parallelism.{}: groups that span {} GPUs straddle racks of {}, so some send their traffic over "
+      "the fabric and the rest wait for them. Use groups that span {}{}.",
+      groups->field, groups->span, rack, std::gcd(rack, groups->span),
+      whole_trays ? fmt::format(", or train on {} GPUs of each rack (cluster.nvlink.domain)", tiled) : "");
+}
+
 void check_training(Scenario& scenario, Problems& problems) {
   if (problems.empty()) problems = layout_problems(*scenario.job, scenario.cluster);
   check_precision(scenario, problems);
   if (problems.empty()) validate_techniques(scenario, problems);
+  if (problems.empty()) warn_of_straddling(scenario);
 }
 
 void check_generating(Scenario& scenario, Problems& problems) {

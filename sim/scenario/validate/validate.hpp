@@ -10,6 +10,8 @@ namespace clustersim {
 
 // Rules that span fields. Each may fill in a default that depends on other fields, and note an assumption.
 // The cluster is checked first, and then the job; the rest run only where those two are sound.
+/// Of `cluster.fabric`'s sites, buffers and windows.
+void validate_congestion(Scenario& scenario, Problems& problems);
 void validate_cluster(Scenario& scenario, Problems& problems);
 /// A transformer's shape. `path` is that of the model.
 void validate_shape(const ModelSpec& model, const std::string& path, Problems& problems,

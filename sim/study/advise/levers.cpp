@@ -67,6 +67,8 @@ std::vector<Lever> fabric_levers(const FabricSpec& fabric) {
         "Reduce in the switches (SHARP)", "cluster.fabric.sharp=true");
   offer(fabric.placement == NodePlacement::scattered, Kind::setting, "Place the job's nodes together",
         "cluster.fabric.placement=packed");
+  offer(fabric.congestion_control == CongestionControl::pfc, Kind::setting, "DCQCN in place of PFC alone",
+        "cluster.fabric.congestion_control=dcqcn");
   offer(!fabric.faults.empty(), Kind::setting, "Repair the degraded links", "cluster.fabric.faults=null");
   return levers;
 }
@@ -123,6 +125,15 @@ Lever rack_spares_lever(const ClusterSpec& cluster) {
     lever.steps.push_back(std::move(change));
   };
   const int training = cluster.nodes_per_domain();
+  if (cluster.racks) {
+    for (const int domain : usual_rack_domains(cluster.node)) {
+      if (domain >= cluster.gpus_per_domain()) continue;
+      lever.steps.push_back(
+          {fmt::format("Train on {} GPUs of each rack, and keep the rest as spares", domain),
+           {fmt::format("cluster.nvlink.domain={}", domain)}});
+    }
+    return lever;
+  }
   for (const int spares : {cluster.nvlink.spares_per_domain + 1, cluster.nvlink.spares_per_domain + 2}) {
     if (training + spares <= places) offer(training, spares);
   }
@@ -203,6 +214,12 @@ std::vector<Lever> network_levers(const Trial& design) {
     return {};
   const ClusterSpec& cluster = design.scenario->cluster;
   std::vector<Lever> levers = fabric_levers(cluster.fabric.value_or(FabricSpec{}));
+  if (cluster.sites() > 1) {
+    levers.push_back({Kind::setting, {site_window(*design.scenario).remedy}});
+    const Bandwidth link = cluster.fabric->sites->bandwidth;
+    levers.push_back(scaling(Kind::purchase, "Faster links between the sites",
+                             {NumericInput::of("", "cluster.fabric.sites.bandwidth", link)}, {2, 4, 8, 16}));
+  }
   Lever everything = more_nics(cluster.node);
   if (!levers.empty()) {  // Where several limits bind, lifting one alone gains little.
     if (everything.steps.empty()) everything.steps.push_back({"A better fabric"});

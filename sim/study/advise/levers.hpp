@@ -84,6 +84,14 @@ bool stalls_on(const Trial& design, std::initializer_list<Cause> causes);
 
 // Changes that `audit` also prices.
 Change non_blocking_fabric();
+
+/// For the connections between sites: what one keeps in flight, and what would fill its share of their link.
+struct SiteWindow {
+  Bytes found;
+  Bytes needed;
+  Change remedy;
+};
+SiteWindow site_window(const Scenario& scenario);
 /// A co-located cache on the nodes' drives, in front of the data's tier.
 Change add_cache(const Scenario& scenario);
 /// Checkpoints go to the nodes' drives, and drain to where they go now.

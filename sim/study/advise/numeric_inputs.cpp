@@ -45,7 +45,8 @@ std::string NumericInput::text(double factor) const {
   if (!dimension) return fmt::format("{:.6g}", value * factor);
   // In the unit that the present value is best written in. NICs are sold in bits.
   const bool in_bits = dimension == &dimension_of(Bandwidth{}) &&
-                       (field.find("nics") != field.npos || field.find("frontend") != field.npos);
+                       (field.find("nics") != field.npos || field.find("frontend") != field.npos ||
+                        field.find("sites") != field.npos);
   const std::string present = exact_text(value, *dimension);
   const std::string unit = in_bits ? "Gb/s" : present.substr(present.find(' ') + 1);
   return fmt::format("{:.6g} {}", value * factor / parse_quantity("1 " + unit, *dimension), unit);

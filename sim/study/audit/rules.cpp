@@ -5,9 +5,11 @@
 
 #include "models/cost/power.hpp"
 #include "models/fields/codec.hpp"
+#include "models/network/buffers.hpp"
 #include "models/storage/storage_map.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/study/audit/audit.hpp"
 #include "sim/study/optimize/layout_search.hpp"
 #include "sim/study/runner/measure.hpp"
@@ -61,6 +63,8 @@ class Examiner {
       case Rule::storage_read: return storage(false, spec_.thresholds.storage_read, 1);
       case Rule::storage_write: return storage(true, spec_.thresholds.storage_write, 1);
       case Rule::gpudirect: return gpudirect();
+      case Rule::headroom: return headroom();
+      case Rule::window: return window();
       case Rule::pcie_gen5: return pcie();
       case Rule::tensor_in_nvlink: return tensor_in_nvlink();
       case Rule::nodes_fit_layout: return nodes_fit_layout();
@@ -117,6 +121,30 @@ class Examiner {
           Change{fmt::format("NICs of {}, {} a node", each, count),
                  {fmt::format("cluster.node.nics.count={}", count), "cluster.node.nics.bandwidth=" + each}};
     }
+    return finding;
+  }
+
+  [[nodiscard]] Finding headroom() const {
+    constexpr Meters across_a_hall{100};
+    const auto length = [](Meters cable) { return Reading{cable.si, readable(cable)}; };
+    const Meters longest = std::max(site_distance(cluster_), across_a_hall);
+    if (!cluster_.fabric || !cluster_.fabric->switches)
+      return unknown("give cluster.fabric.switch", length(longest));
+    const SwitchSpec& switches = *cluster_.fabric->switches;
+    const Bandwidth port = layout_of(cluster_).nic_bandwidth;
+    Finding finding = at_least(length(lossless_distance(switches, port)), length(longest));
+    if (finding.status == RuleStatus::fail)
+      finding.note =
+          fmt::format("each port needs {} of headroom", readable(headroom_needed(switches, port, longest)));
+    return finding;
+  }
+
+  [[nodiscard]] Finding window() const {
+    if (cluster_.sites() == 1) return statement(true, "one site");
+    const auto size = [](Bytes bytes) { return Reading{bytes.si, readable(bytes)}; };
+    const SiteWindow window = site_window(scenario_);
+    Finding finding = at_least(size(window.found), size(window.needed));
+    finding.remedy = window.remedy;
     return finding;
   }
 
@@ -190,20 +218,13 @@ class Examiner {
                                                      : 1;
   }
 
-  /// Groups are runs of ranks as long as their span, so they stay inside the domains if the span divides one.
-  [[nodiscard]] int tensor_span(const ParallelismSpec& layout) const {
-    if (layout.tensor == 1) return 1;
-    if (layout.order == RankOrder::pp_tp_cp_dp) return layout.tensor * layout.pipeline;
-    return layout.order == RankOrder::dp_tp_cp_pp ? cluster_.gpus() / layout.pipeline / layout.context
-                                                  : layout.tensor;
-  }
-
   [[nodiscard]] Finding tensor_in_nvlink() const {
     const int domain = nvlink_domain();
     const auto inside = [&](const LayoutChoice& choice) {
-      return domain % tensor_span(choice.parallelism) == 0;
+      return domain % tensor_span(choice.parallelism, cluster_.gpus()) == 0;
     };
-    const int span = std::lcm(tensor_span(job_.parallelism), job_.generation ? job_.generation->tensor : 1);
+    const int span = std::lcm(tensor_span(job_.parallelism, cluster_.gpus()),
+                              job_.generation ? job_.generation->tensor : 1);
     Finding finding{.status = status_of(domain % span == 0),
                     .found = {1.0 * span, fmt::format("spans {}", span)},
                     .threshold = {1.0 * domain, fmt::format("divides {}", domain)}};
@@ -220,6 +241,8 @@ class Examiner {
     const auto straddles = [&](int gpus) { return gpus % node != 0 && node % gpus != 0; };
     if (straddles(layout.tensor * layout.context)) return "a tensor and context group straddles nodes";
     if (layout.order == RankOrder::tp_cp_dp_pp && straddles(stage)) return "a stage straddles nodes";
+    if (const auto groups = straddling_racks(layout, cluster_))
+      return fmt::format("{} groups straddle racks", groups->field);
     if (job_.generation)
       return straddles(job_.generation->gpus_per_replica()) ? "a replica of the generator straddles nodes"
                                                             : "";

@@ -18,13 +18,14 @@ struct CollectivePoint {
   Bandwidth bus_bandwidth;
   std::string algorithm;
   std::string protocol;
-  std::string limit;  // The kind of link that is slowest, or "latency" where waiting takes longer.
+  std::string limit;  // The kind of link that is slowest, "window", or "latency" where waiting takes longer.
 };
 
-/// One collective on the cluster's first `gpus` GPUs, with no other traffic, at each size.
+/// One collective on the cluster's first `gpus` GPUs, with no other traffic, at each size. An `algorithm`, by
+/// our name or NCCL's, is forced; InputError is thrown where these GPUs lack it.
 std::vector<CollectivePoint> time_collective(const ClusterSpec& cluster, const NetworkConstants& constants,
                                              CollectiveOp op, int gpus, const std::vector<Bytes>& sizes,
-                                             std::uint64_t seed = 1);
+                                             std::uint64_t seed = 1, const std::string& algorithm = "");
 
 struct CollectiveStudy {
   std::string name;
@@ -38,6 +39,7 @@ struct CollectiveStudy {
 };
 
 CollectiveStudy study_collective(const Scenario& scenario, CollectiveOp op, int gpus,
-                                 const std::vector<Bytes>& sizes, std::uint64_t seed);
+                                 const std::vector<Bytes>& sizes, std::uint64_t seed,
+                                 const std::string& algorithm = "");
 
 }  // namespace clustersim

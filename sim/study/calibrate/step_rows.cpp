@@ -107,7 +107,11 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   }
   if (const std::string year = row.text("year"); year.size() == 4 && number_in<int>(year) >= 2000)
     add_text(sets, "job.stack.release={}-06", year);
-  add_cluster(table, row, file ? load_scenario(*file, base.sets, base.files).cluster.node.gpus : 8, sets);
+  const std::optional<Scenario> described =
+      file ? std::optional(load_scenario(*file, base.sets, base.files)) : std::nullopt;
+  if (described && (row.has("gpus") || row.has("cluster.nodes")))
+    append(sets, without_racks(described->cluster));
+  add_cluster(table, row, described ? described->cluster.node.gpus : 8, sets);
   // Naming a preset drops what was set over the one before, so those columns go first.
   std::vector<std::pair<std::string, std::string>> cells(row.cells.begin(), row.cells.end());
   std::ranges::stable_partition(cells, [](const auto& cell) {

@@ -29,6 +29,12 @@ Scenario part_under_test(const NcclTable& table, const Json& scenario, const Inp
   if (scenario.contains("calibration")) part["calibration"] = scenario["calibration"];
   std::vector<std::string> sets{fmt::format("cluster.nodes={}", table.hosts), "cluster.spares=null",
                                 "cluster.fabric.node_list=null"};
+  if (find_path(part, "cluster.racks") || find_path(part, "cluster.fabric.sites")) {
+    const ClusterSpec all = parse_scenario(part.dump(), {}, table.file, files).cluster;
+    append(sets, without_racks(all));
+    if (all.sites() > 1 && table.hosts <= all.nodes / all.sites())
+      sets.emplace_back("cluster.fabric.sites=null");
+  }
   const Scenario whole = parse_scenario(part.dump(), sets, table.file, files);
   const NodeSpec& node = whole.cluster.node;
   const int on_host = table.ranks / table.hosts;

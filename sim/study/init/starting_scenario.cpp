@@ -14,6 +14,7 @@
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/scenario/spec_json.hpp"
+#include "sim/simulation/simulate.hpp"
 #include "sim/study/init/tasks.hpp"
 #include "sim/study/optimize/round_search.hpp"
 
@@ -41,7 +42,7 @@ void require_essentials(bool has_gpus, const Draft& draft) {
   if (draft.find("job.phases"))
     add_problem(problems, "job.phases",
                 "init lays out one phase; add the list to the scenario that it writes");
-  if (!has_gpus && !draft.find("cluster.nodes"))
+  if (!has_gpus && !draft.find("cluster.nodes") && !draft.find("cluster.racks"))
     add_problem(problems, "--gpus", "is missing; give how many train");
   if (!problems.empty()) throw InputError(std::move(problems));
 }
@@ -71,7 +72,7 @@ Json without_storage(const Draft& draft) {
 void assume_rack(const std::string& gpu, Draft& draft) {
   const double rack = gpu.empty() ? 0 : find_preset("gpu", gpu).at("value").value("rack_gpus", 0);
   const double gpus = draft.gpus().value_or(0);
-  if (rack == 0 || gpus <= draft.gpus_per_node()) return;
+  if (rack == 0 || gpus <= draft.gpus_per_node() || draft.find("cluster.racks")) return;
   const double binary = std::exp2(std::floor(std::log2(rack)));
   const double domain =
       std::min(gpus, std::fmod(gpus, binary) == 0 && std::fmod(gpus, rack) != 0 ? binary : rack);
@@ -259,13 +260,17 @@ void assume_storage(const Scenario& scenario, const std::vector<std::string>& se
   if (saves) assume_shared_tier("job.checkpoint.to", draft);
 }
 
-void assume_failures(int nodes, Draft& draft) {
+void assume_failures(const ClusterSpec& cluster, Draft& draft) {
   constexpr int nodes_a_spare = 50;
   constexpr int fewest_nodes_with_a_spare = 16;
   if (!draft.find("reliability.node_mtbf") && !draft.find("reliability.gpu_mtbf"))
     draft.assume("reliability.preset", "meta-llama3", "parts fail as often as in Meta's Llama 3 run.");
   draft.assume("reliability.repair_time", "6 h", "a failed node is back in 6 h.");
-  if (nodes < fewest_nodes_with_a_spare) return;
+  const int nodes = cluster.nodes;
+  if (nodes < fewest_nodes_with_a_spare || cluster.racks || cluster.nvlink.spares_per_domain > 0) return;
+  const bool room_in_racks = cluster.gpus_per_domain() + cluster.node.gpus <= cluster.node.gpu.rack_gpus;
+  if (room_in_racks && cluster.nodes_per_domain() > 1 && !draft.find("cluster.spares"))
+    return draft.assume("cluster.nvlink.spares_per_domain", 1, "a spare tray in each rack, on its NVLink.");
   const int spares = (nodes + nodes_a_spare - 1) / nodes_a_spare;
   draft.assume("cluster.spares", spares,
                fmt::format("{} for {} nodes, at one for every {}.", spares, nodes, nodes_a_spare));
@@ -299,6 +304,57 @@ void assume_prices(const std::string& gpu, Draft& draft) {
   draft.assume(unpriced ? "prices.preset" : "prices", listed->first, listed->second);
 }
 
+Json completed(Draft draft, TrainingTask task, const std::vector<std::string>& sets) {
+  const InputFiles& files = draft.files();
+  const std::string gpu = gpu_preset_of(draft.scenario());
+  assume_rack(gpu, draft);
+  const std::optional<ModelSpec> model = draft.model();
+  if (task == TrainingTask::fine_tune) assume_fine_tuning(!is_removed("job.adapter", sets), draft);
+  if (task == TrainingTask::rl || draft.find("job.rl")) assume_rl(draft);
+  if (model && !model->vision && task == TrainingTask::pre_train && !draft.find("job.generation"))
+    assume_work(*model, draft);
+  choose_layout(draft, task);
+
+  const Scenario bare = parsed(without_storage(draft), files);
+  assume_storage(bare, sets, draft);
+  if (!is_removed("reliability", sets)) assume_failures(bare.cluster, draft);
+  if (!is_removed("prices", sets)) assume_prices(gpu, draft);
+  if (!is_removed("operations", sets))
+    draft.assume(draft.find("operations") ? "operations.preset" : "operations", "typical",
+                 "a typical team's crashes, rollbacks, evaluation and planned stops.");
+  draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
+  assume_interval(parsed(draft.scenario(), files), draft);
+  return draft.scenario();
+}
+
+/// The racks cost the same however many trays train, so the best is the one that gets most done, failures
+/// included. Where none works, the full rack says why.
+Json on_best_rack_domain(const Draft& draft, TrainingTask task, const std::vector<std::string>& sets) {
+  const ClusterSpec racks = parsed({{"cluster", draft.scenario().at("cluster")}}, draft.files()).cluster;
+  Json best;
+  double best_rate = 0;
+  for (const int domain : usual_rack_domains(racks.node)) {
+    Draft trial = draft;
+    trial.assume("cluster.nvlink.domain", domain,
+                 fmt::format("{} of a rack's {} GPUs train and the rest are spares, which was the fastest, "
+                             "failures included.",
+                             domain, *racks.node.gpu.rack_gpus));
+    try {
+      Json written = completed(trial, task, sets);
+      const Scenario scenario = parsed(written, draft.files());
+      const Result result = simulate(scenario);
+      const double rate =
+          result.run.steps * scenario.job->samples_per_step() / result.forecast.simulated_mean.si;
+      if (rate <= best_rate) continue;
+      best = std::move(written);
+      best_rate = rate;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what was given suits another count.
+    } catch (const Infeasible&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+  return best.is_null() ? completed(draft, task, sets) : best;
+}
+
 }  // namespace
 
 std::string starting_scenario(const std::vector<std::string>& sets, std::optional<int> gpus,
@@ -311,26 +367,11 @@ std::string starting_scenario(TrainingTask task, const std::vector<std::string>&
   Draft draft = pinned_draft(sets, files);
   require_essentials(gpus.has_value(), draft);
   if (gpus) spread_over_nodes(*gpus, draft);
-  const std::string gpu = gpu_preset_of(draft.scenario());
-  assume_rack(gpu, draft);
-  const std::optional<ModelSpec> model = draft.model();
-  if (task == TrainingTask::fine_tune) assume_fine_tuning(!is_removed("job.adapter", sets), draft);
-  if (task == TrainingTask::rl || draft.find("job.rl")) assume_rl(draft);
-  if (model && !model->vision && task == TrainingTask::pre_train && !draft.find("job.generation"))
-    assume_work(*model, draft);
-  choose_layout(draft, task);
-
-  const Scenario bare = parsed(without_storage(draft), files);
-  assume_storage(bare, sets, draft);
-  if (!is_removed("reliability", sets)) assume_failures(bare.cluster.nodes, draft);
-  if (!is_removed("prices", sets)) assume_prices(gpu, draft);
-  if (!is_removed("operations", sets))
-    draft.assume(draft.find("operations") ? "operations.preset" : "operations", "typical",
-                 "a typical team's crashes, rollbacks, evaluation and planned stops.");
-  draft.merge({{"version", 1}, {"name", usual_title(draft.scenario(), bare.cluster.gpus())}});
-  assume_interval(parsed(draft.scenario(), files), draft);
-  if (!schema.empty()) draft.merge({{"$schema", schema}});
-  return compact_text(in_declared_order(draft.scenario()));
+  const bool racks = draft.find("cluster.racks") != nullptr;
+  Json scenario = racks && !draft.find("cluster.nvlink.domain") ? on_best_rack_domain(draft, task, sets)
+                                                                : completed(draft, task, sets);
+  if (!schema.empty()) scenario["$schema"] = schema;
+  return compact_text(in_declared_order(scenario));
 }
 
 }  // namespace clustersim

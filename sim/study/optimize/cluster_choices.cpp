@@ -21,6 +21,7 @@ std::optional<Scenario> unvalidated(const ScenarioSource& source) {
   Problems problems;
   read_spec(Document(source.text, source.path, source.sets, source.files).merged(), *slot_of(scenario), "",
             problems, source.files);
+  fill_racks(scenario.cluster);
   return problems.empty() && scenario.job ? std::optional(scenario) : std::nullopt;
 }
 
@@ -56,9 +57,35 @@ Axis node_counts(const Scenario& scenario, const std::optional<Seconds>& deadlin
       if (nodes >= fewest && nodes <= most && nodes * cluster.node.gpus <= most_gpus) counts.insert(nodes);
     }
   }
-  Axis axis{"cluster.nodes"};
-  for (const double nodes : counts) axis.values.push_back(fmt::format("{:.0f}", nodes));
+  Axis axis{cluster.racks ? "cluster.racks" : "cluster.nodes"};
+  for (const double nodes : counts)
+    axis.values.push_back(fmt::format("{:.0f}", cluster.racks ? nodes / cluster.nodes_per_domain() : nodes));
   return axis;
+}
+
+bool varies(const OptimizePlan& plan, std::initializer_list<std::string_view> paths) {
+  return std::ranges::any_of(plan.choices.axes,
+                             [&](const Axis& axis) { return std::ranges::count(paths, axis.path) > 0; });
+}
+
+/// Each choice, with each usual number of GPUs that train in a rack.
+std::vector<Sets> with_rack_domains(const std::vector<Sets>& choices, const ScenarioSource& source) {
+  std::vector<Sets> all;
+  for (const Sets& choice : choices) {
+    const std::optional<Scenario> written = unvalidated(source.with(choice));
+    if (!written || !written->cluster.racks || written->job->model.emulated()) {
+      all.push_back(choice);
+      continue;
+    }
+    const std::vector<int> usual = usual_rack_domains(written->cluster.node);
+    std::set<int, std::greater<>> domains(usual.begin(), usual.end());
+    domains.insert(written->cluster.gpus_per_domain());
+    for (const int domain : domains) {
+      all.push_back(choice);
+      add_text(all.back(), "cluster.nvlink.domain={}", domain);
+    }
+  }
+  return all;
 }
 
 Scenario with_any_round(const ScenarioSource& source, const Scenario& as_written) {
@@ -106,6 +133,10 @@ Sets fixed_by(const OptimizePlan& plan, const ScenarioSource& source) {
   Sets sets;
   if (!unvalidated(source)->job->global_batch && !scenario.job->generation)
     add_text(sets, "job.global_batch={}", *scenario.job->global_batch);
+  const Json written = Document(source.text, source.path, source.sets, source.files).merged();
+  for (const char* path : {"cluster.nodes", "cluster.nvlink.spares_per_domain"}) {
+    if (scenario.cluster.racks && find_path(written, path)) add_text(sets, "{}=null", path);  // They follow.
+  }
   if (plan.deadline) sets.push_back("job.deadline=" + exact_text(*plan.deadline));
   return sets;
 }
@@ -113,8 +144,9 @@ Sets fixed_by(const OptimizePlan& plan, const ScenarioSource& source) {
 std::vector<Sets> cluster_choices(const OptimizePlan& plan, const ScenarioSource& source) {
   const auto& axes = plan.choices.axes;
   std::vector<Sets> choices = axes.empty() ? std::vector<Sets>(1) : plan.choices.points();
-  const bool sized = std::ranges::any_of(
-      axes, [](const Axis& axis) { return axis.path == "cluster.nodes" || axis.path == "cluster"; });
+  if (!varies(plan, {"cluster", "cluster.nvlink", "cluster.nvlink.domain"}))
+    choices = with_rack_domains(choices, source);
+  const bool sized = varies(plan, {"cluster", "cluster.nodes", "cluster.racks"});
   if (sized || (!plan.deadline && !plan.budget)) return choices;
   std::vector<Sets> all;
   for (const Sets& choice : choices) {
@@ -124,9 +156,9 @@ std::vector<Sets> cluster_choices(const OptimizePlan& plan, const ScenarioSource
       continue;
     }
     const Axis counts = node_counts(scenario, plan.budget ? std::nullopt : plan.deadline);
-    for (const std::string& nodes : counts.values) {
+    for (const std::string& count : counts.values) {
       all.push_back(choice);
-      all.back().push_back("cluster.nodes=" + nodes);
+      all.back().push_back(counts.path + "=" + count);
     }
   }
   return all;

@@ -5,6 +5,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/workload/parallelism/layout.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/study/optimize/layout_search.hpp"
 
 namespace clustersim {
@@ -60,6 +61,22 @@ std::vector<ParallelismSpec> shapes(const LayoutSpace& space, const JobSpec& job
   return found;
 }
 
+/// Between sites either the pipeline crosses or data parallelism does, whichever is outermost.
+std::vector<ParallelismSpec> placed_shapes(const LayoutSpace& space, const JobSpec& job,
+                                           const ClusterSpec& cluster) {
+  std::vector<ParallelismSpec> found;
+  for (ParallelismSpec shape : shapes(space, job, cluster.gpus())) {
+    std::set orders{shape.order};
+    if (cluster.sites() > 1 && shape.pipeline > 1 && !space.kept.contains(order))
+      orders.insert({RankOrder::tp_cp_dp_pp, RankOrder::tp_cp_pp_dp});
+    for (const RankOrder ranks : orders) {
+      shape.order = ranks;
+      if (!space.inside_racks || !leaves_racks(shape, cluster)) found.push_back(shape);
+    }
+  }
+  return found;
+}
+
 int replicas_of(const ParallelismSpec& shape, int gpus) {
   return gpus / shape.tensor / shape.context / shape.pipeline;
 }
@@ -86,6 +103,7 @@ void add_sets(const Techniques& now, const Techniques& before, Sets& sets) {
 std::vector<std::string> paths_of(LayoutField field) {
   if (field == recompute) return {"job.recompute", "job.recompute_modules", "job.recompute_layers"};
   if (field == cuda_graphs) return {"job.stack.cuda_graphs", "job.stack.graph_scope"};
+  if (field == order) return {"job.parallelism.order"};
   const char* const within = field < micro_batch ? "parallelism." : field > recompute ? "stack." : "";
   return {fmt::format("job.{}{}", within, name_of(field))};
 }
@@ -126,6 +144,8 @@ Sets LayoutChoice::sets_over(const Scenario& scenario) const {
   set("zero", &ParallelismSpec::zero);
   set("sequence_parallel", &ParallelismSpec::sequence_parallel);
   set("tensor_overlap", &ParallelismSpec::tensor_overlap);
+  if (parallelism.order != before.order)
+    add_text(sets, "job.parallelism.order={}", name_of(parallelism.order));
   if (parallelism.shard_group != before.shard_group)
     sets.push_back("job.parallelism.shard_group=" +
                    (parallelism.shard_group ? std::to_string(*parallelism.shard_group) : "null"));
@@ -192,6 +212,8 @@ std::string LayoutChoice::summary() const {
   if (parallelism.virtual_stages > 1) text += fmt::format(" x {}", parallelism.virtual_stages);
   if (parallelism.context > 1) text += fmt::format(", context {}", parallelism.context);
   if (parallelism.expert > 1) text += fmt::format(", expert {}", parallelism.expert);
+  if (parallelism.order != ParallelismSpec{}.order)
+    text += fmt::format(", order {}", name_of(parallelism.order));
   text += fmt::format(", ZeRO {}", parallelism.zero);
   if (parallelism.shard_group) text += fmt::format(" over {}", *parallelism.shard_group);
   text += fmt::format(", micro-batch {}", micro_batch);
@@ -212,7 +234,8 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
   std::vector<LayoutChoice> found;
   JobSpec trial = job;
   trial.micro_batch = 1;
-  for (ParallelismSpec shape : shapes(*this, job, cluster.gpus())) {
+  for (const ParallelismSpec& placed : placed_shapes(*this, job, cluster)) {
+    ParallelismSpec shape = placed;
     trial.parallelism = shape;
     if (!layout_problems(trial, cluster).empty()) continue;
     const bool two_way = shape.schedule == Schedule::dualpipe;

@@ -23,11 +23,12 @@ constexpr std::size_t simulations_a_runner_up = 4;
 /// An interleaving between the extremes may share the layers out more evenly, and so need a little less.
 constexpr double uneven_stage_allowance = 1.25;
 
-using Split = std::tuple<int, int, int, int>;
+using Split = std::tuple<int, int, int, int, RankOrder>;
 
 Split split_of(const LayoutChoice& choice) {
   const ParallelismSpec& parallelism = choice.parallelism;
-  return {parallelism.tensor, parallelism.pipeline, parallelism.context, parallelism.expert};
+  return {parallelism.tensor, parallelism.pipeline, parallelism.context, parallelism.expert,
+          parallelism.order};
 }
 
 struct Candidate {
@@ -263,7 +264,11 @@ class Search {
 
 LayoutSearch search_layouts(const Scenario& scenario, const Options& options, const LayoutSpace& space,
                             SearchEffort effort) {
-  return Search(scenario, options, space, effort).run();
+  LayoutSearch search = Search(scenario, options, space, effort).run();
+  if (!search.best.empty() || !space.inside_racks || scenario.cluster.nodes_per_domain() == 1) return search;
+  LayoutSpace anywhere = space;
+  anywhere.inside_racks = false;
+  return Search(scenario, options, anywhere, effort).run();
 }
 
 std::optional<LayoutChoice> best_layout(const Scenario& scenario, const Options& options, LayoutSpace space) {

@@ -67,12 +67,13 @@ enum class LayoutField {
   recompute,
   dispatcher,
   overlap_experts,
-  cuda_graphs
+  cuda_graphs,
+  order
 };
-constexpr std::array<std::string_view, 14> names_of(LayoutField) {
+constexpr std::array<std::string_view, 15> names_of(LayoutField) {
   return {"tensor",    "pipeline",    "context",           "expert",         "virtual_stages",
           "zero",      "shard_group", "sequence_parallel", "tensor_overlap", "micro_batch",
-          "recompute", "dispatcher",  "overlap_experts",   "cuda_graphs"};
+          "recompute", "dispatcher",  "overlap_experts",   "cuda_graphs",    "order"};
 }
 /// The scenario's fields that it stands for.
 std::vector<std::string> paths_of(LayoutField field);
@@ -80,7 +81,8 @@ std::vector<std::string> paths_of(LayoutField field);
 /// The peak is an estimate, and uneven routing or a long sample can pass it.
 inline constexpr double usual_spare_memory = 0.05;
 
-/// Every value of every LayoutField that the job allows. The schedule and the rank order stay.
+/// Every value of every LayoutField that the job allows. The schedule stays, and on one site so does the rank
+/// order.
 struct LayoutSpace {
   std::set<LayoutField> kept;  // These stay as the scenario has them.
   bool megatron_only = false;
@@ -88,6 +90,7 @@ struct LayoutSpace {
   double spare_memory = 0;   // The share of what is usable that a layout must leave.
   bool tunes = false;        // The search also chooses the techniques.
   bool as_launched = false;  // Steps are timed with the sends that Megatron-Core would block.
+  bool inside_racks = true;  // Tensor and expert groups leave their racks only if no other layout fits.
 
   /// The choices that settle what a layer costs, and the number of stages. Some may be invalid as they stand.
   [[nodiscard]] std::vector<LayoutChoice> families(const JobSpec& job, const ClusterSpec& cluster) const;

@@ -91,7 +91,8 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
 
 Tasks tasks_for(const ScenarioSource& source, const std::vector<Sets>& choices, const OptimizePlan& plan,
                 Goal goal, const StudyRunner& runner) {
-  const std::size_t layouts = goal == Goal::layout ? plan.effort.layouts : 1;
+  const std::size_t layouts =
+      goal == Goal::layout ? (plan.effort.layouts + choices.size() - 1) / choices.size() : 1;
   std::string identity = fmt::format("{} {} {} {}", layouts, plan.effort.most_simulations,
                                      plan.space.megatron_only, plan.space.tunes);
   for (const LayoutField field : plan.space.kept) identity += fmt::format(" {}", name_of(field));

@@ -116,7 +116,8 @@ Seconds StepBound::alone(const Layout& layout, const Exchange& call, int stage) 
                             layout.expert_tensor,
                             is_within_layer(call.peers) ? stages_that_matter(layout) : layout.pipeline,
                             shares_state ? layout.dense_sharing.shards : 0,
-                            shares_state ? layout.expert_sharing.shards : 0};
+                            shares_state ? layout.expert_sharing.shards : 0,
+                            static_cast<int>(layout.job.parallelism.order)};
   const auto& times =
       remembered(calls_, {call.size, call.peers, call.op, placement, call.fanout}, mutex_, [&] {
         return time_alone(remembered(callers_, {placement, call.peers}, mutex_,
@@ -166,10 +167,10 @@ const StepBound::Parts& StepBound::parts_of(const Layout& layout) {
   const bool casts_weights = traits_of(job.precision).is_cast() && layout.zero() == 3;
   const auto [known, is_new] = works_.try_emplace(
       {layout.tensor, layout.context, layout.expert, layout.expert_tensor, stages_that_matter(layout),
-       job.micro_batch, layout.pairs_passes(), static_cast<int>(job.recompute),
-       job.parallelism.sequence_parallel, job.parallelism.tensor_overlap, adds_up_shards, casts_weights,
-       job.recompute_layers.has_value(), static_cast<int>(summed(job.recompute_modules, bit_of)),
-       static_cast<int>(job.stack.dispatcher),
+       static_cast<int>(job.parallelism.order), job.micro_batch, layout.pairs_passes(),
+       static_cast<int>(job.recompute), job.parallelism.sequence_parallel, job.parallelism.tensor_overlap,
+       adds_up_shards, casts_weights, job.recompute_layers.has_value(),
+       static_cast<int>(summed(job.recompute_modules, bit_of)), static_cast<int>(job.stack.dispatcher),
        job.stack.cuda_graphs ? 1 + static_cast<int>(job.stack.graph_scope) : 0});
   Works& works = known->second;
 

@@ -53,7 +53,7 @@ class StepBound {
   };
 
   /// The degrees that settle which GPUs make a call.
-  using Placement = std::array<int, 7>;
+  using Placement = std::array<int, 8>;
   struct Callers {
     Excerpt excerpt;
     std::vector<Groups> groups;
@@ -75,7 +75,7 @@ class StepBound {
   std::uint64_t seed_;
   ClusterSpec cluster_;  // Without its faults, which not every group meets.
   KernelModel kernels_;
-  std::map<std::array<int, 16>, Works> works_;
+  std::map<std::array<int, 17>, Works> works_;
 
   std::map<std::tuple<Bytes, Peers, CollectiveOp, Placement, Fanout>, std::vector<Seconds>> calls_;
   std::map<std::pair<Placement, Peers>, Callers> callers_;

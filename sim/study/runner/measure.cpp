@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "models/reliability/fault_model.hpp"
 #include "models/units/errors.hpp"
 #include "models/units/readable.hpp"
 
@@ -84,7 +85,7 @@ std::optional<double> Measure::of(const Trial& trial) const {
   }
   const ClusterSpec& cluster = trial.scenario->cluster;
   const double gpus =
-      amount == Amount::gpu_time ? 1.0 * (cluster.nodes + cluster.spares) * cluster.node.gpus : 1;
+      amount == Amount::gpu_time ? 1.0 * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus : 1;
   const auto work = work_done(trial, per);
   return work ? std::optional(gpus * trial.headline.wall_time.si / *work) : std::nullopt;
 }
@@ -160,7 +161,7 @@ Saving saving_of(const Trial& original, const Trial& changed) {
   const double work = fixed_time ? after.steps / before.steps : 1;
   const auto paid = [](const Trial& trial) {
     const ClusterSpec& cluster = trial.scenario->cluster;
-    return trial.headline.wall_time.si * (cluster.nodes + cluster.spares) * cluster.node.gpus;
+    return trial.headline.wall_time.si * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
   };
   const auto share_saved = [&](double was, double is) { return was > 0 ? 1 - is / (was * work) : 0; };
   Saving saving{.time = before.wall_time * work - after.wall_time,

@@ -32,7 +32,7 @@ std::optional<Amount> read_amount(const std::string& written) {
   const std::string one = "1 " + amount.unit;
   for (const Dimension* dimension :
        {&dimension_of(Seconds{}), &dimension_of(Bytes{}), &dimension_of(Bandwidth{}),
-        &dimension_of(FlopRate{}), &dimension_of(Watts{})}) {
+        &dimension_of(FlopRate{}), &dimension_of(Watts{}), &dimension_of(Meters{})}) {
     try {
       return Amount{amount.number, amount.unit, parse_quantity(one, *dimension),
                     std::string(dimension->name)};
