@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -12,6 +11,7 @@
 #include "models/units/readable.hpp"
 #include "sim/report/html/page_assets.hpp"
 #include "sim/report/json.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 constexpr double ticks_a_timeline = 1e6;
 
 /// To more digits than a screen has pixels, and fewer than would swell the page.
-double shortened(double value) { return std::strtod(fmt::format("{:.7g}", value).c_str(), nullptr); }
+double shortened(double value) { return number_in<double>(fmt::format("{:.7g}", value)).value_or(value); }
 
 OutputJson axis_json(const ChartAxis& axis) {
   OutputJson ticks = OutputJson::array();

@@ -11,6 +11,7 @@
 #include "models/catalog/calibration.hpp"
 #include "models/fields/fields.hpp"
 #include "models/workload/layers/transformer.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 #include "sim/study/calibrate/fitted_tables.hpp"
 
 // The unknowns are the logarithms of each constant over its starting value, and the residuals those of
@@ -76,7 +77,7 @@ class FreeConstants {
 
   [[nodiscard]] double value_of(std::size_t index, const Point& point, bool rounded) const {
     const double value = constants[index].before * std::exp(point[index]);
-    return rounded ? std::stod(fmt::format("{:.4g}", value)) : value;
+    return rounded ? number_in<double>(fmt::format("{:.4g}", value)).value_or(value) : value;
   }
 
   std::vector<FittedConstant> constants;

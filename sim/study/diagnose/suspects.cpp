@@ -7,6 +7,7 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/scenario/catalog.hpp"
+#include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
 namespace {
@@ -17,8 +18,9 @@ using Suspects = std::vector<Suspect>;
 
 /// The factor that takes the input to about `factor` times itself, at three digits of its unit.
 double to_three_digits(const NumericInput& input, double factor) {
-  const double wanted = std::stod(input.text(factor));
-  return factor * std::stod(fmt::format("{:.3g}", wanted)) / wanted;
+  const std::string text = input.text(factor);
+  const double wanted = number_in<double>(text.substr(0, text.find(' '))).value();
+  return factor * number_in<double>(fmt::format("{:.3g}", wanted)).value() / wanted;
 }
 
 /// `summary` takes the value, and then the scenario's own.
