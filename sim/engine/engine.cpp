@@ -1,5 +1,7 @@
 #include "sim/engine/engine.hpp"
 
+#include "sim/engine/cancellation.hpp"
+
 namespace clustersim {
 
 ResourceId Engine::add_resource(double capacity) {
@@ -73,13 +75,14 @@ std::optional<ResourceId> Engine::bottleneck(ActivityId activity) {
 }
 
 void Engine::run(Ticks limit) {
+  constexpr std::uint64_t events_between_checks = 256;
   stopped_ = false;
   while (!stopped_) {
     // Changes made at one instant are solved together, just before the clock moves.
     if (events_.empty() || events_.next_time() > now_) settle();
     if (events_.empty() || events_.next_time() > limit) return;
     now_ = events_.next_time();
-    ++events_run_;
+    if (events_run_++ % events_between_checks == 0) throw_if_cancelled();
     events_.pop()();
   }
 }

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "sim/engine/cancellation.hpp"
+
 namespace clustersim {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work, unsigned threads) {
@@ -18,10 +20,12 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   std::mutex mutex;
   std::exception_ptr error;
   std::size_t first_failure = count;
-  const auto take_work = [&] {
+  const auto take_work = [&, cancelled = CancellationScope::current()] {
+    const CancellationScope scope(cancelled);
     const bool outer = std::exchange(nested, nested || wanted > 1);
     for (std::size_t index = next++; index < count; index = next++) {
       try {
+        throw_if_cancelled();
         work(index);
       } catch (...) {
         const std::scoped_lock lock(mutex);
