@@ -62,6 +62,8 @@ struct Run {
   Text scope;
 };
 Run run(const RunRequest& request, const Context& context = {});
+/// Simulates it again, for the recording that its request did not ask for.
+Run with_recording(Run run, const Options& options);
 
 struct CompareRequest {
   std::vector<std::string> paths;

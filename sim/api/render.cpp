@@ -10,6 +10,7 @@
 #include "sim/report/trace/trace_report.hpp"
 #include "sim/scenario/field_tree.hpp"
 #include "sim/scenario/spec_json.hpp"
+#include "sim/simulation/simulate.hpp"
 
 namespace clustersim::api {
 namespace {
@@ -52,6 +53,11 @@ std::string input_errors(const CheckReport& report) {
 }
 
 }  // namespace
+
+Run with_recording(Run run, const Options& options) {
+  simulate(run.scenario, options, &run.recording);
+  return run;
+}
 
 Output render(const Run& run, const Style& style) {
   const Result& result = run.result;

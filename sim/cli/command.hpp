@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,6 +22,8 @@ struct Arguments {
   std::map<std::string, std::string> flags;  // The command's own that were given, by name with its dashes.
   std::map<std::string, std::vector<std::string>> lists;  // The same for those that repeat.
   std::vector<std::string> words;                         // As typed, after the program's name.
+  std::filesystem::path program = "/proc/self/exe";       // An installation's files lie around it.
+  bool renders_again = false;                             // The caller will use Outcome::render.
 
   [[nodiscard]] bool has(const std::string& name) const { return flags.contains(name); }
   [[nodiscard]] api::Text flag(const std::string& name) const {
@@ -33,7 +38,15 @@ struct Arguments {
 struct Outcome {
   api::Output output;
   std::vector<std::pair<std::string, std::string>> files;  // More to write: each path and its text.
+  std::function<api::Output(const api::Style&)> render;    // The same result in another format.
 };
+
+template <class Answer>
+Outcome shown(Answer answer, const Arguments& given) {
+  const auto kept = std::make_shared<const Answer>(std::move(answer));
+  return {.output = api::render(*kept, given.style),
+          .render = [kept](const api::Style& other) { return api::render(*kept, other); }};
+}
 
 struct Flag {
   std::string name;
@@ -82,9 +95,10 @@ struct FlagHelp {
   std::vector<std::string> names;  // With their dashes; the longest comes last.
   std::string value_name;          // Empty for a switch.
   std::string help;
+  bool repeats = false;
 };
 
-/// What the parser knows of a command, for the manual page and the shells' completion.
+/// What the parser knows of a command, for the manual page, the shells' completion and Python.
 struct CommandHelp {
   std::string name;
   std::string help;
@@ -99,7 +113,19 @@ inline constexpr const char* program_summary =
 inline constexpr const char* exit_code_summary =
     "0 fine, 1 a check or rule failed, 2 bad input, 3 the design cannot work, 70 a fault of ours.";
 
+CommandHelp help_of(const Command& command);
 std::vector<CommandHelp> command_help();
+
+// The steps of a command, which Python shares. Each throws InputError.
+/// `words` are those that follow the command's name.
+void parse_arguments(const Command& command, std::vector<std::string> words, Arguments& arguments);
+/// Refuses an output that cannot be written, before any work is spent on it.
+void reserve_outputs(const Command& command, const Arguments& arguments);
+/// Nothing is written unless all of it can be, with no input and no other output lost.
+void write_all(const Outcome& outcome, const InputFiles& inputs);
+
+/// What `work` gives, or the exit code and the message of what it throws.
+api::Output catching_errors(const std::function<api::Output()>& work, const Options& options);
 
 /// Parses the arguments, runs the command, and turns errors into messages. Returns the exit code.
 int run_command_line(int argc, const char* const* argv);

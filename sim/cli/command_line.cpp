@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include <CLI/CLI.hpp>
 
 #include "models/fields/codec.hpp"
@@ -29,8 +31,7 @@ void add_simulation_flags(CLI::App& parser, Options& options) {
   parser.add_flag_callback("--no-skip", [&] { shortcuts.skip = false; }, "Go through what repeats");
 }
 
-void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
-  CLI::App& parser = *app.add_subcommand(command.name, command.help);
+void add_flags(CLI::App& parser, const Command& command, Arguments& arguments) {
   if (command.most_operands > 0) {
     parser.add_option(command.operand, arguments.operands, command.operand_help)
         ->expected(std::max(1, command.fewest_operands), command.most_operands)
@@ -64,32 +65,13 @@ void add_command(CLI::App& app, const Command& command, Arguments& arguments) {
   }
   if (command.simulates) add_simulation_flags(parser, arguments.context.options);
   parser.preparse_callback([&](std::size_t) { arguments.style.format = command.formats.front(); });
-}
-
-/// Nothing is written unless all of it can be, with no input and no other output lost.
-void write_all(const Outcome& outcome, const InputFiles& inputs) {
-  inputs.check_outputs();
-  std::map<std::string, std::string_view> texts;
-  for (const auto& [path, text] : outcome.files) {
-    check_output(path);
-    if (is_replaced(path) && texts.try_emplace(output_identity(path), text).first->second != text)
-      refuse_file(path, "is named for two outputs; give each a file of its own");
-  }
-  for (const auto& [path, text] : outcome.files) write_output(path, text);
+  parser.final_callback([&] { arguments.style.options = arguments.context.options; });
 }
 
 api::Output carry_out(const Command& command, Arguments& arguments) {
   api::Context& context = arguments.context;
-  std::vector<std::string> outputs{arguments.output};
-  for (const Flag& flag : command.flags) {
-    if (flag.writes && arguments.has(flag.name)) outputs.push_back(*arguments.flag(flag.name));
-  }
-  for (const std::string& path : outputs) {
-    check_output(path);
-    if (is_replaced(path)) context.files.reserve_output(path);
-  }
+  reserve_outputs(command, arguments);
   arguments.style.terminal.colour = wants_colour(arguments.output);
-  arguments.style.options = context.options;
   context.note = print_message;
   std::optional<ProgressBar> bar(std::in_place);
   context.progress = [&](const std::string& things, std::size_t done, std::size_t all) {
@@ -106,9 +88,48 @@ api::Output carry_out(const Command& command, Arguments& arguments) {
   return {"", outcome.output.exit_code, outcome.output.message};
 }
 
-api::Output execute(const Command& command, Arguments& arguments) {
+}  // namespace
+
+void parse_arguments(const Command& command, std::vector<std::string> words, Arguments& arguments) {
+  CLI::App parser;
+  add_flags(parser, command, arguments);
+  std::ranges::reverse(words);  // CLI11 takes them from the back.
   try {
-    return carry_out(command, arguments);
+    parser.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw InputError("", error.what());
+  }
+}
+
+void reserve_outputs(const Command& command, const Arguments& arguments) {
+  std::vector<std::string> outputs{arguments.output};
+  for (const Flag& flag : command.flags) {
+    if (flag.writes && arguments.has(flag.name)) outputs.push_back(*arguments.flag(flag.name));
+  }
+  for (const std::string& path : outputs) {
+    check_output(path);
+    if (is_replaced(path)) arguments.context.files.reserve_output(path);
+  }
+}
+
+void write_all(const Outcome& outcome, const InputFiles& inputs) {
+  inputs.check_outputs();
+  std::map<std::string, std::string_view> texts;
+  for (const auto& [path, text] : outcome.files) {
+    check_output(path);
+    if (is_replaced(path) && texts.try_emplace(output_identity(path), text).first->second != text)
+      refuse_file(path, "is named for two outputs; give each a file of its own");
+  }
+  for (const auto& [path, text] : outcome.files) {
+    static std::mutex drafting;  // A draft is named for the process, whose threads may each run a command.
+    const std::scoped_lock lock(drafting);
+    write_output(path, text);
+  }
+}
+
+api::Output catching_errors(const std::function<api::Output()>& work, const Options& options) {
+  try {
+    return work();
   } catch (const ShardFinished& finished) {
     return {.message = finished.what()};
   } catch (const InputError& error) {
@@ -118,36 +139,31 @@ api::Output execute(const Command& command, Arguments& arguments) {
   } catch (const std::exception& error) {
     return {"", api::ExitCode::our_fault,
             fmt::format("internal error: {}. This fault is ours; --seed {} repeats it.", error.what(),
-                        arguments.context.options.seed)};
+                        options.seed)};
   }
 }
 
-}  // namespace
-
-std::vector<CommandHelp> command_help() {
-  std::vector<CommandHelp> all;
-  for (const Command& command : all_commands()) {
-    CLI::App app;
-    Arguments unused;
-    add_command(app, command, unused);
-    const std::string operands = command.operand + (command.most_operands > 1 ? "..." : "");
-    CommandHelp help{command.name, command.help,
-                     command.fewest_operands > 0 ? operands : "[" + operands + "]", command.operand_help,
-                     command.formats};
-    if (command.most_operands == 0) help.operands.clear();
-    for (const CLI::Option* option : app.get_subcommand(command.name)->get_options()) {
-      if (option->get_lnames().empty() || option->get_group().empty()) continue;
-      FlagHelp flag{.help = option->get_description()};
-      for (const std::string& letter : option->get_snames()) flag.names.push_back("-" + letter);
-      flag.names.push_back("--" + option->get_lnames().front());
-      const std::string type = option->get_type_name();  // Such as "INT:N", where a check renames it.
-      if (option->get_expected_min() > 0) flag.value_name = type.substr(type.find(':') + 1);
-      help.flags.push_back(std::move(flag));
-    }
-    all.push_back(std::move(help));
+CommandHelp help_of(const Command& command) {
+  CLI::App parser;
+  Arguments unused;
+  add_flags(parser, command, unused);
+  const std::string operands = command.operand + (command.most_operands > 1 ? "..." : "");
+  CommandHelp help{command.name, command.help, command.fewest_operands > 0 ? operands : "[" + operands + "]",
+                   command.operand_help, command.formats};
+  if (command.most_operands == 0) help.operands.clear();
+  for (const CLI::Option* option : parser.get_options()) {
+    if (option->get_lnames().empty() || option->get_group().empty()) continue;
+    FlagHelp flag{.help = option->get_description(), .repeats = option->get_expected_max() > 1};
+    for (const std::string& letter : option->get_snames()) flag.names.push_back("-" + letter);
+    flag.names.push_back("--" + option->get_lnames().front());
+    const std::string type = option->get_type_name();  // Such as "INT:N", where a check renames it.
+    if (option->get_expected_min() > 0) flag.value_name = type.substr(type.find(':') + 1);
+    help.flags.push_back(std::move(flag));
   }
-  return all;
+  return help;
 }
+
+std::vector<CommandHelp> command_help() { return mapped(all_commands(), help_of); }
 
 int run_command_line(int argc, const char* const* argv) {
   CLI::App app(program_summary, "clustersim");
@@ -161,7 +177,8 @@ int run_command_line(int argc, const char* const* argv) {
   // Setting up every command's flags takes as long as reading a scenario.
   const bool named = argc > 1 && std::ranges::count(commands, argv[1], &Command::name) > 0;
   for (const Command& command : commands) {
-    if (!named || command.name == argv[1]) add_command(app, command, arguments);
+    if (!named || command.name == argv[1])
+      add_flags(*app.add_subcommand(command.name, command.help), command, arguments);
     names.push_back(command.name);
   }
   try {
@@ -175,7 +192,9 @@ int run_command_line(int argc, const char* const* argv) {
     return app.exit(error) == 0 ? 0 : exit_bad_input;
   }
   const std::string chosen = app.get_subcommands().front()->get_name();
-  const api::Output output = execute(*std::ranges::find(commands, chosen, &Command::name), arguments);
+  const Command& command = *std::ranges::find(commands, chosen, &Command::name);
+  const api::Output output =
+      catching_errors([&] { return carry_out(command, arguments); }, arguments.context.options);
   print_message(output.message);
   return static_cast<int>(output.exit_code);
 }

@@ -4,11 +4,6 @@
 namespace clustersim {
 namespace {
 
-template <class Answer>
-Outcome shown(const Answer& answer, const Arguments& given) {
-  return {api::render(answer, given.style)};
-}
-
 template <auto Answer>
 Outcome of_scenario(const Arguments& given) {
   return shown(Answer(given.scenario(), given.context), given);
@@ -43,9 +38,9 @@ Flag target_flag() {
 }
 
 Outcome describe_fields(const Arguments& given) {
-  api::Style style = given.style;
-  if (style.format == "auto") style.format = given.operand().empty() ? "json" : "text";
-  return {api::render(api::Schema{given.operand()}, style)};
+  Arguments chosen = given;
+  if (given.style.format == "auto") chosen.style.format = given.operand().empty() ? "json" : "text";
+  return shown(api::Schema{given.operand()}, chosen);
 }
 
 std::vector<std::string> study_formats(std::vector<std::string> more = {}) {

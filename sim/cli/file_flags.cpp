@@ -26,9 +26,9 @@ std::string file_uri(const fs::path& path) {
 }
 
 /// Where an installation or a build keeps it.
-std::optional<fs::path> find_schema() {
+std::optional<fs::path> find_schema(const fs::path& program) {
   std::error_code ignored;
-  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path folder = fs::canonical(program, ignored).parent_path();
   for (const fs::path& path :
        {folder.parent_path() / "share/clustersim" / schema_file, folder / schema_file}) {
     if (path.is_absolute() && fs::exists(path, ignored)) return path;
@@ -67,36 +67,44 @@ std::map<std::string, std::string> recordings_of(const Arguments& given) {
 
 Outcome run_scenario(const Arguments& given) {
   const auto recordings = recordings_of(given);
-  const api::Run run = api::run({.path = given.operands.empty() ? api::Text() : given.operand(),
-                                 .job = job_of(given),
-                                 .record = !recordings.empty() || given.style.format == "html",
-                                 .needs_jobs = given.style.format == "csv",
-                                 .scope = given.flag("--scope")},
-                                given.context);
+  // A report that is asked for later would repeat every replica.
+  const bool record = !recordings.empty() || given.style.format == "html" ||
+                      (given.renders_again && given.context.options.replicas > 1);
+  api::Run run = api::run({.path = given.operands.empty() ? api::Text() : given.operand(),
+                           .job = job_of(given),
+                           .record = record,
+                           .needs_jobs = given.style.format == "csv",
+                           .scope = given.flag("--scope")},
+                          given.context);
   Outcome outcome{api::render(run, given.style)};
   for (const auto& [path, format] : recordings) {
     api::Output recorded = api::render_recording(run, {format});
     if (outcome.files.empty()) outcome.output.message.insert(0, recorded.message);
     outcome.files.emplace_back(path, std::move(recorded.text));
   }
+  outcome.render = [run = std::move(run), record](const api::Style& style) {
+    return api::render(style.format == "html" && !record ? api::with_recording(run, style.options) : run,
+                       style);
+  };
   return outcome;
 }
 
 Outcome check_scenarios(const Arguments& given) {
-  const api::Check check = api::check({given.operands, given.sets, given.flag("--baseline"),
-                                       given.has("--update"), given.flag("--tolerance")},
-                                      given.context);
-  Outcome outcome{api::render(check, given.style)};
-  if (check.new_baseline) outcome.files.emplace_back(*given.flag("--baseline"), *check.new_baseline);
+  api::Check check = api::check({given.operands, given.sets, given.flag("--baseline"), given.has("--update"),
+                                 given.flag("--tolerance")},
+                                given.context);
+  const api::Text baseline = check.new_baseline;
+  Outcome outcome = shown(std::move(check), given);
+  if (baseline) outcome.files.emplace_back(*given.flag("--baseline"), *baseline);
   for (const std::string format : {"junit", "markdown"}) {
     if (const auto path = given.flag("--" + format))
-      outcome.files.emplace_back(*path, api::render(check, {format}).text);
+      outcome.files.emplace_back(*path, outcome.render({format}).text);
   }
   return outcome;
 }
 
 Outcome write_starting_scenario(const Arguments& given) {
-  const std::optional<fs::path> schema = find_schema();
+  const std::optional<fs::path> schema = find_schema(given.program);
   api::Output output{api::init(job_of(given), schema ? file_uri(*schema) : schema_file, given.context)};
   if (!schema && !given.output.empty())
     output.message = fmt::format("for editors, put `clustersim schema -o {}` beside it", schema_file);
@@ -104,19 +112,20 @@ Outcome write_starting_scenario(const Arguments& given) {
 }
 
 Outcome import_given_files(const Arguments& given) {
-  const api::Import found = api::import_files(
+  api::Import found = api::import_files(
       {given.operands, job_of(given), given.lists.at("--env"), given.flag("--op")}, given.context);
-  api::Style style = given.style;
-  if (style.format == "auto") style.format = found.measured && !is_terminal(given.output) ? "csv" : "text";
-  return {api::render(found, style)};
+  Arguments chosen = given;
+  if (given.style.format == "auto")
+    chosen.style.format = found.measured && !is_terminal(given.output) ? "csv" : "text";
+  return shown(std::move(found), chosen);
 }
 
 Outcome calibrate_constants(const Arguments& given) {
-  const CalibrationStudy study = api::calibrate({given.operands, given.flag("--scenario"), given.sets,
-                                                 given.has("--from-priors"), given.lists.at("--target")},
-                                                given.context);
-  Outcome outcome{api::render(study, given.style)};
-  const std::string json = api::render(study, {"json"}).text;
+  CalibrationStudy study = api::calibrate({given.operands, given.flag("--scenario"), given.sets,
+                                           given.has("--from-priors"), given.lists.at("--target")},
+                                          given.context);
+  Outcome outcome = shown(std::move(study), given);
+  const std::string json = outcome.render({"json"}).text;
   if (given.has("--save")) outcome.files.emplace_back(*given.flag("--save"), json);
   if (given.style.format != "text") return outcome;
   // A .json file is for a scenario to use, so the account in words goes to the terminal instead.
