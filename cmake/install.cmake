@@ -23,7 +23,19 @@ install(FILES ${generated}/clustersim.fish DESTINATION ${data}/fish/vendor_compl
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(TARGETS clustersim)
+install(TARGETS clustersim RUNTIME_DEPENDENCY_SET libraries)
+
+# The program finds these beside itself, so it needs no more of a machine than the C and C++ runtimes.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME libraries)
+set(carried_libraries ${CMAKE_INSTALL_LIBDIR}/clustersim)
+set_target_properties(clustersim PROPERTIES INSTALL_RPATH "$ORIGIN/../${carried_libraries}")
+install(RUNTIME_DEPENDENCY_SET libraries DESTINATION ${carried_libraries}
+        PRE_INCLUDE_REGEXES "^lib(csv|fmt|tomlplusplus|yaml-cpp)\\." PRE_EXCLUDE_REGEXES ".")
+set(licences ${CMAKE_INSTALL_DOCDIR}/licences)
+foreach(library csv fmt tomlplusplus yaml-cpp)
+  install(FILES /usr/share/doc/lib${library}-dev/copyright DESTINATION ${licences} RENAME ${library} OPTIONAL)
+endforeach()
+install(FILES /usr/share/common-licenses/LGPL-2.1 DESTINATION ${licences} OPTIONAL)
 
 get_property(libraries GLOBAL PROPERTY CLUSTERSIM_LAYERS)
 list(REMOVE_ITEM libraries clustersim_cli)

@@ -5,6 +5,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Predicts a training run's MFU, stalls, time to fi
 set(CPACK_PACKAGE_FILE_NAME clustersim-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL program dev) # apt brings the libraries that the tarball carries.
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME clustersim)

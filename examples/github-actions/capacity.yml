@@ -1,6 +1,6 @@
 # Copy to .github/workflows/. It checks every scenario under capacity/ on each pull request.
-# Set the repository variables CLUSTERSIM_REPOSITORY (owner/name) and CLUSTERSIM_COMMIT (a full hash), so that
-# an upgrade is a change that someone makes.
+# Put the tarball of `./dev package` where the runner can download it, such as on a release. Set the repository
+# variables CLUSTERSIM_URL (its address) and CLUSTERSIM_SHA256, so that an upgrade is a change that someone makes.
 name: Capacity
 
 on:
@@ -17,23 +17,21 @@ jobs:
     steps:
       - uses: actions/checkout@v4
 
-      - uses: actions/checkout@v4
-        with:
-          repository: ${{ vars.CLUSTERSIM_REPOSITORY }}
-          ref: ${{ vars.CLUSTERSIM_COMMIT }}
-          path: clustersim
-
-      - uses: actions/cache@v4
-        with:
-          path: clustersim/build
-          key: clustersim-${{ runner.os }}-${{ vars.CLUSTERSIM_COMMIT }}
-
-      - name: Build clustersim
-        run: clustersim/dev build
+      - name: Install clustersim
+        working-directory: ${{ runner.temp }}
+        env:
+          URL: ${{ vars.CLUSTERSIM_URL }}
+          SHA256: ${{ vars.CLUSTERSIM_SHA256 }}
+        run: |
+          curl --fail --silent --show-error --location --output clustersim.tar.gz "$URL"
+          echo "$SHA256  clustersim.tar.gz" | sha256sum --check
+          mkdir clustersim
+          tar xf clustersim.tar.gz --directory clustersim --strip-components 1
+          echo "$PWD/clustersim/bin" >> "$GITHUB_PATH"
 
       - name: Check the sizing
         run: >-
-          clustersim/build/clustersim check capacity/*.json --baseline capacity/baseline/results.json
+          clustersim check capacity/*.json --baseline capacity/baseline/results.json
           --tolerance 3% --replicas 50 --junit capacity.xml --markdown capacity.md
 
       - name: Report
