@@ -4,6 +4,7 @@ project(clustersim VERSION 0.1.0 DESCRIPTION "Simulator of GPU training clusters
 option(CLUSTERSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(CLUSTERSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CLUSTERSIM_INSTALL "Add the rules to install and to package" ${PROJECT_IS_TOP_LEVEL})
+option(CLUSTERSIM_PYTHON "Build the Python package, which needs CLUSTERSIM_INSTALL" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -13,6 +14,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# One build serves the program and the Python module. The second line keeps calls within a file inlined.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -73,6 +77,10 @@ add_executable(clustersim::program ALIAS clustersim)
 if(CLUSTERSIM_INSTALL)
   include(cmake/install.cmake)
   include(cmake/package.cmake)
+endif()
+
+if(CLUSTERSIM_PYTHON)
+  include(cmake/python.cmake)
 endif()
 
 if(CLUSTERSIM_TESTS)

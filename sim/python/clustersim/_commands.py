@@ -1,0 +1,133 @@
+"""Each command as a function."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar, Unpack, overload
+
+from . import _flags
+from ._call import call, call_for_text
+from ._flags import Path, Scenario
+from ._request import FLAGS
+from ._result import Result
+
+Function = TypeVar("Function", bound=Callable[..., Result])
+MOST_OPERANDS = 10_000
+
+
+def _with_flags(function: Function) -> Function:
+    """Spells out `**flags` from the command table, for `help` and for a notebook's completion."""
+    helps = {name: flag.help for name, flag in FLAGS[function.__name__.rstrip("_")].items()}
+    helps["progress"] = "True, False, or a function of (things, done, total); shown to a person by default"
+    function.__doc__ = "\n".join([f"{function.__doc__}\n", *(f"{name}: {helps[name]}" for name in helps)])
+    signature = inspect.signature(function)
+    *operands, _ = signature.parameters.values()
+    keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in helps]
+    vars(function)["__signature__"] = signature.replace(parameters=operands + keywords)
+    return function
+
+
+def _listed(operands: tuple[Any, ...]) -> list[Any]:
+    """Files come one by one, in lists, or from a glob."""
+    groups = (item if isinstance(item, list | tuple | Iterator) else [item] for item in operands)
+    return list(islice((item for group in groups for item in group), MOST_OPERANDS + 1))
+
+
+@_with_flags
+def run(scenario: Scenario | None = None, **flags: Unpack[_flags.Run]) -> Result:
+    """How fast is it, where does the time go, and what does it cost? `model`, `gpu` and `gpus` suffice."""
+    return call("run", [] if scenario is None else [scenario], flags)
+
+
+@_with_flags
+def compare(*scenarios: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Compare]) -> Result:
+    """Which design wins, by how much, and why?"""
+    return call("compare", _listed(scenarios), flags)
+
+
+@_with_flags
+def sweep(scenario: Scenario, **flags: Unpack[_flags.Sweep]) -> Result:
+    """Where is the knee? `vary` is like {"cluster.spares": [0, 1, 2]}."""
+    return call("sweep", [scenario], flags)
+
+
+@_with_flags
+def check(*scenarios: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Check]) -> Result:
+    """Do my sizing assumptions still hold? The result's `passed` says."""
+    return call("check", _listed(scenarios), flags)
+
+
+@_with_flags
+def audit(scenario: Scenario, **flags: Unpack[_flags.Simulation]) -> Result:
+    """Is this design balanced by the usual rules? The result's `passed` says."""
+    return call("audit", [scenario], flags)
+
+
+@_with_flags
+def advise(scenario: Scenario, **flags: Unpack[_flags.Simulation]) -> Result:
+    """Which change pays most?"""
+    return call("advise", [scenario], flags)
+
+
+@_with_flags
+def optimize(scenario: Scenario, **flags: Unpack[_flags.Optimize]) -> Result:
+    """Which layout, or which cluster, is best?"""
+    return call("optimize", [scenario], flags)
+
+
+@_with_flags
+def storage(scenario: Scenario, **flags: Unpack[_flags.Common]) -> Result:
+    """What latency, IOPS and throughput should a storage benchmark show?"""
+    return call("storage", [scenario], flags)
+
+
+@_with_flags
+def collective(scenario: Scenario, **flags: Unpack[_flags.Collective]) -> Result:
+    """What should nccl-tests show?"""
+    return call("collective", [scenario], flags)
+
+
+@_with_flags
+def init(**flags: Unpack[_flags.Init]) -> Result:
+    """A starting scenario from a model, a GPU and a count, which the other functions take as it is."""
+    return call("init", [], flags)
+
+
+@_with_flags
+def import_(*files: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Import]) -> Result:
+    """A scenario from my own configs and launch scripts, or measurements from my logs."""
+    return call("import", _listed(files), flags)
+
+
+@_with_flags
+def resolve(scenario: Scenario, **flags: Unpack[_flags.Common]) -> Result:
+    """The scenario with every base, preset and default written out."""
+    return call("resolve", [scenario], flags)
+
+
+@_with_flags
+def diagnose(
+    scenario: Scenario, *measurements: Path | Iterable[Path], **flags: Unpack[_flags.Diagnose]
+) -> Result:
+    """Why is my measured step not the simulated one? `measurements` are training logs or CSV files."""
+    return call("diagnose", [scenario, *_listed(measurements)], flags)
+
+
+@_with_flags
+def calibrate(*measurements: Path | Iterable[Path], **flags: Unpack[_flags.Calibrate]) -> Result:
+    """Fits the simulator's constants to nccl-tests output, training logs or CSV files of times."""
+    return call("calibrate", _listed(measurements), flags)
+
+
+def catalog(*names: str) -> Result:
+    """The presets: all, those of a family such as "gpu", or one such as "h100-sxm"."""
+    return call("catalog", list(names), {})
+
+
+@overload
+def schema() -> Result: ...
+@overload
+def schema(path: str) -> str: ...
+def schema(path: str | None = None) -> Result | str:
+    """The JSON Schema of a scenario, or in words the fields under a path such as "job.checkpoint"."""
+    return call("schema", [], {}) if path is None else call_for_text("schema", [path])
