@@ -26,3 +26,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release")
   add_test(NAME "our scenarios meet their expectations"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/scenarios.sh $<TARGET_FILE:clustersim>)
 endif()
+
+if(CLUSTERSIM_PYTHON)
+  add_test(NAME "the Python package" COMMAND Python::Interpreter -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties("the Python package" PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
