@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "models/units/lists.hpp"
 #include "sim/engine/random_stream.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/simulation/simulate.hpp"
@@ -68,7 +70,35 @@ void check_folding() {
   fmt::print("Folded, a step takes {:+.1f}% to {:+.1f}%\n", 100 * least, 100 * most);
 }
 
+/// Jobs with so many replicas that only a sample of them is simulated.
+void check_sampling() {
+  const std::vector<std::vector<std::string>> variants{
+      {},
+      {"cluster.fabric.oversubscription=1"},
+      {"cluster.fabric.oversubscription=8"},
+      {"cluster.fabric.topology=fat-tree"},
+      {"cluster.fabric.placement=scattered", "cluster.fabric.routing=adaptive"},
+      {"cluster.node.nics.bandwidth=400 Gb/s"}};
+  for (const std::vector<std::string>& variant : variants) {
+    std::vector<std::string> sets{"cluster.node.nics.bandwidth=100 Gb/s", "reliability=null",
+                                  R"(cluster.fabric={"oversubscription": 4, "routing": "ecmp"})"};
+    append(sets, variant);
+    const Scenario scenario = load_scenario("scenarios/llama3-405b.json", sets);
+    const std::clock_t start = std::clock();
+    const Seconds sampled = simulate(scenario).step.timing.time;
+    const double cpu_s = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    const Seconds whole = simulate(scenario, {.shortcuts = {.fold = false}}).step.timing.time;
+    fmt::print(
+        "Llama 3 405B, 100 Gb/s, 4:1, ECMP; {}\n  {:.3f} s in {:.1f} s of CPU, {:+.1f}% from {:.3f} s "
+        "unfolded\n",
+        joined_by(variant, " "), sampled.si, cpu_s, 100 * (sampled / whole - 1), whole.si);
+  }
+}
+
 }  // namespace
 }  // namespace clustersim
 
-int main() { clustersim::check_folding(); }
+int main() {
+  clustersim::check_folding();
+  clustersim::check_sampling();
+}

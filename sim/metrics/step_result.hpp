@@ -76,7 +76,8 @@ struct StepResult {
   double lock_step_doubt = 0;  // The most of the time that folding on an uneven fabric can have added.
   Lateness lateness;           // Its causes share the imbalance in these proportions.
   std::optional<RoundFigures> round;
-  int sampled_replicas = 0;  // Where only so many were simulated, on an uneven fabric.
+  int sampled_replicas = 0;    // Where only so many were simulated, on an uneven fabric.
+  bool spread_evenly = false;  // It is the step under adaptive routing, since ECMP's came out quicker.
 
   /// Only then is `fabric` filled in.
   [[nodiscard]] bool trains_layers() const { return model && (!round || round->trainer_memory); }

@@ -117,6 +117,12 @@ SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Reco
         "the pipeline sends of the rest load the links in step with those.",
         result.step.sampled_replicas, with_commas(result.step.model->data_parallel));
   }
+  if (result.step.spread_evenly) {
+    result.assumptions.emplace_back(
+        "ECMP came out quicker than adaptive routing, since its collisions stagger the replicas' sends. "
+        "Jitter "
+        "would do the same under either, so this is the step under adaptive routing.");
+  }
   add_run(scenario, options, steps, job, recording, phase);
   result.bottleneck = bottleneck_of(scenario, result);
   return job;

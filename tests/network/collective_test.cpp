@@ -221,5 +221,55 @@ TEST_CASE("`collective` prints nccl-tests' columns and refuses bad flags", "[net
   CHECK_THAT(refused.err, Catch::Contains(flag));
 }
 
+TEST_CASE("Switches gather and scatter as NCCL allows", "[network][oracle]") {
+  const CollectiveOp op = GENERATE(CollectiveOp::all_gather, CollectiveOp::reduce_scatter);
+  const auto seconds = [&](const ClusterSpec& cluster, const std::string& algorithm) {
+    return time_collective(cluster, testing::ideal_links(), op, cluster.gpus(), {gigabytes(1)}, 1,
+                           algorithm)[0]
+        .time.si;
+  };
+  // A GPU's own part goes through the switch too, which a ring spares it.
+  const ClusterSpec node = testing::h100_cluster(1);
+  CHECK(seconds(node, "nvls") == Approx(1 / 450.0));
+  CHECK(seconds(node, "") == Approx(7 / 8.0 / 450));
+  const std::vector<std::string> sharp{"fabric.kind=infiniband", "fabric.sharp=true"};
+  CHECK(seconds(testing::h100_cluster(4, sharp), "NVLS") == Approx(1 / 400.0));
+  CHECK(seconds(testing::h100_cluster(4, sharp), "CollNetDirect") == Approx(1 / 400.0 / 0.9));
+  CHECK_THROWS_WITH(seconds(testing::h100_cluster(4), "nvls"), Catch::Contains("cluster.fabric.sharp"));
+  CHECK_THROWS_WITH(seconds(testing::h100_cluster(4, {sharp[0], sharp[1], "node.nics.count=4"}), "sharp"),
+                    Catch::Contains("a NIC for each GPU"));
+}
+
+TEST_CASE("SHARP spares a large all-gather the latency of its ring", "[network]") {
+  const auto point = [](const std::string& sharp) {
+    const ClusterSpec cluster =
+        testing::h100_cluster(64, {"fabric.kind=infiniband", "fabric.sharp=" + sharp});
+    return time_collective(cluster, {}, CollectiveOp::all_gather, 512, {mebibytes(64)}).front();
+  };
+  CHECK_THAT(point("true").algorithm, Catch::Contains("sharp"));
+  CHECK(point("true").time < point("false").time / 2);
+}
+
+TEST_CASE("collective --algorithm forces one, or says why it cannot", "[network]") {
+  const auto forced = [](const std::string& algorithm, const std::string& op, const std::string& gpus) {
+    return testing::cli({"collective", "scenarios/balanced.json", "--algorithm", algorithm, "--op", op,
+                         "--gpus", gpus, "--format", "json"});
+  };
+  const nlohmann::json free =
+      testing::cli({"collective", "scenarios/balanced.json", "--gpus", "32", "--format", "json"}).json();
+  for (const auto& [given, used] : {std::pair("Ring", "ring"), {"tree", "tree"}, {"NVLSTree", "nvls-tree"}}) {
+    const nlohmann::json points = forced(given, "all_reduce", "32").json()["points"];
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      CHECK(points[index]["algorithm"] == used);
+      CHECK(points[index]["time_s"] >= free["points"][index]["time_s"]);
+    }
+  }
+  CHECK(forced("tree", "all_reduce", "8").exit_code == 0);
+  CHECK_THAT(forced("tree", "all_gather", "32").err, Catch::Contains("can use ring"));
+  CHECK_THAT(forced("ring", "all_to_all", "32").err, Catch::Contains("no algorithm"));
+  CHECK_THAT(forced("rign", "all_reduce", "32").err,
+             Catch::Contains("--algorithm") && Catch::Contains("ring"));
+}
+
 }  // namespace
 }  // namespace clustersim

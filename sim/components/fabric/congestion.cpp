@@ -243,17 +243,21 @@ void Congestion::spread_pauses() {
       const PathStage stage = links_[crossed.link].stage;
       if (stage == PathStage::in_node || stage >= flow.pauses_before) continue;
       LinkState& state = states_[crossed.link];
-      state.slowest_paused = std::min(state.slowest_paused, flow.drained);
       state.reach = std::max(state.reach, flow.reach);
+      if (flow.drained >= state.slowest_paused) continue;
+      state.slowest_paused = flow.drained;
+      state.paused_by = flow.pauses_before;
     }
   }
   for (Flow& flow : flows_) {
-    const bool victim = flow.pauses_before == PathStage::in_node;
     for (const PathLink& crossed : flow.path->links) {
-      if (victim) flow.held = std::min(flow.held, states_[crossed.link].slowest_paused);
+      // Flows that queue equally far on have had their shares by port.
+      const LinkState& state = states_[crossed.link];
+      if (state.paused_by > flow.pauses_before) flow.held = std::min(flow.held, state.slowest_paused);
     }
+    const double rate = std::min(flow.held, flow.pauses_before == PathStage::in_node ? flow.fair : flow.drained);
     for (const auto [link, weight] : flow.path->links) {
-      states_[link].carried += weight * (victim ? std::min(flow.fair, flow.held) : flow.drained);
+      states_[link].carried += weight * rate;
       states_[link].offered += weight * (flow.queued ? flow.unhindered : flow.fair);
     }
   }

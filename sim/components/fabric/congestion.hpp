@@ -103,7 +103,8 @@ class Congestion {
     double load = 0;
     double fastest = 0;
     std::vector<Crossing> queued;
-    double slowest_paused = unlimited;  // The rate of the slowest flow that pauses it.
+    double slowest_paused = unlimited;  // The rate of the slowest flow that pauses it, and where that queues.
+    PathStage paused_by = PathStage::in_node;
     double reach = 0;
     double carried = 0;
     double offered = 0;

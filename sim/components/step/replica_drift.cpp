@@ -35,6 +35,8 @@ bool replicas_may_drift(const Layout& layout, const ClusterSpec& cluster) {
   if (layout.pipeline == 1 && !groups_leave) return false;
   const FabricSpec& fabric = *cluster.fabric;
   if (!is_packed(cluster) || !fabric.faults.empty() || !usual_order) return true;
+  // Folded, every expert group waits for the slowest one. Apart, the others send first and clear the links.
+  if (layout.pipeline > 1 && layout.expert > 1) return true;
   // Stages that fill their leaves or pods all cross the same thin links, and so do groups that tile them.
   const FabricLayout switches = layout_of(cluster);
   const long long block = 1LL * switches.nodes_per_leaf * cluster.node.gpus;

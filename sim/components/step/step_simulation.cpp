@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "models/network/transport.hpp"
 #include "models/units/readable.hpp"
 #include "models/workload/schedules/schedule.hpp"
 #include "sim/components/step/gpus.hpp"
@@ -156,19 +157,9 @@ SimulatedStep step_in_parts(int parts, const Layout& layout, const ClusterSpec& 
   }
 }
 
-}  // namespace
-
-int most_gpus_unfolded(const ClusterSpec& cluster) {
-  return cluster.fabric && cluster.fabric->congestion_control ? 256 : most_unfolded_gpus;
-}
-
-SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
+/// In lock step, and again with the replicas apart where that could be over 0.5% quicker.
+SimulatedStep drifting_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                             const StepCondition& condition, const Options& options, Counters counters) {
-  if (!options.shortcuts.fold && layout.gpus > most_gpus_unfolded(cluster)) {
-    throw InputError("cluster.nodes",
-                     "{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
-                     with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)));
-  }
   SimulatedStep step = step_in_parts(1, layout, cluster, calibration, condition, options, counters);
   if (!options.shortcuts.fold || !replicas_may_drift(layout, cluster)) return step;
 
@@ -201,6 +192,39 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
   return step;
 }
 
+ClusterSpec spread_evenly(ClusterSpec cluster) {
+  cluster.fabric->routing = Routing::adaptive;
+  return cluster;
+}
+
+}  // namespace
+
+int most_gpus_unfolded(const ClusterSpec& cluster) {
+  return cluster.fabric && cluster.fabric->congestion_control ? 256 : most_unfolded_gpus;
+}
+
+SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
+                            const StepCondition& condition, const Options& options, Counters counters) {
+  if (!options.shortcuts.fold && layout.gpus > most_gpus_unfolded(cluster)) {
+    throw InputError("cluster.nodes",
+                     "{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
+                     with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)));
+  }
+  SimulatedStep step = drifting_step(layout, cluster, calibration, condition, options, counters);
+  if (transport_of(cluster).routing != Routing::ecmp) return step;
+
+  // Collisions stagger the replicas' bursts, which can help a pipeline. Jitter, which is not simulated rank
+  // by rank, would do the same under any routing, so hashing is not credited with it.
+  const ClusterSpec adaptive = spread_evenly(cluster);
+  const Seconds tie = step.timing.time * (1 + 1e-3);
+  if (step_in_parts(1, layout, adaptive, calibration, condition, {options.seed}, Counters::dropped)
+          .timing.time <= tie)
+    return step;
+  SimulatedStep even = drifting_step(layout, adaptive, calibration, condition, options, counters);
+  even.spread_evenly = true;
+  return even.timing.time > tie ? even : step;
+}
+
 StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, const Calibration& calibration,
                           const Options& options) {
   const KernelModel kernels(cluster.node, calibration.compute, layout.job.stack.release);
@@ -210,7 +234,8 @@ StepRecording record_step(const Layout& layout, const ClusterSpec& cluster, cons
   const RankClasses ranks(layout, cluster, {}, options.shortcuts.fold, healthy.parts, healthy.by_luck);
   const int count = recordable_micro_batches(layout, kernels, ranks);
   const std::vector<Program> programs = compile_programs(layout, kernels, std::array{count});
-  Rig rig(cluster, calibration, {}, options, ranks, programs);
+  Rig rig(healthy.spread_evenly ? spread_evenly(cluster) : cluster, calibration, {}, options, ranks,
+          programs);
   StepRecorder recorder(rig.engine, rig.fabric, ranks, programs);
   rig.gpus.report_to(recorder);
   rig.gpus.step(0);

@@ -21,7 +21,8 @@ struct SimulatedStep {
   int parts = 1;               // That the replicas were cut into, to let them drift.
   double lock_step_doubt = 0;  // The most of the time that replicas still folded together can have added.
   std::optional<RoundFigures> round;
-  std::vector<int> by_luck;  // The replicas, where only a sample of them was simulated.
+  std::vector<int> by_luck;    // The replicas, where only a sample of them was simulated.
+  bool spread_evenly = false;  // It is the step under adaptive routing, since ECMP's came out quicker.
 };
 
 /// The fabric's report takes a max-flow, which most steps can do without.

@@ -102,6 +102,7 @@ StepResult Steps::healthy() {
     result.fabric = step.fabric;
     result.lock_step_doubt = step.lock_step_doubt;
     result.sampled_replicas = step.by_luck.empty() ? 0 : step.parts;
+    result.spread_evenly = step.spread_evenly;
     result.uncovered = uncovered(calibration_.validated, cluster_, job_);
     result.error_band = calibration_.validated.error_band *
                         calibration_.validated.band_factors.*BandFactors::of(job_) *

@@ -32,6 +32,7 @@ class Job(TypedDict, total=False):
     gpu: Path | None
     gpus: int | None
     nodes: int | None
+    racks: int | None
     tokens: Amount | None
     sequence_length: int | None
     batch: int | None
@@ -76,6 +77,7 @@ class Collective(Simulation, total=False):
     op: str | None
     bytes: Iterable[str] | None
     gpus: int | None
+    algorithm: str | None
 
 
 class Init(Common, Job):
