@@ -1,6 +1,7 @@
 #include "models/network/algorithms.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "models/catalog/traits.hpp"
@@ -235,6 +236,20 @@ class Candidates {
             .pipelining = climb * constants_.tree_pipelining};
   }
 
+  /// Inside a domain the ranks share NCCL's channels, and a message to one peer doubles its own only while
+  /// each would carry over 16 MiB (src/enqueue.cc). A channel copies at the rate that NCCL credits one NVLink
+  /// with.
+  [[nodiscard]] Seconds over_send_channels() const {
+    constexpr double all_channels = 32;
+    constexpr Bytes most_per_channel = mebibytes(16);
+    constexpr Bandwidth channel_rate = gigabytes_per_second(20.6);
+    if (op_ != CollectiveOp::send_recv || shape_.islands > 1 || shape_.over_pcie || !gpu_.nvlink.switched)
+      return {};
+    double channels = std::max(1.0, all_channels / std::bit_ceil(static_cast<unsigned>(shape_.ranks)));
+    while (channels < all_channels && size_ / channels > most_per_channel) channels *= 2;
+    return channels == all_channels ? Seconds{} : size_ / (channel_rate * channels);
+  }
+
   [[nodiscard]] Algorithm direct() const {
     const bool to_all = op_ == CollectiveOp::all_to_all;
     // PXN gathers a node's messages for one receiver, so a NIC serves one peer in each remote island.
@@ -248,7 +263,7 @@ class Candidates {
                                                    : Pattern::shift,
             .volume = size_,
             .efficiency = constants_.send_efficiency,
-            .least_drain = copies / constants_.send_efficiency,
+            .least_drain = std::max(copies / constants_.send_efficiency, over_send_channels()),
             .latency = latency,
             .pipelining = shape_.islands > 1 ? latency * send_pipelining : launch_ + hop_ * widest_};
   }

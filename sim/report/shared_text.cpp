@@ -84,6 +84,15 @@ std::vector<Fact> queue_facts(const Result& result) {
     facts.push_back({"Idle", fmt::format("{} of it in windows under an hour; a node's longest is {}",
                                          percent(brief / idle), readable(figures.longest_idle_window))});
   }
+  const auto paused = [](const ReportedJob& job) {
+    return job.result.step.fabric.links[static_cast<std::size_t>(LinkKind::uplink)].paused_share;
+  };
+  if (const auto worst = std::ranges::max_element(shared.reported, {}, paused);
+      worst != shared.reported.end() && paused(*worst) > 0) {
+    facts.push_back(
+        {"Pauses", fmt::format("{} pauses its uplinks for {} of the time, for every job that shares them",
+                               printable(worst->result.name), percent(paused(*worst)))});
+  }
   if (figures.failures > 0) facts.push_back({"Failures", with_commas(figures.failures)});
   if (const auto& spread = result.run.wall_time_spread; spread && result.run.random) {
     facts.push_back(

@@ -240,6 +240,14 @@ TEST_CASE("Switches gather and scatter as NCCL allows", "[network][oracle]") {
                     Catch::Contains("a NIC for each GPU"));
 }
 
+// MGHPCC's B200 and xxrjun's H100 both take about 800 us for 64 MiB, and little more for 256 MiB.
+TEST_CASE("A ring shift inside a node gets more channels only as its messages grow", "[network]") {
+  const auto points = time_collective(testing::h100_cluster(1), {}, CollectiveOp::send_recv, 8,
+                                      {mebibytes(64), mebibytes(256)});
+  CHECK(points[0].time / microseconds(1) == Approx(820).epsilon(0.15));
+  CHECK(points[1].time / microseconds(1) == Approx(896).epsilon(0.15));
+}
+
 TEST_CASE("SHARP spares a large all-gather the latency of its ring", "[network]") {
   const auto point = [](const std::string& sharp) {
     const ClusterSpec cluster =

@@ -39,7 +39,7 @@ TEST_CASE("Racks are bought whole, and the trays that do not train are their spa
         Approx(4 * 72 * 5 * result["run"]["wall_time_s"].get<double>() / 3600));
 }
 
-TEST_CASE("--racks resizes a file, whichever way it counts", "[racks]") {
+TEST_CASE("The racks flag resizes a file, whichever way it counts", "[racks]") {
   const auto nics = [](const std::vector<std::string>& sets) {
     return on_racks({"run", "--racks", "2"}, sets).json()["step"]["fabric"]["nics"];
   };

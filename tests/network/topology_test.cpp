@@ -104,8 +104,8 @@ TEST_CASE("Every byte that leaves by a kind of link arrives by one", "[network]"
   for (std::size_t pattern = 0; pattern < patterns; ++pattern) {
     const auto own = static_cast<Pattern>(pattern);
     // What switches multicast in a gather, they reduce in its scatter, which is the next pattern.
-    const auto opposite =
-        static_cast<Pattern>(pattern + (gathers_in_switches(own) ? 1 : 0) - (scatters_in_switches(own) ? 1 : 0));
+    const auto opposite = static_cast<Pattern>(pattern + (gathers_in_switches(own) ? 1 : 0) -
+                                               (scatters_in_switches(own) ? 1 : 0));
     const LinkLoads arriving = planner.route(groups.gpus, groups.size, opposite);
     const LinkLoads& loads = planner.route(groups.gpus, groups.size, own);
     for (const LinkKind kind : {LinkKind::nvlink, LinkKind::nic, LinkKind::uplink, LinkKind::core}) {

@@ -255,7 +255,8 @@ void Congestion::spread_pauses() {
       const LinkState& state = states_[crossed.link];
       if (state.paused_by > flow.pauses_before) flow.held = std::min(flow.held, state.slowest_paused);
     }
-    const double rate = std::min(flow.held, flow.pauses_before == PathStage::in_node ? flow.fair : flow.drained);
+    const double rate =
+        std::min(flow.held, flow.pauses_before == PathStage::in_node ? flow.fair : flow.drained);
     for (const auto [link, weight] : flow.path->links) {
       states_[link].carried += weight * rate;
       states_[link].offered += weight * (flow.queued ? flow.unhindered : flow.fair);

@@ -144,9 +144,10 @@ std::string why_ruled_out(const Optimum& optimum, const Contender& contender) {
 
 /// The forecast has drawn more runs than the one that the result shows.
 void average_luck(Contender& contender) {
-  const Headline& headline = contender.trial.headline;
+  Headline& headline = contender.trial.headline;
   const Forecast& forecast = headline.forecast;
   if (headline.wall_time_spread || forecast.luck_spread == 0) return;
+  headline.chance /= 4;  // The mean is of 16 draws or more, or is as sure.
   const double longer = forecast.simulated_mean / headline.wall_time;
   contender.wall_time = forecast.simulated_mean;
   if (headline.cost)
