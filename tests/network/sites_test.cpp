@@ -132,6 +132,16 @@ TEST_CASE("audit holds the headroom and the window to the distance", "[sites]") 
              Contains("loses packets"));
 }
 
+TEST_CASE("advise says how the answer hangs on the link between sites", "[sites]") {
+  const nlohmann::json inputs = on_two_halls("advise", {}).json()["sensitivities"];
+  for (const auto& [path, worse] :
+       {std::pair("cluster.fabric.sites.bandwidth", "lower"), {"cluster.fabric.sites.distance", "higher"}}) {
+    const auto input = std::ranges::find_if(inputs, [&](const auto& one) { return one["path"] == path; });
+    REQUIRE(input != inputs.end());
+    CHECK((*input)[worse]["saves_s"] < 0);
+  }
+}
+
 TEST_CASE("Sites and congestion that cannot be simulated are refused", "[sites]") {
   const auto [set, message] = GENERATE(table<std::string, std::string>({
       {"cluster.fabric.sites.round_trip=1 ms", "give only one"},

@@ -113,6 +113,12 @@ std::vector<NumericInput> uncertain_inputs(const Scenario& scenario) {
     add(inputs, "cluster.node.gpu.memory_bandwidth", node.gpu.memory_bandwidth);
     add(inputs, "cluster.node.gpu.nvlink.bandwidth", node.gpu.nvlink.bandwidth);
     if (node.nics.count > 0) add(inputs, "cluster.node.nics.bandwidth", node.nics.bandwidth);
+    if (scenario.cluster.sites() > 1) {
+      const SitesSpec& sites = *scenario.cluster.fabric->sites;
+      add(inputs, "cluster.fabric.sites.bandwidth", sites.bandwidth);
+      add(inputs, "", "cluster.fabric.sites.distance", sites.distance);
+      add(inputs, "", "cluster.fabric.sites.round_trip", sites.round_trip);
+    }
   }
   add(inputs, "cluster.node.frontend_bandwidth", node.frontend_bandwidth);
   if (job.data) {
