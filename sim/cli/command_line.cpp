@@ -11,17 +11,26 @@
 namespace clustersim {
 namespace {
 
+CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
+  const auto complaint = [=](const std::string& text) {
+    return CLI::Range(least, most)(text).empty()
+               ? ""
+               : fmt::format("got {:.40}, expected a whole number from {} to {}", text, least, most);
+  };
+  return {complaint, "N"};
+}
+
 void add_simulation_flags(CLI::App& parser, Options& options) {
   Shortcuts& shortcuts = options.shortcuts;
   parser.add_option("--seed", options.seed, "Seed of every random stream")
-      ->check(CLI::Range(0.0, 0x1p53).description("N"))
+      ->check(whole_number(0, 1LL << 53))
       ->capture_default_str();
   parser
       .add_option("--replicas", options.replicas, "Runs with different failures, for means and percentiles")
-      ->check(CLI::Range(1, most_replicas).description("N"))
+      ->check(whole_number(1, most_replicas))
       ->capture_default_str();
   parser.add_option("--threads", options.threads, "One a core by default; no result depends on it")
-      ->check(CLI::Range(1, 1024).description("N"));
+      ->check(whole_number(1, 1024));
   parser.add_flag_callback(
       "--exact", [&] { shortcuts = {false, false, false}; }, "Turn off all three shortcuts:");
   parser.add_flag_callback(

@@ -17,6 +17,15 @@ Outcome run_optimize(const Arguments& given) {
                given);
 }
 
+Outcome run_compare(const Arguments& given) {
+  return shown(api::compare({given.operands, given.sets, given.flag("--by")}, given.context), given);
+}
+
+Outcome run_sweep(const Arguments& given) {
+  return shown(api::sweep({given.scenario(), given.lists.at("--vary"), given.flag("--by")}, given.context),
+               given);
+}
+
 Outcome run_collective(const Arguments& given) {
   return shown(api::collective({given.scenario(), given.flag("--op"), given.flag("--bytes"),
                                 given.flag("--gpus"), given.flag("--algorithm")},
@@ -80,11 +89,7 @@ std::vector<Command> simulating_commands() {
        .most_operands = 1000,
        .formats = study_formats(),
        .flags = {{"--by", "PATH", "Rank by this result path, not by the cost of equal work"}},
-       .run =
-           [](const Arguments& given) {
-             return shown(api::compare({given.operands, given.sets, given.flag("--by")}, given.context),
-                          given);
-           }},
+       .run = run_compare},
       {.name = "sweep",
        .help = "Where is the knee?",
        .formats = study_formats(),
@@ -95,12 +100,7 @@ std::vector<Command> simulating_commands() {
                   .required = true,
                   .repeats = true},
                  {"--by", "PATH", "The result path whose knee and best are marked"}},
-       .run =
-           [](const Arguments& given) {
-             return shown(
-                 api::sweep({given.scenario(), given.lists.at("--vary"), given.flag("--by")}, given.context),
-                 given);
-           }},
+       .run = run_sweep},
       {.name = "check",
        .help = "Do my sizing assumptions still hold?",
        .operand_help = "Scenario files, each with its `expect`",

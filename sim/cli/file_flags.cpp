@@ -67,9 +67,7 @@ std::map<std::string, std::string> recordings_of(const Arguments& given) {
 
 Outcome run_scenario(const Arguments& given) {
   const auto recordings = recordings_of(given);
-  // A report that is asked for later would repeat every replica.
-  const bool record = !recordings.empty() || given.style.format == "html" ||
-                      (given.renders_again && given.context.options.replicas > 1);
+  const bool record = !recordings.empty() || given.style.format == "html";
   api::Run run = api::run({.path = given.operands.empty() ? api::Text() : given.operand(),
                            .job = job_of(given),
                            .record = record,

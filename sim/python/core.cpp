@@ -63,7 +63,7 @@ class Call {
   api::Output run(const std::string& name, const std::vector<std::string>& words,
                   const std::map<std::string, std::string>& texts, const std::string& program, Watch& watch) {
     const CancellationScope scope(watch.cancelled());
-    Arguments arguments{.program = program, .renders_again = true};
+    Arguments arguments{.program = program};
     api::Context& context = arguments.context;
     context.files = InputFiles(texts, InputFiles::Disk::visible);
     context.progress = std::bind_front(&Watch::advance, &watch);

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy
+import pandas
 import pytest
 
 import clustersim as cs
@@ -190,6 +191,7 @@ def test_files_are_written_as_the_command_writes_them(command, folder):
 
 
 def test_check_keeps_a_baseline_and_fails_on_drift(balanced, folder):
+    balanced["name"] = "ours"
     assert cs.check(balanced, baseline="accepted.json", update=True).passed
     dearer = cs.check(
         balanced, baseline="accepted.json", tolerance=0.02, set={"prices.gpu_hour": 3}, junit="report.xml"
@@ -198,6 +200,41 @@ def test_check_keeps_a_baseline_and_fails_on_drift(balanced, folder):
     assert not dearer
     assert "cost.total" in str(dearer)
     assert "<failure" in (folder / "report.xml").read_text()
+
+
+def test_a_baseline_knows_a_dict_by_its_name_alone(balanced):
+    big = balanced | {"name": "big"}
+    small = balanced | {"name": "small", "cluster": balanced["cluster"] | {"nodes": 32}}
+    cs.check(big, baseline="accepted.json", update=True)
+    with pytest.raises(cs.InputError, match="has no baseline"):
+        cs.check(small, baseline="accepted.json", tolerance=0.02)
+    cs.check(small, big, baseline="accepted.json", update=True)
+    report = cs.check(big, small, baseline="accepted.json", tolerance=0)
+    assert [scenario["drift"] for scenario in report["scenarios"]] == [None, None]
+
+
+def test_pandas_times_rows_and_columns_serve_as_values():
+    expected = cs.resolve(BALANCED, set={"start": "2027-01-15", "job.checkpoint.every": "600 s"})
+    for start, every in [
+        (pandas.Timestamp("2027-01-15"), pandas.Timedelta("10min")),
+        (numpy.datetime64("2027-01-15", "ns"), numpy.timedelta64(600 * 10**9, "ns")),
+    ]:
+        assert cs.resolve(BALANCED, set={"start": start, "job.checkpoint.every": every}) == expected
+    frame = pandas.DataFrame({"cluster.spares": [3, 5]})
+    assert cs.resolve(BALANCED, set=frame.iloc[1])["cluster"]["spares"] == 5
+    assert cs.sweep(BALANCED, vary=frame) == cs.sweep(BALANCED, vary={"cluster.spares": [3, 5]})
+    assert cs.collective(BALANCED, bytes=[1024, 2**20]) == cs.collective(BALANCED, bytes="1KiB,1MiB")
+
+
+def test_files_come_in_any_collection():
+    files = {"ours": BALANCED, "theirs": STARVED}
+    assert cs.compare(files.values()) == cs.compare(pandas.Series(files)) == cs.compare(BALANCED, STARVED)
+
+
+def test_the_winner_of_a_search_runs_and_its_frame_has_what_was_varied():
+    search = cs.optimize(BALANCED, effort=2, deadline="100d", vary={"cluster.nodes": [8, 16]}, keep=[])
+    assert set(search.to_frame()["cluster.nodes"]) == {8, 16}
+    assert cs.run(search["best"]["scenario"])["step"] == search["best"]["result"]["step"]
 
 
 def test_threads_may_each_run_a_command(folder):

@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 import threading
 
@@ -11,11 +12,12 @@ BALANCED = "scenarios/balanced.json"
 LLAMA = "scenarios/llama3-405b.json"
 STUCK_S = 30
 
-# Each would take many minutes.
+# Each would take half a minute or much more.
 LONG_WORK = {
     "replicas": lambda **flags: cs.run(LLAMA, replicas=100_000, no_reuse=True, events="events.csv", **flags),
     "one run": lambda **flags: cs.run(LLAMA, no_reuse=True, no_skip=True, no_fold=True, **flags),
     "a search": lambda **flags: cs.optimize(LLAMA, vary={"prices.gpu_hour": range(1, 200)}, **flags),
+    "one cluster's layouts": lambda **flags: cs.optimize("scenarios/experts/deepseek-v3.json", **flags),
 }
 
 
@@ -48,6 +50,15 @@ def test_an_error_in_the_progress_function_stops_the_work():
         cs.run(LLAMA, replicas=100_000, progress=give_up)
     assert raised.value.args == ("replicas", 100_000)
     assert_the_work_stops()
+
+
+def test_a_thread_may_call_after_the_main_one_has_ended():
+    script = f"""import threading, clustersim
+def later():
+    threading.main_thread().join()
+    print(clustersim.run("{BALANCED}").passed)
+threading.Thread(target=later).start()"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"
 
 
 def test_progress_ends_at_the_total():

@@ -1,3 +1,4 @@
+import copy
 import html
 import pickle
 import re
@@ -8,6 +9,17 @@ import pytest
 import clustersim as cs
 
 BALANCED = "scenarios/balanced.json"
+
+
+def test_a_result_refuses_changes_at_every_depth_but_a_copy_takes_them():
+    result = cs.run(BALANCED)
+    with pytest.raises(TypeError, match="to_dict"):
+        result["step"]["time_s"] = 1
+    with pytest.raises(TypeError, match="to_dict"):
+        result["assumptions"].clear()
+    step = copy.deepcopy(result["step"])
+    step["breakdown_s"].clear()
+    assert result["step"]["breakdown_s"] != step["breakdown_s"] == {}
 
 
 def test_to_dict_is_a_copy():
@@ -62,11 +74,11 @@ def test_a_notebook_gets_other_results_as_text():
 def test_a_result_and_an_error_can_be_sent_to_another_process():
     with pytest.raises(cs.Infeasible) as raised:
         cs.run(BALANCED, set={"job.parallelism.zero": 0})
-    result, copy = raised.value.result, pickle.loads(pickle.dumps(raised.value)).result
-    assert copy == result
-    assert str(copy) == str(result)
-    assert copy._repr_html_().startswith("<pre>")
+    result, sent = raised.value.result, pickle.loads(pickle.dumps(raised.value)).result
+    assert sent == result
+    assert str(sent) == str(result)
+    assert sent._repr_html_().startswith("<pre>")
     with pytest.raises(cs.InputError, match="before copying"):
-        copy.render("html")
+        sent.render("html")
     result.render("html")
     assert pickle.loads(pickle.dumps(result))._repr_html_() == result._repr_html_()

@@ -1,7 +1,7 @@
 """Each command as a function."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any, TypeVar, Unpack, overload
 
@@ -28,8 +28,13 @@ def _with_flags(function: Function) -> Function:
 
 
 def _listed(operands: tuple[Any, ...]) -> list[Any]:
-    """Files come one by one, in lists, or from a glob."""
-    groups = (item if isinstance(item, list | tuple | Iterator) else [item] for item in operands)
+    """Files come one by one, or in any collection. A frame is none: it would give its column names."""
+
+    def is_collection(item: object) -> bool:
+        is_flat = getattr(item, "ndim", 1) == 1
+        return is_flat and isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
+
+    groups = (item if is_collection(item) else [item] for item in operands)
     return list(islice((item for group in groups for item in group), MOST_OPERANDS + 1))
 
 

@@ -17,7 +17,6 @@ _MAIN_LIST = {
     "calibrate": "fit.constants",
     "collective": "points",
     "diagnose": "causes",
-    "optimize": "designs",
 }
 
 
@@ -31,8 +30,10 @@ def frame_of(command: str, data: Row, path: str | None) -> "pandas.DataFrame":
 
 
 def _main_rows(command: str, data: Row) -> list[Row]:
-    if command == "sweep":
-        return [_varied_fields(point["set"]) | point for point in data["points"]]
+    if command in ("sweep", "optimize"):
+        return [
+            _varied_fields(row["set"]) | row for row in data["points" if command == "sweep" else "designs"]
+        ]
     if command == "compare":
         pairs = zip(data["designs"], data["results"], strict=True)
         return [design | {"result": result} for design, result in pairs]

@@ -34,7 +34,19 @@ class Request:
         # A flag that repeats would take the "--" for its own, so --format stands between them.
         words += [f"--format={format}", "--"]
         for place, operand in enumerate(operands, 1):
-            words.append(self._file(operand, f"scenario-{place}" if len(operands) > 1 else "scenario"))
+            if command == "calibrate" or (command == "diagnose" and place > 1):
+                words.append(_path(operand, "measurements", "the path of a log or a CSV file"))
+            elif command in ("catalog", "schema"):
+                words.append(_path(operand, command, "a name"))
+            else:
+                name = f"scenario-{place}" if len(operands) > 1 and command != "diagnose" else "scenario"
+                if (
+                    flags.get("baseline") is not None
+                    and isinstance(operand, Mapping)
+                    and not operand.get("name")
+                ):
+                    raise InputError(f'{name}: name: is missing; a baseline knows a dict by its "name" alone')
+                words.append(self._file(operand, name))
         self.words = [os.fsencode(word) for word in words]
 
     def _file(self, value: object, name: str) -> str:
@@ -57,6 +69,9 @@ class Request:
             return [f"{flag.name}={self._file(value, name)}"]
         if flag.value_name == "FILE":
             return [f"{flag.name}={_path(value, name, 'the path of a file')}"]
+        to_dict = getattr(value, "to_dict", None)  # A frame's row, or its columns.
+        if flag.repeats and to_dict:
+            value = to_dict("list") if getattr(value, "ndim", 1) == 2 else to_dict()
         plain = json_value(value, name)
         if not flag.value_name:
             if not isinstance(plain, bool):
@@ -66,13 +81,17 @@ class Request:
             return [f"{flag.name}={_assignment(name, flag, key, item)}" for key, item in plain.items()]
         if flag.repeats and isinstance(plain, list):
             return [f"{flag.name}={_scalar(name, flag, item)}" for item in plain]
-        if flag.value_name in _COMMA_LISTS and isinstance(plain, list):
-            plain = ",".join(_scalar(name, flag, item) for item in plain)
+        if flag.value_name in _COMMA_LISTS:
+            items = plain if isinstance(plain, list) else [plain]
+            unit = "B" if name == "bytes" else ""
+            texts = [_scalar(name, flag, item) + ("" if isinstance(item, str) else unit) for item in items]
+            return [f"{flag.name}={','.join(texts)}"] if texts or unit else []
         return [f"{flag.name}={_scalar(name, flag, plain)}"]
 
 
 def without_dict_lines(message: str) -> str:
-    """A dict has no lines for a message to point to."""
+    """A dict has no lines for a message to point to, and no folder."""
+    message = re.sub(r"(\.dict\b.*relative to) this file", r"\1 the working folder", message)
     return re.sub(r"\b(scenario(?:-\d+)?)\.dict(?::1)?", r"\1", message)
 
 

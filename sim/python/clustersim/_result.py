@@ -3,12 +3,13 @@
 import html
 import json
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._errors import BY_EXIT_CODE, InputError
 from ._frames import frame_of
+from ._frozen import frozen
 from ._request import COMMANDS
 from ._values import refusal
 from ._waiting import decoded, finished
@@ -29,7 +30,11 @@ class Result(Mapping[str, Any]):
         self.passed = passed
         self._native: _core.Call | None = native
         self._texts = {"json": json_text}
-        self._data: dict[str, Any] = json.loads(json_text)
+
+    @cached_property
+    def _data(self) -> Mapping[str, Any]:
+        data: Mapping[str, Any] = frozen(self.to_dict())
+        return data
 
     def to_dict(self) -> dict[str, Any]:
         """A copy, which is the caller's to change."""
@@ -58,7 +63,8 @@ class Result(Mapping[str, Any]):
 
     @property
     def _formats(self) -> list[str]:
-        return [format for format in COMMANDS[self.command].formats if format != "auto"]
+        lacks = ("auto", "csv") if self.command == "run" and "jobs" not in self else ("auto",)
+        return [format for format in COMMANDS[self.command].formats if format not in lacks]
 
     def __getitem__(self, key: str) -> Any:
         return self._data[key]
@@ -88,4 +94,4 @@ class Result(Mapping[str, Any]):
     def __getstate__(self) -> dict[str, Any]:
         """The simulator's own objects stay behind, so a copy has the text and what was already rendered."""
         repr(self)
-        return {**self.__dict__, "_native": None}
+        return {"command": self.command, "passed": self.passed, "_texts": self._texts, "_native": None}

@@ -5,7 +5,7 @@ import re
 import reprlib
 import sys
 from collections.abc import Iterable, Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -46,12 +46,16 @@ class _Converter:
             return self.text(value, field)
         if isinstance(value, os.PathLike):
             return self.text(os.fsdecode(value), field)
+        if isinstance(value, datetime) and value.isoformat().endswith(f"T{time()}"):
+            value = value.date()
         if isinstance(value, date):
             return value.isoformat()
         if isinstance(value, timedelta):
             return f"{value.total_seconds()} s"
         if getattr(value, "shape", None) == ():  # One of NumPy's scalars.
-            value = value.item()
+            # Python's times end at microseconds, and NumPy gives finer ones as bare integers.
+            kind = getattr(value.dtype, "kind", None)
+            value = (value.astype(f"{kind}8[us]") if kind in ("m", "M") else value).item()
             if not isinstance(value, Real) or isinstance(value, bool):
                 return self.convert(value, field, depth + 1)
         if isinstance(value, Real | Decimal):

@@ -4,7 +4,8 @@ import logging
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
+from threading import Thread
 
 from . import _core
 from ._flags import Progress
@@ -20,9 +21,17 @@ def finished(work: Callable[[_core.Watch], _core.Output], title: str, progress: 
     line = _StatusLine(title, wanted=progress is True or (progress is None and _someone_is_watching()))
     show = progress if callable(progress) else line.show
     watch = _core.Watch()
-    executor = ThreadPoolExecutor(1, "clustersim")
+    future: Future[_core.Output] = Future()
+
+    def work_to_future() -> None:
+        try:
+            future.set_result(work(watch))
+        except Exception as error:
+            future.set_exception(error)
+
     try:
-        future = executor.submit(work, watch)
+        # An executor would refuse once the main thread has ended. It is not joined: a pipe may never end.
+        Thread(target=work_to_future, name="clustersim").start()
         while True:
             is_done = bool(wait([future], POLL_S).done)
             log(decoded(watch.take_notes()))
@@ -33,7 +42,6 @@ def finished(work: Callable[[_core.Watch], _core.Output], title: str, progress: 
                 return future.result()
     finally:
         watch.cancel()
-        executor.shutdown(wait=False)  # A read from a pipe may never return.
         line.erase()
 
 

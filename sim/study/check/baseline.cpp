@@ -74,7 +74,8 @@ Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(
 }
 
 std::string Baseline::file_of(const ScenarioSource& source) const {
-  if (source.path == "-") return source.path;
+  // Neither stdin nor a dict from Python is a file, so only its name tells it from another.
+  if (source.path == "-" || source.path.ends_with(".dict")) return "-";
   const auto whole = [](const std::string& path) { return fs::absolute(path).lexically_normal(); };
   return whole(source.path).lexically_proximate(whole(path_).parent_path()).generic_string();
 }

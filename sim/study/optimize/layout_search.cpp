@@ -6,6 +6,7 @@
 
 #include "models/workload/parallelism/memory.hpp"
 #include "sim/components/step/step_simulation.hpp"
+#include "sim/engine/cancellation.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/study/optimize/step_bound.hpp"
 #include "sim/study/optimize/tuning.hpp"
@@ -85,6 +86,7 @@ class Search {
   [[nodiscard]] int gpus() const { return scenario_.cluster.gpus(); }
 
   void add_family(const LayoutChoice& family) {
+    throw_if_cancelled();
     open_.push({bound_.of_family(family.applied_to(*scenario_.job)), ++enumerated_, true, family});
   }
 
@@ -135,6 +137,7 @@ class Search {
   }
 
   void expand(const LayoutChoice& family) {
+    throw_if_cancelled();
     for (const LayoutChoice& other : tuning_.partly_recomputed(family)) add_family(other);
     std::vector<LayoutChoice> members = space_.members(*scenario_.job, family, scenario_.cluster);
     std::erase_if(members, [&](const LayoutChoice& member) { return !tuning_.allows(member); });
@@ -142,6 +145,7 @@ class Search {
     const Layout like(common, gpus());
     if (!some_might_fit(members, like)) return;
     for (const LayoutChoice& member : members) {
+      throw_if_cancelled();
       const JobSpec job = member.applied_to(*scenario_.job);
       open_.push({bound_.of_layout(Layout(job, gpus(), &like)), ++enumerated_, false, member});
     }
