@@ -39,6 +39,11 @@ Seconds site_round_trip(const ClusterSpec& cluster) {
 
 Meters site_distance(const ClusterSpec& cluster) { return fibre_length(site_round_trip(cluster)); }
 
+Meters longest_cable(const ClusterSpec& cluster) {
+  constexpr Meters across_a_hall{100};
+  return std::max(site_distance(cluster), across_a_hall);
+}
+
 // NCCL 2.30's defaults are in src/init.cc and src/graph/paths.cc.
 Bytes connection_window(const ClusterSpec& cluster, CallKind kind) {
   constexpr Bandwidth rate_per_send_channel = gigabytes_per_second(14);

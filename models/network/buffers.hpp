@@ -10,6 +10,9 @@ namespace clustersim {
 Seconds site_round_trip(const ClusterSpec& cluster);
 Meters site_distance(const ClusterSpec& cluster);
 
+/// The longest cable that must be lossless: between the sites, or else across a hall.
+Meters longest_cable(const ClusterSpec& cluster);
+
 /// Of one queue pair of a ConnectX-7 (Juniper, "Training over 50km 800GE links with PTX routers").
 inline constexpr double packets_in_flight = 512;
 

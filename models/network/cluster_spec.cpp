@@ -111,7 +111,8 @@ void describe(FabricSpec& fabric, Fields& field) {
          "For RoCE: `pfc` alone, or `dcqcn` over it. Left out, links are shared fairly and nothing pauses."});
   field(fabric.ecn, {"ecn", "The marking thresholds of `dcqcn`."});
   field(fabric.channels, {.key = "channels",
-                          .help = "NCCL's channels between two NICs; its usual number if left out.",
+                          .help = "NCCL's channels between two NICs. If left out, ECMP hashes one, and "
+                                  "windows are of NCCL's usual number.",
                           .min = 1,
                           .max = 64});
   field(fabric.window,

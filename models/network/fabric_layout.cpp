@@ -10,10 +10,10 @@ int divided_up(int whole, int part) { return (whole + part - 1) / part; }
 
 int whole_links(double links) { return std::max(1, static_cast<int>(std::ceil(links - 1e-9))); }
 
-/// The fullest site, as a cluster of its own.
-ClusterSpec one_site(ClusterSpec cluster) {
-  cluster.nodes = divided_up(cluster.domains(), cluster.sites()) * cluster.nodes_per_domain();
-  cluster.spares = divided_up(cluster.spares, cluster.sites());
+/// A site as a cluster of its own, with the fullest first.
+ClusterSpec one_site(ClusterSpec cluster, int site = 0) {
+  cluster.nodes = divided_up(cluster.domains() - site, cluster.sites()) * cluster.nodes_per_domain();
+  cluster.spares = divided_up(cluster.spares - site, cluster.sites());
   cluster.fabric->sites.reset();
   return cluster;
 }
@@ -84,9 +84,13 @@ LinkCount count_links(LinkKind kind, const ClusterSpec& cluster, const FabricLay
 FabricInventory inventory_of(const ClusterSpec& cluster) {
   if (cluster.sites() > 1) {
     FabricInventory all = inventory_of(one_site(cluster));
-    for (double* count : {&all.nics, &all.leaf_switches, &all.spine_switches, &all.core_switches,
-                          &all.switch_ports, &all.optics})
-      *count *= cluster.sites();
+    for (int site = 1; site < cluster.sites(); ++site) {
+      using Parts = FabricInventory;
+      const Parts own = inventory_of(one_site(cluster, site));
+      for (const auto count : {&Parts::nics, &Parts::leaf_switches, &Parts::spine_switches,
+                               &Parts::core_switches, &Parts::switch_ports, &Parts::optics})
+        all.*count += own.*count;
+    }
     return all;
   }
   const int spares = cluster.spares + cluster.nvlink.spares_per_domain * cluster.domains();

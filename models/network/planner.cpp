@@ -9,9 +9,12 @@ namespace clustersim {
 
 CollectivePlanner::CollectivePlanner(const Topology& topology)
     : topology_(topology),
-      collective_window_rate_(connection_window(topology.cluster(), CallKind::collective) /
-                              topology.round_trip(true)),
-      send_window_rate_(connection_window(topology.cluster(), CallKind::send) / topology.round_trip(true)),
+      collective_window_(connection_window(topology.cluster(), CallKind::collective)),
+      send_window_(connection_window(topology.cluster(), CallKind::send)),
+      round_trip_between_sites_(topology.round_trip(true)),
+      round_trip_in_site_(topology.cluster().fabric && topology.cluster().fabric->window
+                              ? topology.round_trip(false)
+                              : Seconds{}),
       router_(topology),
       traffic_(router_),
       group_(topology) {}
@@ -66,8 +69,9 @@ SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads, Pattern patt
   } else {
     for (const auto& [link, health] : topology_.impaired()) reconsider(link);
   }
-  const Seconds windowed = Bytes{loads.heaviest_between_sites} /
-                           (is_point_to_point(pattern) ? send_window_rate_ : collective_window_rate_);
+  const Seconds windowed = std::max(round_trip_between_sites_ * loads.heaviest_between_sites,
+                                    round_trip_in_site_ * loads.heaviest_connection) /
+                           (is_point_to_point(pattern) ? send_window_ : collective_window_).si;
   slowest.by_window = windowed > slowest.per_byte;
   slowest.per_byte = std::max(slowest.per_byte, windowed);
   slowest.nominal_per_byte = std::max(slowest.nominal_per_byte, windowed);

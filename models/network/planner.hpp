@@ -30,7 +30,7 @@ struct SlowestLink {
   double nominal_load = 0;
   Seconds nominal_per_byte;
   bool of_all_groups = false;  // Otherwise only the nominal figures hold for them all.
-  bool by_window = false;      // A connection between sites is slower than any link.
+  bool by_window = false;      // A connection's window is slower than any link.
 };
 /// What a planner has learnt of one communicator, by pattern.
 using RoutedPatterns = std::array<std::optional<SlowestLink>, patterns>;
@@ -63,8 +63,10 @@ class CollectivePlanner {
   [[nodiscard]] SlowestLink slowest_link(const LinkLoads& loads, Pattern pattern) const;
 
   const Topology& topology_;
-  Bandwidth collective_window_rate_;  // Of one connection between sites, like the next.
-  Bandwidth send_window_rate_;
+  Bytes collective_window_;
+  Bytes send_window_;
+  Seconds round_trip_between_sites_;
+  Seconds round_trip_in_site_;  // Zero unless the scenario gives a window; NCCL's own cover a hall.
   Router router_;
   Traffic traffic_;
   Communicator group_;

@@ -85,7 +85,8 @@ void Traffic::through_sites(const Communicator& group, Pattern pattern) {
         between(ports_of(first + from), ports_of(first + to), load * inside);
       });
     }
-    if (shards || uses_sharp(pattern)) {
+    const bool one_root = islands == 1 && firsts[next + 1] - firsts[next] == 1;
+    if (shards || uses_sharp(pattern) || one_root) {
       between(ports_in(site), ports_in(next), across);
     } else {
       between(ports_of(first), ports_of(firsts[next]), across / 2);

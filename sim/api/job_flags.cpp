@@ -109,7 +109,13 @@ std::vector<std::string> consequences(const Json& written, const JobFlags& job, 
   std::vector<std::string> more;
   if (job.racks) {
     more = {"cluster.nodes=null", "cluster.nvlink.spares_per_domain=null"};
-    if (!after.is_pinned("cluster.spares")) more.emplace_back("cluster.spares=null");
+    const double spares = before.number("cluster.spares").value_or(0);
+    if (spares > 0 && !before.find("cluster.racks") && !after.is_pinned("cluster.spares")) {
+      more.emplace_back("cluster.spares=null");
+      add_text(more,
+               R"(assumed={{"cluster.spares": "none, since --racks buys whole racks; the file had {}."}})",
+               spares);
+    }
   } else if (gpus && !after.find("cluster.racks")) {
     spread_over_nodes(*gpus, after);
     for (const char* field : {"cluster.nodes", "cluster.node.gpus"}) {

@@ -43,8 +43,10 @@ void warn_of_another_gpus_price(const Json& written, Scenario& scenario) {
            prices, priced, gpu);
 }
 
-/// `resolve` writes the racks beside what they come to, so those may be given if they agree.
-void settle_racks(const Json& written, ClusterSpec& cluster, Problems& problems) {
+/// `resolve` writes the racks beside what they come to, so those may be given if they agree. They follow a
+/// `--set` of the racks or their domain.
+void settle_racks(const Json& written, const std::vector<std::string>& sets, ClusterSpec& cluster,
+                  Problems& problems) {
   const FieldProblems refuse{problems, "cluster."};
   const std::optional<int> rack = cluster.node.gpu.rack_gpus;
   if (!rack) {
@@ -60,10 +62,15 @@ void settle_racks(const Json& written, ClusterSpec& cluster, Problems& problems)
                   *rack, cluster.node.gpus);
   }
   fill_racks(cluster);
+  const auto is_set = [&](const char* key) {
+    return std::ranges::any_of(
+        sets, [&](const std::string& set) { return set.starts_with(fmt::format("cluster.{}=", key)); });
+  };
+  const bool resized = is_set("racks") || is_set("nvlink.domain");
   for (const auto& [key, filled] :
        {std::pair("nodes", cluster.nodes), {"nvlink.spares_per_domain", cluster.nvlink.spares_per_domain}}) {
     const Json* given = find_path(written, fmt::format("cluster.{}", key));
-    if (!given || given->is_null() || *given == filled) continue;
+    if (!given || given->is_null() || *given == filled || (resized && !is_set(key))) continue;
     refuse(key, "cluster.racks makes it {}, with {} GPUs training in each; set one of the two to null",
            filled, domain);
   }
@@ -114,7 +121,7 @@ Scenario parse_scenario(const std::string& text, const std::vector<std::string>&
     Scenario scenario;
     scenario.file = shown_path(path);
     read_spec(written, *slot_of(scenario), "", problems, files);
-    if (problems.empty() && scenario.cluster.racks) settle_racks(written, scenario.cluster, problems);
+    if (problems.empty() && scenario.cluster.racks) settle_racks(written, sets, scenario.cluster, problems);
     if (problems.empty()) validate(scenario, problems, files);
     return scenario;
   };

@@ -41,27 +41,45 @@ std::string slowdown_detail(const Scenario& scenario, const StepTiming& step) {
              : "kernels share the GPU with the traffic that they hide";
 }
 
+bool crosses_sites(Cause cause, const ParallelismSpec& parallelism, const ClusterSpec& cluster) {
+  if (cluster.sites() == 1) return false;
+  if (cause == Cause::expert_comm)
+    return cluster.gpus() / cluster.sites() % expert_span(parallelism, cluster.gpus()) != 0;
+  constexpr std::array causes{Cause::tensor_comm, Cause::context_comm, Cause::data_parallel_comm,
+                              Cause::pipeline_comm};
+  return cause == causes[static_cast<std::size_t>(outermost_dimension(parallelism, cluster.gpus()))];
+}
+
+/// A link inside a site can explain a stall only if it is busier than the one between them, and is busy for
+/// much of the stall.
+bool stalls_inside_sites(Cause cause, const StepResult& step) {
+  const auto busy = [&](LinkKind kind) {
+    return step.fabric.links[static_cast<std::size_t>(kind)].mean_utilization;
+  };
+  const double inside = std::max({busy(LinkKind::nic), busy(LinkKind::uplink), busy(LinkKind::core)});
+  return inside > std::max(busy(LinkKind::site), step.timing.breakdown[cause] / step.timing.time / 2);
+}
+
 /// Where the traffic leaves a rack or a site.
-std::string placement_detail(Cause cause, const Scenario& scenario) {
+std::string placement_detail(Cause cause, const Scenario& scenario, const StepResult& step) {
   const ClusterSpec& cluster = scenario.cluster;
   if (scenario.job->generation) return "";
   const ParallelismSpec& parallelism = scenario.job->parallelism;
+  if (crosses_sites(cause, parallelism, cluster) && !stalls_inside_sites(cause, step)) {
+    return "it crosses between the sites; `audit` checks its window, and `optimize` which dimension should "
+           "cross";
+  }
   if (const auto groups = straddling_racks(parallelism, cluster);
       groups && cause == (groups->field == "tensor" ? Cause::tensor_comm : Cause::expert_comm))
     return fmt::format("some groups straddle racks of {}, and use the fabric", cluster.gpus_per_domain());
-  constexpr std::array causes{Cause::tensor_comm, Cause::context_comm, Cause::data_parallel_comm,
-                              Cause::pipeline_comm};
-  const ParallelDimension crossing = outermost_dimension(parallelism, cluster.gpus());
-  if (cluster.sites() == 1 || cause != causes[static_cast<std::size_t>(crossing)]) return "";
-  return "it crosses between the sites; `audit` checks its window, and `optimize` which dimension should "
-         "cross";
+  return "";
 }
 
 /// What lies behind a stall, or what would shrink it.
 std::string detail(Cause cause, const Scenario& scenario, const Result& result) {
   const ParallelismSpec& parallelism = scenario.job->parallelism;
   const NicsSpec& nics = scenario.cluster.node.nics;
-  if (std::string placed = placement_detail(cause, scenario); !placed.empty()) return placed;
+  if (std::string placed = placement_detail(cause, scenario, result.step); !placed.empty()) return placed;
   switch (cause) {
     case Cause::recompute: return "keep more activations if memory allows";
     case Cause::slowdown: return slowdown_detail(scenario, result.step.timing);

@@ -102,26 +102,27 @@ SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Reco
     add_text(result.warnings, "The step was not validated with {}, so its error band is doubled.",
              fmt::join(result.step.uncovered, ", nor with "));
   }
+  const char* const remedy =
+      scenario.cluster.gpus() <= most_gpus_unfolded(scenario.cluster) ? " --no-fold settles it." : "";
   if (result.step.lock_step_doubt > 0) {
     add_text(
         result.warnings,
         "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
         "of holding them in lock step.{}",
-        percent(result.step.lock_step_doubt),
-        scenario.cluster.gpus() <= most_gpus_unfolded(scenario.cluster) ? " --no-fold settles it." : "");
+        percent(result.step.lock_step_doubt), remedy);
   }
   if (result.step.sampled_replicas > 0) {
     add_text(
         result.assumptions,
         "On this uneven fabric {} of the {} replicas are simulated apart, the unluckiest among them, and "
-        "the pipeline sends of the rest load the links in step with those.",
-        result.step.sampled_replicas, with_commas(result.step.model->data_parallel));
+        "the pipeline sends of the rest load the links in step with those. Such a sample has been up to 8% "
+        "off either way.{}",
+        result.step.sampled_replicas, with_commas(result.step.model->data_parallel), remedy);
   }
   if (result.step.spread_evenly) {
     result.assumptions.emplace_back(
         "ECMP came out quicker than adaptive routing, since its collisions stagger the replicas' sends. "
-        "Jitter "
-        "would do the same under either, so this is the step under adaptive routing.");
+        "Jitter would do the same under either, so this is the step under adaptive routing.");
   }
   add_run(scenario, options, steps, job, recording, phase);
   result.bottleneck = bottleneck_of(scenario, result);

@@ -144,7 +144,7 @@ TEST_CASE("Four senders fill a link of 500 km evenly, with a queue of one round 
       hosts(8, "100 Gb/s",
             {"sites.bandwidth=100 Gb/s", "sites.round_trip=5179 us", "channels=1", "queue_pairs=16",
              "window=64 MiB", "congestion_control=dcqcn", "ecn.min=" + round_trips(0.75),
-             "ecn.max=" + round_trips(1.5), "switch.headroom=1 GB",
+             "ecn.max=" + round_trips(1.5), "switch.headroom=200 MB",
              "switch.buffer=" + round_trips(2 * 2.5)}),  // One port may take half.
       {{0, 4}, {1, 5}, {2, 6}, {3, 7}});
   CHECK(summed(sends.gbps) == Approx(99.99).epsilon(published_within));

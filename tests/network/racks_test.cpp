@@ -50,6 +50,18 @@ TEST_CASE("The racks flag resizes a file, whichever way it counts", "[racks]") {
                {"cluster.racks=null", "cluster.nodes=72", "cluster.spares=3", "cluster.nvlink.domain=72"})
           .out);
   CHECK(in_nodes.json()["step"]["fabric"]["nics"] == 2 * 72);
+  CHECK_THAT(in_nodes.json()["assumptions"].dump(), Contains("the file had 3"));
+}
+
+TEST_CASE("A resolved scenario's nodes and spares follow a change of its racks", "[racks]") {
+  const std::string set = GENERATE("cluster.racks=2", "cluster.nvlink.domain=64");
+  CHECK(testing::cli({"resolve", "-", "--set", set}, on_racks({"resolve"}).out).json()["cluster"] ==
+        on_racks({"resolve"}, {set}).json()["cluster"]);
+}
+
+TEST_CASE("advise finds whole racks their spares among their own trays", "[racks]") {
+  const std::string changes = on_racks({"advise"}).json()["changes"].dump();
+  CHECK_THAT(changes, Contains("cluster.nvlink.domain=6") && !Contains("cluster.spares="));
 }
 
 TEST_CASE("Racks that contradict the rest of the cluster are refused", "[racks]") {

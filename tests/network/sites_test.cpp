@@ -132,6 +132,46 @@ TEST_CASE("audit holds the headroom and the window to the distance", "[sites]") 
              Contains("loses packets"));
 }
 
+TEST_CASE("No algorithm moves more than its window between sites of one node each", "[sites][oracle]") {
+  const std::string algorithm = GENERATE("ring", "tree", "nvls-tree");
+  const ClusterSpec cluster = in_sites(
+      2, 2, {"fabric.sites.bandwidth=100 Tb/s", "fabric.sites.round_trip=10 ms", "fabric.window=1 MiB"});
+  // Each of eight NICs carries 1 GiB, with two channels of 1 MiB in flight.
+  const Seconds time = one_call(cluster, CollectiveOp::all_reduce, gibibytes(8), algorithm).time;
+  CHECK(time.si >= 512 * 10e-3);
+  CHECK(time.si == Approx(512 * 10e-3).epsilon(0.08));
+}
+
+TEST_CASE("A window that is given limits connections inside a site too", "[sites]") {
+  const auto point = [](const std::string& window) {
+    return time_collective(testing::h100_cluster(2, {"fabric.window=" + window}), {},
+                           CollectiveOp::all_gather, 16, {gibibytes(1)})
+        .front();
+  };
+  CHECK(point("4 KiB").limit == "window");
+  CHECK(point("4 KiB").time / point("8 KiB").time == Approx(2).epsilon(0.01));
+  CHECK(point("4 MiB").limit != "window");
+}
+
+TEST_CASE("Uneven sites are built of their own nodes' parts", "[sites][oracle]") {
+  CHECK(inventory_of(in_sites(7, 3)).nics == 7 * 8);
+  CHECK(inventory_of(in_sites(7, 3)).optics ==
+        inventory_of(testing::h100_cluster(3)).optics + 2 * inventory_of(testing::h100_cluster(2)).optics);
+}
+
+TEST_CASE("A stall is laid to the sites only where they cause it", "[sites]") {
+  const auto blames_sites = [](const Texts& sets) {
+    return on_two_halls("run", sets).json()["bottleneck"].dump().find("between the sites") !=
+           std::string::npos;
+  };
+  const std::string fsdp = R"(job.parallelism={"tensor": 1, "pipeline": 1, "zero": 3})";
+  CHECK(blames_sites({fsdp}));
+  CHECK_FALSE(
+      blames_sites({fsdp, "cluster.fabric.sites.bandwidth=100 Tb/s", "cluster.node.nics.bandwidth=10 Gb/s"}));
+  CHECK(blames_sites({R"(job.model={"experts": 64, "top_k": 8})",
+                      R"(job.parallelism={"tensor": 1, "pipeline": 1, "expert": 64})"}));
+}
+
 TEST_CASE("advise says how the answer hangs on the link between sites", "[sites]") {
   const nlohmann::json inputs = on_two_halls("advise", {}).json()["sensitivities"];
   for (const auto& [path, worse] :
@@ -151,6 +191,8 @@ TEST_CASE("Sites and congestion that cannot be simulated are refused", "[sites]"
       {"cluster.fabric.placement=scattered", "not modelled with sites"},
       {R"(cluster.fabric={"kind": "infiniband", "congestion_control": "pfc"})", "is RoCE's"},
       {R"(cluster.fabric.ecn={"min": "1 MB"})", "swap them"},
+      {R"(cluster.fabric.switch={"preset": "tomahawk-5", "headroom": "10 GB"})", "whole buffer"},
+      {R"(cluster.fabric.faults=[{"link": "site", "at": 1, "capacity": 0}])", "cuts site 1 off"},
       {"cluster.fabric.switch=tomahawk5x", "tomahawk-5"},
   }));
   const testing::Finished run = on_two_halls("run", {set});

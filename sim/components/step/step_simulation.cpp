@@ -207,8 +207,9 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
                             const StepCondition& condition, const Options& options, Counters counters) {
   if (!options.shortcuts.fold && layout.gpus > most_gpus_unfolded(cluster)) {
     throw InputError("cluster.nodes",
-                     "{} GPUs are past the limit of {} without folding; leave out --exact and --no-fold",
-                     with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)));
+                     "{} GPUs are past the limit of {} without folding{}; leave out --exact and --no-fold",
+                     with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)),
+                     most_gpus_unfolded(cluster) < most_unfolded_gpus ? " under congestion_control" : "");
   }
   SimulatedStep step = drifting_step(layout, cluster, calibration, condition, options, counters);
   if (transport_of(cluster).routing != Routing::ecmp) return step;

@@ -20,8 +20,8 @@ void validate_size(const ClusterSpec& cluster, Problems& problems) {
   const double gpus = static_cast<double>(cluster.nodes) * cluster.node.gpus;
   if (gpus > most_gpus) {
     add_problem(problems, cluster.racks ? "cluster.racks" : "cluster.nodes",
-                "{} GPUs are past the limit of {}; use fewer nodes", with_commas(gpus),
-                with_commas(most_gpus));
+                "{} GPUs are past the limit of {}; use fewer {}", with_commas(gpus), with_commas(most_gpus),
+                cluster.racks ? "racks" : "nodes");
     return;
   }
   const double domain_spares = static_cast<double>(cluster.nvlink.spares_per_domain) * cluster.domains();
@@ -138,6 +138,8 @@ void validate_faults(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
       refuse("capacity", "is under a millionth; give 0 for a dead link");
     } else if (fault.capacity == 0 && fault.link < LinkKind::nic) {
       refuse("capacity", "a dead {} link fails its node; give a share above 0, or use `reliability`", link);
+    } else if (fault.capacity == 0 && fault.link == LinkKind::site) {
+      refuse("capacity", "a dead link cuts site {} off; give a share above 0", fault.at);
     } else if (fault.capacity == 0 && ++dead[{fault.link, fault.at}] == count.each) {
       refuse("capacity", "every {} at {} is dead, which cuts the fabric; leave one alive", link, fault.at);
     }

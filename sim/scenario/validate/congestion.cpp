@@ -58,15 +58,17 @@ void note_buffers(Scenario& scenario, Problems& problems) {
     add_text(scenario.assumptions, "No cluster.fabric.switch: it is a {}, with a buffer of {}.", usual_switch,
              readable(fabric.switches->buffer));
   }
-  const Meters reach = lossless_distance(*fabric.switches, layout_of(cluster).nic_bandwidth);
-  if (site_distance(cluster) <= reach) return;
+  const Bandwidth port = layout_of(cluster).nic_bandwidth;
+  const Meters reach = lossless_distance(*fabric.switches, port);
+  const Meters cable = longest_cable(cluster);
+  if (cable <= reach) return;
   add_text(
       scenario.warnings,
-      "cluster.fabric.switch.headroom is lossless up to {}, and the sites are {} apart, so a pause between "
-      "them loses packets. Resending them is not modelled, and the step may be much slower; give {} of "
-      "headroom, as only deep-buffer switches can.",
-      readable(reach), readable(site_distance(cluster)),
-      readable(headroom_needed(*fabric.switches, layout_of(cluster).nic_bandwidth, site_distance(cluster))));
+      "cluster.fabric.switch.headroom is lossless up to {}, so a pause over the {} {} loses packets. "
+      "Resending them is not modelled, and the step may be much slower; use a switch with {} of headroom.",
+      readable(reach), readable(cable),
+      cable > site_distance(cluster) ? "across a hall" : "between the sites",
+      readable(headroom_needed(*fabric.switches, port, cable)));
 }
 
 }  // namespace
@@ -82,17 +84,22 @@ void validate_congestion(Scenario& scenario, Problems& problems) {
            name_of(*fabric.congestion_control), name_of(transport.kind));
   }
   if (fabric.ecn && fabric.ecn->min > fabric.ecn->max) refuse("ecn.min", "is above ecn.max; swap them");
+  if (fabric.switches && fabric.switches->headroom > fabric.switches->buffer) {
+    refuse("switch.headroom",
+           "{} for one port is more than the switch's whole buffer of {}; use a deeper switch",
+           readable(fabric.switches->headroom), readable(fabric.switches->buffer));
+  }
   if (!problems.empty()) return;
 
   const auto moot = [&](bool applies, const char* field, const char* why) {
     if (applies) add_text(scenario.warnings, "cluster.fabric.{} changes nothing: {}.", field, why);
   };
-  const bool windows_count = cluster.sites() > 1 || fabric.congestion_control;
+  const bool windows_count = cluster.sites() > 1 || fabric.congestion_control || fabric.window;
   const bool flows_count = windows_count || transport.routing == Routing::ecmp;
-  constexpr const char* no_flows = "flows count only under ECMP, congestion_control or sites";
+  constexpr const char* no_flows = "flows count only under ECMP, congestion_control, sites or a window";
   moot(fabric.queue_pairs && !flows_count, "queue_pairs", no_flows);
   moot(fabric.channels && !flows_count, "channels", no_flows);
-  moot(fabric.window && !windows_count, "window", "it counts only with congestion_control or sites");
+  moot(fabric.window && cluster.domains() == 1, "window", "no traffic leaves NVLink");
   moot(fabric.ecn && fabric.congestion_control != CongestionControl::dcqcn, "ecn",
        "only the dcqcn congestion_control marks packets");
   moot(fabric.switches && !fabric.congestion_control, "switch",

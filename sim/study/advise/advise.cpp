@@ -25,8 +25,31 @@ std::pair<double, double> merit(const Suggestion& suggestion) {
   return {suggestion.saving.share, suggestion.saving.time_share};
 }
 
+/// With fewer GPUs in each rack, the old layout seldom fits or divides the batch.
+Lever fewer_trays_lever(const Scenario& scenario, const Options& options) {
+  Lever lever;
+  for (const int domain : usual_rack_domains(scenario.cluster.node)) {
+    if (domain >= scenario.cluster.gpus_per_domain()) continue;
+    Change change{fmt::format("Train on {} GPUs of each rack, and keep the rest as spares", domain),
+                  {fmt::format("cluster.nvlink.domain={}", domain)}};
+    lever.steps.push_back(change);
+    if (scenario.job->model.emulated() || scenario.job->generation) continue;
+    Scenario fewer = scenario;
+    fewer.cluster.nvlink.domain = domain;
+    fill_racks(fewer.cluster);
+    if (const auto layout = best_layout(fewer, options, {.spare_memory = usual_spare_memory})) {
+      change.summary += ", with another layout: " + layout->summary();
+      append(change.sets, layout->sets_over(fewer));
+      lever.steps.push_back(std::move(change));
+    }
+  }
+  return lever;
+}
+
 std::vector<Lever> levers_for(const Trial& design, const Options& options) {
   std::vector<Lever> levers = network_levers(design);
+  if (design.scenario->cluster.racks && stalls_on(design, {Cause::waiting_for_nodes}))
+    levers.push_back(fewer_trays_lever(*design.scenario, options));
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
     append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;

@@ -125,15 +125,6 @@ Lever rack_spares_lever(const ClusterSpec& cluster) {
     lever.steps.push_back(std::move(change));
   };
   const int training = cluster.nodes_per_domain();
-  if (cluster.racks) {
-    for (const int domain : usual_rack_domains(cluster.node)) {
-      if (domain >= cluster.gpus_per_domain()) continue;
-      lever.steps.push_back(
-          {fmt::format("Train on {} GPUs of each rack, and keep the rest as spares", domain),
-           {fmt::format("cluster.nvlink.domain={}", domain)}});
-    }
-    return lever;
-  }
   for (const int spares : {cluster.nvlink.spares_per_domain + 1, cluster.nvlink.spares_per_domain + 2}) {
     if (training + spares <= places) offer(training, spares);
   }
@@ -312,8 +303,10 @@ std::vector<Lever> resilience_levers(const Trial& design) {
   if (!scenario.reliability) return levers;
   const ReliabilitySpec& reliability = *scenario.reliability;
   if (stalls_on(design, {Cause::waiting_for_nodes})) {
-    levers.push_back(spares_lever(design));
-    if (scenario.cluster.nodes_per_domain() > 1) levers.push_back(rack_spares_lever(scenario.cluster));
+    if (!scenario.cluster.racks) {  // Whole racks get spares by fewer_trays_lever().
+      levers.push_back(spares_lever(design));
+      if (scenario.cluster.nodes_per_domain() > 1) levers.push_back(rack_spares_lever(scenario.cluster));
+    }
     if (reliability.on_shortage == OnShortage::wait)
       levers.push_back(single(Kind::setting, "Go on with fewer replicas while nodes are repaired",
                               {"reliability.on_shortage=shrink"}));

@@ -125,9 +125,8 @@ class Examiner {
   }
 
   [[nodiscard]] Finding headroom() const {
-    constexpr Meters across_a_hall{100};
     const auto length = [](Meters cable) { return Reading{cable.si, readable(cable)}; };
-    const Meters longest = std::max(site_distance(cluster_), across_a_hall);
+    const Meters longest = longest_cable(cluster_);
     if (!cluster_.fabric || !cluster_.fabric->switches)
       return unknown("give cluster.fabric.switch", length(longest));
     const SwitchSpec& switches = *cluster_.fabric->switches;
