@@ -108,7 +108,6 @@ std::vector<std::string> consequences(const Json& written, const JobFlags& job, 
   if (!gpus && keeps_count && std::fmod(*before.gpus(), *after.gpus_per_node()) == 0) gpus = before.gpus();
   std::vector<std::string> more;
   if (job.racks) {
-    more = {"cluster.nodes=null", "cluster.nvlink.spares_per_domain=null"};
     const double spares = before.number("cluster.spares").value_or(0);
     if (spares > 0 && !before.find("cluster.racks") && !after.is_pinned("cluster.spares")) {
       more.emplace_back("cluster.spares=null");

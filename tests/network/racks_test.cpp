@@ -78,6 +78,8 @@ TEST_CASE("Racks that contradict the rest of the cluster are refused", "[racks]"
   CHECK(run.exit_code == 2);
   CHECK_THAT(run.err, Contains(message));
   CHECK_THAT(on_racks({"run", "--gpus", "144"}).err, Contains("use --racks"));
+  CHECK_THAT(on_racks({"run", "--racks", "4"}, {"cluster.nodes=70"}).err,
+             Contains("cluster.racks makes it 72"));
 }
 
 TEST_CASE("Groups that straddle racks are warned of, and fail the audit", "[racks]") {
