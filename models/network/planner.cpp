@@ -71,7 +71,7 @@ SlowestLink CollectivePlanner::slowest_link(const LinkLoads& loads, Pattern patt
   }
   const Seconds windowed = std::max(round_trip_between_sites_ * loads.heaviest_between_sites,
                                     round_trip_in_site_ * loads.heaviest_connection) /
-                           (is_point_to_point(pattern) ? send_window_ : collective_window_).si;
+                           window(pattern).si;
   slowest.by_window = windowed > slowest.per_byte;
   slowest.per_byte = std::max(slowest.per_byte, windowed);
   slowest.nominal_per_byte = std::max(slowest.nominal_per_byte, windowed);

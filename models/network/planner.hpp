@@ -56,6 +56,10 @@ class CollectivePlanner {
                       RoutedPatterns& routed, const Fanout& fanout = {});
   /// Of groups of `size` GPUs, one after another in `gpus`, all at once. Valid until the next call.
   const LinkLoads& route(std::span<const int> gpus, int size, Pattern pattern);
+  /// What one connection keeps in flight.
+  [[nodiscard]] Bytes window(Pattern pattern) const {
+    return is_point_to_point(pattern) ? send_window_ : collective_window_;
+  }
 
  private:
   SlowestLink slowest_of_any(std::span<const int> gpus, int size, Pattern pattern);

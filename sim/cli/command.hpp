@@ -41,9 +41,9 @@ struct Outcome {
 };
 
 template <class Answer>
-Outcome shown(Answer answer, const Arguments& given) {
+Outcome shown(Answer answer, const api::Style& style) {
   const auto kept = std::make_shared<const Answer>(std::move(answer));
-  return {.output = api::render(*kept, given.style),
+  return {.output = api::render(*kept, style),
           .render = [kept](const api::Style& other) { return api::render(*kept, other); }};
 }
 

@@ -6,7 +6,7 @@ namespace {
 
 template <auto Answer>
 Outcome of_scenario(const Arguments& given) {
-  return shown(Answer(given.scenario(), given.context), given);
+  return shown(Answer(given.scenario(), given.context), given.style);
 }
 
 Outcome run_optimize(const Arguments& given) {
@@ -14,29 +14,29 @@ Outcome run_optimize(const Arguments& given) {
                               given.flag("--budget"), given.flag("--keep"), given.flag("--effort"),
                               given.has("--megatron")},
                              given.context),
-               given);
+               given.style);
 }
 
 Outcome run_compare(const Arguments& given) {
-  return shown(api::compare({given.operands, given.sets, given.flag("--by")}, given.context), given);
+  return shown(api::compare({given.operands, given.sets, given.flag("--by")}, given.context), given.style);
 }
 
 Outcome run_sweep(const Arguments& given) {
   return shown(api::sweep({given.scenario(), given.lists.at("--vary"), given.flag("--by")}, given.context),
-               given);
+               given.style);
 }
 
 Outcome run_collective(const Arguments& given) {
   return shown(api::collective({given.scenario(), given.flag("--op"), given.flag("--bytes"),
                                 given.flag("--gpus"), given.flag("--algorithm")},
                                given.context),
-               given);
+               given.style);
 }
 
 Outcome run_diagnose(const Arguments& given) {
   const std::vector<std::string> measurements(given.operands.begin() + 1, given.operands.end());
   return shown(api::diagnose({given.scenario(), measurements, given.lists.at("--target")}, given.context),
-               given);
+               given.style);
 }
 
 Flag target_flag() {
@@ -47,9 +47,9 @@ Flag target_flag() {
 }
 
 Outcome describe_fields(const Arguments& given) {
-  Arguments chosen = given;
-  if (given.style.format == "auto") chosen.style.format = given.operand().empty() ? "json" : "text";
-  return shown(api::Schema{given.operand()}, chosen);
+  api::Style style = given.style;
+  if (style.format == "auto") style.format = given.operand().empty() ? "json" : "text";
+  return shown(api::Schema{given.operand()}, style);
 }
 
 std::vector<std::string> study_formats(std::vector<std::string> more = {}) {
@@ -195,7 +195,7 @@ std::vector<Command> all_commands() {
         .simulates = false,
         .run =
             [](const Arguments& given) {
-              return shown(api::catalog(given.operand(0), given.operand(1)), given);
+              return shown(api::catalog(given.operand(0), given.operand(1)), given.style);
             }},
        {.name = "schema",
         .help = "Print the JSON Schema of a scenario, or explain the fields under a path",

@@ -92,7 +92,7 @@ Outcome check_scenarios(const Arguments& given) {
                                  given.flag("--tolerance")},
                                 given.context);
   const api::Text baseline = check.new_baseline;
-  Outcome outcome = shown(std::move(check), given);
+  Outcome outcome = shown(std::move(check), given.style);
   if (baseline) outcome.files.emplace_back(*given.flag("--baseline"), *baseline);
   for (const std::string format : {"junit", "markdown"}) {
     if (const auto path = given.flag("--" + format))
@@ -112,17 +112,16 @@ Outcome write_starting_scenario(const Arguments& given) {
 Outcome import_given_files(const Arguments& given) {
   api::Import found = api::import_files(
       {given.operands, job_of(given), given.lists.at("--env"), given.flag("--op")}, given.context);
-  Arguments chosen = given;
-  if (given.style.format == "auto")
-    chosen.style.format = found.measured && !is_terminal(given.output) ? "csv" : "text";
-  return shown(std::move(found), chosen);
+  api::Style style = given.style;
+  if (style.format == "auto") style.format = found.measured && !is_terminal(given.output) ? "csv" : "text";
+  return shown(std::move(found), style);
 }
 
 Outcome calibrate_constants(const Arguments& given) {
   CalibrationStudy study = api::calibrate({given.operands, given.flag("--scenario"), given.sets,
                                            given.has("--from-priors"), given.lists.at("--target")},
                                           given.context);
-  Outcome outcome = shown(std::move(study), given);
+  Outcome outcome = shown(std::move(study), given.style);
   const std::string json = outcome.render({"json"}).text;
   if (given.has("--save")) outcome.files.emplace_back(*given.flag("--save"), json);
   if (given.style.format != "text") return outcome;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "models/network/buffers.hpp"
 #include "models/network/planner.hpp"
 #include "sim/components/fabric/congestion.hpp"
 #include "sim/components/fabric/followers.hpp"
@@ -66,8 +65,6 @@ struct Fabric::State {
   Topology topology;
   std::optional<CollectivePlanner> planner{topology};  // Until sealed, like the next two.
   std::optional<LinkClasses> link_classes{topology};
-  Bytes collective_window = connection_window(topology.cluster(), CallKind::collective);
-  Bytes send_window = connection_window(topology.cluster(), CallKind::send);
   std::vector<std::vector<Cohort>> channels;
   std::vector<Route> routes;
   std::vector<Leg> legs;
@@ -123,7 +120,7 @@ struct Fabric::State {
     routes.push_back({heaviest_load});
     routes.back().path = {
         .connection_weight = loads.heaviest_connection / heaviest_load,
-        .window = is_point_to_point(pattern) ? send_window : collective_window,
+        .window = planner->window(pattern),
         .groups = static_cast<double>(gpus.size()) / ranks * topology.condition().excerpt.scale()};
     return id;
   }

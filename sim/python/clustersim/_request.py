@@ -34,20 +34,18 @@ class Request:
         # A flag that repeats would take the "--" for its own, so --format stands between them.
         words += [f"--format={format}", "--"]
         for place, operand in enumerate(operands, 1):
-            if command == "calibrate" or (command == "diagnose" and place > 1):
-                words.append(_path(operand, "measurements", "the path of a log or a CSV file"))
-            elif command in ("catalog", "schema"):
-                words.append(_path(operand, command, "a name"))
-            else:
-                name = f"scenario-{place}" if len(operands) > 1 and command != "diagnose" else "scenario"
-                if (
-                    flags.get("baseline") is not None
-                    and isinstance(operand, Mapping)
-                    and not operand.get("name")
-                ):
-                    raise InputError(f'{name}: name: is missing; a baseline knows a dict by its "name" alone')
-                words.append(self._file(operand, name))
+            name = f"scenario-{place}" if len(operands) > 1 and command != "diagnose" else "scenario"
+            if flags.get("baseline") is not None and isinstance(operand, Mapping) and not operand.get("name"):
+                raise InputError(f'{name}: name: is missing; a baseline knows a dict by its "name" alone')
+            words.append(self._operand(command, place, operand, name))
         self.words = [os.fsencode(word) for word in words]
+
+    def _operand(self, command: str, place: int, value: object, name: str) -> str:
+        if command == "calibrate" or (command == "diagnose" and place > 1):
+            return _path(value, "measurements", "the path of a log or a CSV file")
+        if command in ("catalog", "schema"):
+            return _path(value, command, "a name")
+        return self._file(value, name)
 
     def _file(self, value: object, name: str) -> str:
         if not isinstance(value, Mapping):

@@ -16,6 +16,11 @@ using Per = Measure::Per;
 /// Even a step whose time is given has storage behind it, which is not modelled more finely than this.
 constexpr double finest_difference = 0.001;
 
+double paid_gpus(const Trial& trial) {
+  const ClusterSpec& cluster = trial.scenario->cluster;
+  return 1.0 * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
+}
+
 std::optional<double> work_done(const Trial& trial, Per per) {
   if (per == Per::run) return 1;
   if (per == Per::useful_gpu_hour) {
@@ -83,9 +88,7 @@ std::optional<double> Measure::of(const Trial& trial) const {
                              cost.per_useful_gpu_hour};
     return si_of(by_unit[static_cast<std::size_t>(per)]);
   }
-  const ClusterSpec& cluster = trial.scenario->cluster;
-  const double gpus =
-      amount == Amount::gpu_time ? 1.0 * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus : 1;
+  const double gpus = amount == Amount::gpu_time ? paid_gpus(trial) : 1;
   const auto work = work_done(trial, per);
   return work ? std::optional(gpus * trial.headline.wall_time.si / *work) : std::nullopt;
 }
@@ -159,10 +162,7 @@ Saving saving_of(const Trial& original, const Trial& changed) {
   const JobSpec& job = *original.scenario->job;
   const bool fixed_time = job.target.duration && job.phases.empty() && before.steps > 0 && after.steps > 0;
   const double work = fixed_time ? after.steps / before.steps : 1;
-  const auto paid = [](const Trial& trial) {
-    const ClusterSpec& cluster = trial.scenario->cluster;
-    return trial.headline.wall_time.si * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
-  };
+  const auto paid = [](const Trial& trial) { return trial.headline.wall_time.si * paid_gpus(trial); };
   const auto share_saved = [&](double was, double is) { return was > 0 ? 1 - is / (was * work) : 0; };
   Saving saving{.time = before.wall_time * work - after.wall_time,
                 .time_share = share_saved(before.wall_time.si, after.wall_time.si),
