@@ -165,12 +165,13 @@ std::optional<int> gpus_of(const JobFlags& job) {
   return job.gpus ? std::optional(static_cast<int>(*plain_number(whole_count(*job.gpus)))) : std::nullopt;
 }
 
-Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& files) {
+Scenario scenario_of(const Text& path, const JobFlags& job, const Context& context) {
+  const InputFiles& files = context.files;
   Sets sets = sets_of(job, files);
   if (!path && sets.empty() && !job.gpus)
     throw InputError("SCENARIO",
                      "is missing; give a file, or flags such as --model llama3-8b --gpu h100 --gpus 64");
-  if (!path) return parse_scenario(init(job, "", {files}), {}, "the command line", files);
+  if (!path) return parse_scenario(init(job, "", context), {}, "the command line", files);
   refuse_task(job);
   const std::string text = files.read(*path);
   if (job.gpus || sets.size() > job.sets.size())
@@ -181,7 +182,7 @@ Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& fi
 std::string init(const JobFlags& job, const std::string& schema, const Context& context) {
   const Sets sets = sets_of(job, context.files);
   return starting_scenario(Codec<TrainingTask>::read(job.task.value_or("pre-train"), {}), sets, gpus_of(job),
-                           schema, context.files);
+                           schema, context.files, context.progress);
 }
 
 void refuse_task(const JobFlags& job) {

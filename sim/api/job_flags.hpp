@@ -22,7 +22,7 @@ Sets sets_of(const JobFlags& job, const InputFiles& files);
 std::optional<int> gpus_of(const JobFlags& job);
 
 /// The file with the flags set over it or, without one, what `init` would write.
-Scenario scenario_of(const Text& path, const JobFlags& job, const InputFiles& files);
+Scenario scenario_of(const Text& path, const JobFlags& job, const Context& context);
 
 /// Throws InputError if it has one, which is of no use beside a file.
 void refuse_task(const JobFlags& job);

@@ -49,7 +49,7 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& paths, 
     InputFile file{path, base.files.read(path)};
     if (campaigns && is_campaign_table(file.text)) {
       append(*campaigns, parse_campaigns(file.text, path, [&](const JobFlags& job) {
-        return scenario_of({}, job, base.files);
+        return scenario_of({}, job, {base.files});
       }));
     } else if (is_table(file)) {
       append(all, parse_measurements(file.text, path, base));

@@ -55,7 +55,7 @@ std::vector<Bytes> sizes_of(const Text& list) {
 Run run(const RunRequest& request, const Context& context) {
   if (request.scope && request.scope != "step" && request.scope != "run")
     throw InputError("--scope", R"(got "{}", expected step or run)", *request.scope);
-  Run run{.scenario = scenario_of(request.path, request.job, context.files), .scope = request.scope};
+  Run run{.scenario = scenario_of(request.path, request.job, context), .scope = request.scope};
   const Scenario& scenario = run.scenario;
   if (request.needs_jobs && !scenario.shared.any())
     throw InputError("--format", "csv lists the jobs of a shared cluster; for one job, use json");

@@ -80,7 +80,7 @@ TEST_CASE("init names the flag that is wrong, or the size that would fit", "[inp
   const Finished cramped =
       cli({"init", "--model", "llama3-8b", "--gpu", "a100-40gb", "--gpus", "1", "--batch", "8"});
   CHECK(cramped.exit_code == 3);
-  CHECK_THAT(cramped.err, Contains("one does with --gpus"));
+  CHECK_THAT(cramped.err, Contains("it fits with --gpus"));
 }
 
 TEST_CASE("another GPU over a file keeps the count, and brings its own price and title", "[input]") {

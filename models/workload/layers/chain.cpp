@@ -45,6 +45,8 @@ class ChainWriter {
                           ? constants.tensor_overlap_share * (1 - 1.0 / layout_.tensor)
                           : 0),
         ring_share_(job_.stack.overlap_context ? 1 - 1.0 / layout_.context : 0) {
+    chain_.segments.reserve(2 * operations_.size());
+    chain_.places.reserve(2 * operations_.size());
     int blocks = 0;
     for (std::size_t index = 0; index < operations_.size(); ++index) {
       const Operation& operation = operations_[index];

@@ -6,6 +6,7 @@
 #include "models/catalog/traits.hpp"
 #include "models/units/lists.hpp"
 #include "models/workload/layers/chain.hpp"
+#include "models/workload/parallelism/memory_floor.hpp"
 #include "models/workload/parallelism/model_state.hpp"
 #include "models/workload/schedules/schedule.hpp"
 
@@ -154,12 +155,24 @@ std::vector<Bytes> offloaded_by_chunk(const Layout& layout) {
                 [&](const Chunk& chunk) { return chunk_sum(chunk, layers, &Activations::offloaded); });
 }
 
+StageMemory memory_floor(const Layout& layout) {
+  const std::vector<Activations> layers = activations_of(layout);
+  const StageMemory first = stage_memory(layout, 0, layers);
+  if (layout.pipeline == 1) return first;
+  const StageMemory second = stage_memory(layout, 1, layers);
+  return second.total() > first.total() ? second : first;
+}
+
+Bytes usable_memory(const JobSpec& job, const GpuSpec& gpu) {
+  const double fragmentation = job.stack.fused_pointwise ? fused_fragmentation : unfused_fragmentation;
+  return std::max(Bytes{}, gpu.memory - runtime_reserve) * (1 - fragmentation);
+}
+
 MemoryUse memory_use(const Layout& average, const GpuSpec& gpu) {
   const std::optional<Layout> longest =
       average.job.pads_documents() ? std::optional(at_its_longest(average)) : std::nullopt;
   const Layout& layout = longest ? *longest : average;
-  const double fragmentation = layout.job.stack.fused_pointwise ? fused_fragmentation : unfused_fragmentation;
-  MemoryUse use{.usable = std::max(Bytes{}, gpu.memory - runtime_reserve) * (1 - fragmentation)};
+  MemoryUse use{.usable = usable_memory(layout.job, gpu)};
   const std::vector<Activations> layers = activations_of(layout);
   for (int stage = 0; stage < layout.pipeline; ++stage) {
     use.stages.push_back(stage_memory(layout, stage, layers));

@@ -18,6 +18,7 @@ std::vector<int> rounds_of(int pipeline, int micro_batches) {
 
 std::vector<Pass> forward_passes(const std::vector<int>& rounds, int chunks) {
   std::vector<Pass> passes;
+  passes.reserve(rounds.size() * rounds.front() * chunks);
   int first = 0;
   for (const int length : rounds) {
     for (int chunk = 0; chunk < chunks; ++chunk) {
@@ -95,7 +96,9 @@ std::vector<Pass> schedule_of(const ParallelismSpec& parallelism, int stage, int
   warm_up = parallelism.schedule == Schedule::gpipe ? count : std::min(warm_up, count);
   const bool split = parallelism.schedule == Schedule::zero_bubble;
 
-  std::vector<Pass> passes(forward.begin(), forward.begin() + warm_up);
+  std::vector<Pass> passes;
+  passes.reserve(forward.size() * (split ? 3 : 2));
+  passes.assign(forward.begin(), forward.begin() + warm_up);
   const auto reverse = [&](PassKind kind, int index) {
     passes.push_back({kind, chunks - 1 - forward[index].chunk, forward[index].micro_batch,
                       split && kind == PassKind::backward});

@@ -19,6 +19,7 @@ struct Cohort {
   std::size_t awaited = 0;  // So many of the first GPUs, where the rest are followers.
   RoutedPatterns routed;
   std::array<std::optional<RouteId>, patterns> routes;
+  std::array<std::optional<Seconds>, patterns> per_byte;  // On the fullest link, with all its groups at once.
 };
 
 /// A cohort's traffic in one pattern. Its work is the bytes on a node's slowest link, which no collision
@@ -31,6 +32,7 @@ struct Route {
   std::optional<RouteId> followers;
   bool follows = false;
   bool crosses_spines = false;
+  std::optional<ChannelId> channel;  // None for a copy to or from a host.
   FlowPath path;  // It has links only where congestion is modelled and it leaves its nodes.
 };
 
@@ -70,7 +72,8 @@ struct Fabric::State {
   std::vector<Leg> legs;
   std::vector<Transfer> transfers;
   std::vector<LinkClass> classes;
-  std::vector<ResourceId> resources;      // By class; only a binding one has its own.
+  std::vector<ResourceId> resources;  // By class; only a binding one has its own.
+  std::vector<std::uint32_t> class_of_resource;
   std::optional<FabricReport> described;  // Once it has been asked for.
   Followers followers{engine};
   std::optional<Congestion> congestion;
@@ -128,11 +131,16 @@ struct Fabric::State {
   void add_resources();
   void add_congestion();
 
-  void land(std::uint32_t flight) {
-    const Leg& leg = legs[flights[flight].leg];
+  void count_finished(const Leg& leg) {
     Route& route = routes[leg.route];
     route.finished_work += leg.work;
     if (route.followers) routes[*route.followers].finished_work += leg.work;
+  }
+
+  void land(std::uint32_t flight) {
+    const Leg& leg = legs[flights[flight].leg];
+    const Route& route = routes[leg.route];
+    count_finished(leg);
     if (leg.work > 0) note_followers(route, -1);
     if (congestion && !route.path.links.empty()) congestion->update_soon();
     const std::uint32_t leader = flights[flight].leader;
@@ -147,6 +155,10 @@ struct Fabric::State {
 void Fabric::State::add_resources() {
   for (const LinkClass& links : classes) {
     resources.push_back(links.binding ? engine.add_resource(links.capacity.si) : 0);
+    if (links.binding) {
+      class_of_resource.resize(resources.back() + 1);
+      class_of_resource.back() = static_cast<std::uint32_t>(resources.size() - 1);
+    }
     const LinkKind kind = topology.kind_of(links.example);
     // On a NIC a follower is held back elsewhere, and leaves most of it to others.
     const bool meets_followers = kind > LinkKind::nic && std::ranges::any_of(links.loads, [&](RouteLoad use) {
@@ -230,9 +242,11 @@ TransferId Fabric::add_transfer(ChannelId channel, CollectiveOp op, Bytes size, 
       const std::span<const int> gpus = cohort.gpus;
       const std::size_t awaited = cohort.awaited > 0 ? cohort.awaited : gpus.size();
       route = state.add_route(gpus.first(awaited), ranks, pattern, plan.heaviest_load);
+      state.routes[*route].channel = channel;
       if (awaited < gpus.size()) {
         const RouteId followers = state.add_route(gpus.subspan(awaited), ranks, pattern, plan.heaviest_load);
         state.routes[followers].follows = true;
+        state.routes[followers].channel = channel;
         state.routes[*route].followers = followers;
       }
     }
@@ -261,6 +275,29 @@ TransferId Fabric::add_host_transfer(std::span<const int> gpus, bool out, Bytes 
   state.legs.push_back({.route = state.link_classes->add_route(loads), .work = size.si});
   state.routes.push_back({.heaviest_load = 1, .path = {.connection_weight = 0}});
   return static_cast<TransferId>(state.transfers.size() - 1);
+}
+
+Seconds Fabric::least_time(ChannelId channel, CollectiveOp op, Bytes size, const Fanout& fanout) {
+  State& state = *state_;
+  ensure(state.planner.has_value(), "a transfer is planned on a sealed fabric");
+  Seconds longest;
+  for (Cohort& cohort : state.channels[channel]) {
+    const CollectivePlan plan =
+        state.planner->plan(cohort.gpus, cohort.survey, op, size, cohort.routed, fanout);
+    const Pattern pattern = plan.algorithm.pattern;
+    std::optional<Seconds>& per_byte = cohort.per_byte[static_cast<std::size_t>(pattern)];
+    if (!per_byte) {
+      const LinkLoads& loads = state.planner->route(cohort.gpus, cohort.survey.shape.ranks, pattern);
+      per_byte.emplace();
+      for (const LinkId link : loads.loaded())
+        per_byte = std::max(*per_byte, Bytes{loads[link]} / state.topology.capacity(link));
+    }
+    const double volume = plan.algorithm.volume.si;
+    const bool moves_bytes = volume * plan.heaviest_load > 0;
+    longest =
+        std::max(longest, plan.delay + (moves_bytes ? std::max(plan.drain, *per_byte * volume) : Seconds{}));
+  }
+  return longest;
 }
 
 void Fabric::seal() {
@@ -303,6 +340,29 @@ Seconds Fabric::isolated_time(TransferId transfer) const {
   }
   engine.run();
   return engine.now();
+}
+
+std::optional<std::set<ChannelId>> Fabric::channels_met_by(TransferId transfer) const {
+  const State& state = *state_;
+  const auto [first, count] = state.transfers[transfer];
+  std::set<ChannelId> met;
+  for (const Leg& leg : std::span(state.legs).subspan(first, count)) {
+    const Route& route = state.routes[leg.route];
+    if (!route.path.links.empty()) return std::nullopt;
+    for (const Use& use : route.uses) {
+      for (const RouteLoad& other : state.classes[state.class_of_resource[use.resource]].loads) {
+        const std::optional<ChannelId> channel = state.routes[other.route].channel;
+        if (!channel) return std::nullopt;
+        met.insert(*channel);
+      }
+    }
+  }
+  return met;
+}
+
+void Fabric::count_finished(TransferId transfer) {
+  const auto [first, count] = state_->transfers[transfer];
+  for (const Leg& leg : std::span(state_->legs).subspan(first, count)) state_->count_finished(leg);
 }
 
 void Fabric::start(TransferId transfer, Callback done) {

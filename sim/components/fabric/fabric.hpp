@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -51,10 +53,19 @@ class Fabric {
                           const Fanout& fanout = {});
   /// Each of `gpus` moves `size` out to its host's memory, or in from it.
   TransferId add_host_transfer(std::span<const int> gpus, bool out, Bytes size);
+  /// A time that such a transfer cannot beat, before sealing. It declares nothing, and routes each pattern
+  /// once.
+  Seconds least_time(ChannelId channel, CollectiveOp op, Bytes size, const Fanout& fanout = {});
   void seal();
 
   /// With no other traffic, once sealed.
   [[nodiscard]] Seconds isolated_time(TransferId transfer) const;
+
+  /// Once sealed, the channels whose traffic can change the transfer's speed, its own among them. Nothing if
+  /// copies to a host or congestion control can too.
+  [[nodiscard]] std::optional<std::set<ChannelId>> channels_met_by(TransferId transfer) const;
+  /// Counts the transfer as finished, without running it.
+  void count_finished(TransferId transfer);
 
   /// One transfer may be under way several times at once.
   void start(TransferId transfer, Callback done);

@@ -10,11 +10,6 @@ namespace clustersim {
 
 using Kind = Op::Kind;
 
-constexpr auto ends_stretch = [](const Op& op) {
-  return op.kind != Kind::kernels &&
-         (op.stream != Stream::layer || (op.kind != Kind::post && op.kind != Kind::wait_all_but));
-};
-
 constexpr auto stream_awaited = [](const Op& op) {
   return op.kind == Kind::barrier ? Stream::state : op.stream;
 };
@@ -30,21 +25,18 @@ Gpus::Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::
       usual_drag_(constants.overlap_slowdown),
       programs_(programs),
       gpus_(classes_.size()),
-      streams_(engine, fabric, ranks, programs, call<&Gpus::on_traffic>(this)) {}
-
-Gpus::Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
-           const std::vector<Program>& programs, const ComputeConstants& constants)
-    : engine_(engine),
-      classes_(classes),
-      usual_drag_(constants.overlap_slowdown),
-      replays_(true),
-      programs_(programs),
-      gpus_(classes_.size()),
-      streams_(engine, call_time, classes, programs, call<&Gpus::on_traffic>(this)) {}
+      streams_(engine, fabric, ranks, programs, call<&Gpus::on_traffic>(this)),
+      repeats_(classes_.size()) {}
 
 void Gpus::report_to(StepRecorder& recorder) {
   recorder_ = &recorder;
   streams_.report_to(recorder);
+}
+
+void Gpus::skip_repeats() {
+  for (int rank = 0; rank < std::ssize(repeats_); ++rank) {
+    if (streams_.has_layers_to_itself(rank)) repeats_[rank].emplace();
+  }
 }
 
 StepTiming Gpus::step(std::size_t sequence) {
@@ -108,14 +100,14 @@ void Gpus::advance(std::uint32_t number) {
   Gpu& gpu = gpus_[rank];
   while (const Op* op = gpu.current()) {
     if (!gpu.begun) {
-      if (replays_ && replay(rank, *op)) return;
       if (gpu.op == 0) gpu.imbalance_before = gpu.booked[Cause::imbalance];
+      if (repeats_[rank] && !recorder_ && repeat(rank, *op)) return;
       gpu.begun = true;
       gpu.op_start = engine_.ticks();
       begin(rank, *op);
     }
     if (!over(rank, *op)) break;
-    if (!replays_) book(rank, *op);
+    book(rank, *op);
     if (op->kind == Kind::barrier) gpu.released = false;
     if (op->kind == Kind::receive) {
       ++gpu.received[static_cast<std::size_t>(op->stream)];
@@ -130,40 +122,44 @@ void Gpus::advance(std::uint32_t number) {
   }
 }
 
-/// Over fixed times, equal stretches that start with no layer traffic under way run alike, so one is run.
-bool Gpus::replay(int rank, const Op& op) {
+/// True if it has skipped the ops from `op` on.
+bool Gpus::repeat(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
-  const bool idle = is_idle(rank, Stream::layer);
-  if (ends_stretch(op)) {
-    if (const auto [backlog, bytes] = std::exchange(gpu.measuring, {}); idle && !bytes.empty()) {
-      const Ticks time = engine_.ticks() - gpu.measuring_since;
-      // Every backlog that outlasts it slows it alike.
-      gpu.stretch_times[{backlog > time ? never : backlog, bytes}] = time;
-    }
+  const Block& block = gpu.program->blocks[(*gpu.sequence)[gpu.block]];
+  const auto all_idle = [&] {
+    return is_idle(rank, Stream::layer) && is_idle(rank, Stream::experts) && is_idle(rank, Stream::state);
+  };
+  if (!op.is_layer_work()) {
+    const Op* const first = std::exchange(gpu.measuring, nullptr);
+    if (!first || !all_idle()) return false;
+    Repeat& measured = (*repeats_[rank])[first];
+    measured = {gpu.at_its_start.ops, engine_.ticks() - gpu.at_its_start.time, gpu.booked};
+    measured.booked.add(gpu.at_its_start.booked, -1);
     return false;
   }
-  if (!idle || !is_idle(rank, Stream::experts) || !gpu.measuring.second.empty()) return false;
-  const std::span rest = std::span(gpu.program->blocks[(*gpu.sequence)[gpu.block]]).subspan(gpu.op);
-  const std::size_t ops = std::ranges::find_if(rest, ends_stretch) - rest.begin();
-  if (ops == rest.size()) return false;  // It goes on in the next block.
-  const Stretch stretch{streams_.state_backlog(rank), {reinterpret_cast<const char*>(&op), ops * sizeof(Op)}};
-  auto known = gpu.stretch_times.find({stretch.first > Ticks{} ? never : Ticks{}, stretch.second});
-  if (stretch.first > Ticks{} && (known == gpu.stretch_times.end() || known->second >= stretch.first))
-    known = gpu.stretch_times.find(stretch);
-  if (known == gpu.stretch_times.end()) {
-    gpu.measuring = stretch;
-    gpu.measuring_since = engine_.ticks();
+  if ((gpu.op > 0 && block[gpu.op - 1].is_layer_work()) || !all_idle()) return false;
+  const std::span<const Op> rest = std::span(block).subspan(gpu.op);
+  const auto known = repeats_[rank]->find(&op);
+  if (known == repeats_[rank]->end()) {
+    const std::size_t ops = std::ranges::find_if_not(rest, &Op::is_layer_work) - rest.begin();
+    if (ops == rest.size()) return false;  // It goes on in the next block.
+    gpu.measuring = &op;
+    gpu.at_its_start = {ops, engine_.ticks(), gpu.booked};
     return false;
   }
-  gpu.op += ops;
-  gpu.timer = engine_.after(known->second, call<&Gpus::advance>(this, rank));
+  for (const Op& skipped : rest.first(known->second.ops)) {
+    if (skipped.kind == Kind::post) streams_.count_finished(rank, skipped);
+  }
+  gpu.op += known->second.ops;
+  gpu.booked.add(known->second.booked, 1);
+  gpu.timer = engine_.after(known->second.time, call<&Gpus::advance>(this, rank));
   return true;
 }
 
 void Gpus::begin(int rank, const Op& op) {
   Gpu& gpu = gpus_[rank];
   const Callback resume = call<&Gpus::advance>(this, rank);
-  if (!replays_) gpu.held_before = streams_.held_up(rank, stream_awaited(op));
+  gpu.held_before = streams_.held_up(rank, stream_awaited(op));
   if (op.kind == Kind::kernels) {
     gpu.left = (op.time + op.throttled) * classes_[rank].slowness +
                (classes_[rank].slowest ? op.waiting : Seconds{});

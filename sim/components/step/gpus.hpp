@@ -1,9 +1,8 @@
 #pragma once
 
 #include <array>
-#include <map>
-#include <string_view>
-#include <utility>
+#include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/components/step/streams.hpp"
@@ -16,21 +15,24 @@ class Gpus {
  public:
   Gpus(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::vector<Program>& programs,
        const ComputeConstants& constants);
-  /// Over a network of fixed times. A step then has a time, and nothing is booked.
-  Gpus(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
-       const std::vector<Program>& programs, const ComputeConstants& constants);
   Gpus(const Gpus&) = delete;
 
   void report_to(StepRecorder& recorder);
+  /// From here on, layer work that nothing else can disturb is run once, and then repeated in one event.
+  void skip_repeats();
   /// Runs the engine through one step, following the programs' sequence of that number.
   StepTiming step(std::size_t sequence);
   /// For each class, the time that it spent in the last step on other things than waiting for other classes.
   [[nodiscard]] std::vector<Seconds> busy_times() const;
 
  private:
-  /// Kernels and a layer's traffic, up to the next op of another kind: the state stream's backlog at their
-  /// start, and their bytes.
-  using Stretch = std::pair<Ticks, std::string_view>;
+  /// Consecutive ops of layer work, as they ran with the class's collectives idle before and after them.
+  struct Repeat {
+    std::size_t ops = 0;
+    Ticks time{};
+    Breakdown booked;
+  };
+  using Repeats = std::unordered_map<const Op*, Repeat>;  // By their first op.
   struct Gpu {
     const Program* program = nullptr;
     const std::vector<int>* sequence = nullptr;
@@ -55,16 +57,15 @@ class Gpus {
     bool released = false;     // From the barrier at hand.
     std::array<int, stream_count> received{};
     Breakdown booked;
-    std::map<Stretch, Ticks> stretch_times;
-    Stretch measuring;
-    Ticks measuring_since{};
+    const Op* measuring = nullptr;  // The first op of a repeat that is being run for the first time.
+    Repeat at_its_start;
 
     [[nodiscard]] const Op* current() const;
   };
 
   void advance(std::uint32_t rank);
   void on_traffic(std::uint32_t rank);
-  bool replay(int rank, const Op& op);
+  bool repeat(int rank, const Op& op);
   void begin(int rank, const Op& op);
   [[nodiscard]] bool over(int rank, const Op& op) const;
   void book(int rank, const Op& op);
@@ -80,10 +81,10 @@ class Gpus {
   Engine& engine_;
   const std::vector<RankClass>& classes_;
   double usual_drag_;
-  bool replays_ = false;
   const std::vector<Program>& programs_;
   std::vector<Gpu> gpus_;
   Streams streams_;
+  std::vector<std::optional<Repeats>> repeats_;  // By class, where it may skip them.
   std::size_t at_barrier_ = 0;
   Ticks last_arrival_{};
   StepRecorder* recorder_ = nullptr;

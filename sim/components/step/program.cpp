@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "models/units/lists.hpp"
@@ -17,22 +17,16 @@ namespace {
 
 /// Consecutive parts of a chunk whose weights are gathered, and whose gradients are reduced, together.
 struct Bucket {
-  PartWork work;
+  const PartWork* work = nullptr;
   Held held;
   bool regathered = true;  // For the backward pass. FSDP keeps the embedding and the head.
   int gathered_after = 0;  // So many of the step's first posts, where weights are gathered once a step.
 
-  void add(const PartWork& part, Held more) {
-    work.forward.add(part.forward);
-    work.backward.add(part.backward);
-    work.weights.add(part.weights);
-    work.whole_backward.add(part.whole_backward);
-    held += more;
-  }
   [[nodiscard]] const Work& work_of(const Pass& pass) const {
-    if (pass.kind != PassKind::backward) return pass.kind == PassKind::forward ? work.forward : work.weights;
-    return pass.leaves_weights || work.whole_backward.segments().empty() ? work.backward
-                                                                         : work.whole_backward;
+    if (pass.kind != PassKind::backward)
+      return pass.kind == PassKind::forward ? work->forward : work->weights;
+    return pass.leaves_weights || work->whole_backward.segments().empty() ? work->backward
+                                                                          : work->whole_backward;
   }
 };
 
@@ -42,9 +36,10 @@ struct PassPlan {
   bool gathers = false;
   bool reduces = false;
 
-  /// Plans with the same key are the same block.
-  [[nodiscard]] auto key() const {
-    return std::tuple(pass.kind, pass.chunk, pass.leaves_weights, gathers, reduces);
+  /// Plans with the same key are the same block. It is never zero.
+  [[nodiscard]] std::uint32_t key() const {
+    const int pass_number = pass.chunk * 3 + static_cast<int>(pass.kind) + 1;
+    return pass_number * 8 + (pass.leaves_weights ? 4 : 0) + (gathers ? 2 : 0) + (reduces ? 1 : 0);
   }
 };
 
@@ -57,6 +52,12 @@ Gathering gathering_of(const Layout& layout) {
   return overlapped ? Gathering::beside_first_pass : Gathering::after_optimizer;
 }
 
+Bytes passed_on(const Layout& layout) { return {2 * layout.tokens() * layout.model.hidden}; }
+
+bool scatters_sends(const Layout& layout) {
+  return !layout.job.parallelism.sequence_parallel && layout.job.stack.scatters_sends && layout.tensor > 1;
+}
+
 class Compiler {
  public:
   Compiler(const Layout& layout, const KernelModel& kernels)
@@ -65,6 +66,8 @@ class Compiler {
         kernels_(kernels),
         model_(layout, kernels),
         gathering_(gathering_of(layout)),
+        embedding_(model_.embedding()),
+        head_(model_.head()),
         lag_(model_.lag()),
         busy_rate_(kernels.busy_rate()),
         offloaded_(offloaded_by_chunk(layout)) {}
@@ -97,23 +100,59 @@ class Compiler {
     return known->second;
   }
 
+  const PartWork& together(const std::vector<const PartWork*>& parts) {
+    const auto [known, added] = joined_parts_.try_emplace(parts);
+    PartWork& work = known->second;
+    if (!added) return work;
+    for (const PartWork* part : parts) {
+      work.forward.add(part->forward);
+      work.backward.add(part->backward);
+      work.weights.add(part->weights);
+      work.whole_backward.add(part->whole_backward);
+    }
+    return work;
+  }
+
+  const Work& together(const std::vector<const Work*>& works) {
+    const auto [known, added] = joined_works_.try_emplace(works);
+    if (!added) return known->second;
+    for (const Work* work : works) known->second.add(*work);
+    return known->second;
+  }
+
+  /// With a kernel that copies so many bytes.
+  const Work& with_copy(const Work& work, Bytes size) {
+    const auto [known, added] = with_copies_.try_emplace({&work, size}, work);
+    if (added) known->second.add(model_.operators().copy(size));
+    return known->second;
+  }
+
   std::vector<Bucket> buckets_of(const Chunk& chunk) {
     const Bytes full = layout_.bucket_size();
     std::vector<Bucket> buckets;
+    std::vector<const PartWork*> parts;  // Of the last bucket.
+    const auto close_bucket = [&] {
+      if (!parts.empty()) buckets.back().work = &together(parts);
+      parts.clear();
+    };
     const auto add = [&](const PartWork& part, const Parameters& parameters, bool regathered) {
-      if (buckets.empty() || layout_.gradient_size() * layout_.trained(buckets.back().held).total() >= full)
+      if (buckets.empty() || layout_.gradient_size() * layout_.trained(buckets.back().held).total() >= full) {
+        close_bucket();
         buckets.emplace_back();
-      buckets.back().add(part, layout_.held(parameters));
+      }
+      parts.push_back(&part);
+      buckets.back().held += layout_.held(parameters);
       buckets.back().regathered = regathered;
       for (const Segment& segment : part.backward.segments()) {
         if (segment.recomputed) program_.recomputed += segment.kernels.flops * share_of_batch();
       }
     };
-    if (chunk.embedding) add(model_.embedding(), layout_.embedding_parameters, false);
+    if (chunk.embedding) add(embedding_, layout_.embedding_parameters, false);
     for (int index = chunk.first_layer; index < chunk.first_layer + chunk.layers; ++index) {
       add(layer(layout_.kinds[index]), layout_.layer_parameters[index], true);
     }
-    if (chunk.head) add(model_.head(), layout_.head_parameters, false);
+    if (chunk.head) add(head_, layout_.head_parameters, false);
+    close_bucket();
     return buckets;
   }
 
@@ -192,15 +231,16 @@ class Compiler {
     if (layout_.job.purpose == Purpose::score)
       std::erase_if(passes, [](const Pass& pass) { return pass.kind != PassKind::forward; });
     std::vector<PassPlan> plans;
-    std::vector<decltype(PassPlan{}.key())> keys;
+    std::uint64_t key = 0;  // Of one plan, or of two.
+    sequence.reserve(passes.size() + 2);
     for (std::span<const Pass> left(passes); !left.empty(); left = left.subspan(1)) {
-      keys.push_back(plans.emplace_back(plan_of(left, micro_batches)).key());
+      key = key << 32 | plans.emplace_back(plan_of(left, micro_batches)).key();
       if (left.front().paired) continue;
-      const auto [known, added] = pass_blocks_.try_emplace(keys);
+      const auto [known, added] = pass_blocks_.try_emplace(key);
       if (added) known->second = pass_block(plans);
       sequence.push_back(known->second);
       plans.clear();
-      keys.clear();
+      key = 0;
     }
   }
 
@@ -236,18 +276,14 @@ class Compiler {
     const bool reversed = layout_.two_way() && pass.chunk == 1;
     return (pass.kind == PassKind::forward) != reversed ? Stream::to_next : Stream::to_previous;
   }
-  [[nodiscard]] Bytes passed_on() const { return {2 * layout_.tokens() * layout_.model.hidden}; }
-  [[nodiscard]] bool scatters_sends() const {
-    return !layout_.job.parallelism.sequence_parallel && stack_.scatters_sends && layout_.tensor > 1;
-  }
 
   void receive(BlockWriter& block, const Pass& pass) const {
     const Chunk& chunk = layout_.chunk(stage_, pass.chunk);
     if (pass.kind == PassKind::weights || (pass.kind == PassKind::forward ? chunk.embedding : chunk.head))
       return;
     block.add({.kind = Op::Kind::receive, .stream = stream_of(pass)});
-    if (!scatters_sends()) return;
-    block.post(Stream::layer, {Peers::tensor, CollectiveOp::all_gather, passed_on()}, false);
+    if (!scatters_sends(layout_)) return;
+    block.post(Stream::layer, {Peers::tensor, CollectiveOp::all_gather, passed_on(layout_)}, false);
     block.wait(Stream::layer, Cause::pipeline_comm);
   }
 
@@ -256,11 +292,8 @@ class Compiler {
     if (pass.kind == PassKind::weights || (pass.kind == PassKind::forward ? chunk.head : chunk.embedding))
       return;
     const Stream stream = stream_of(pass);
-    const bool split = layout_.job.parallelism.sequence_parallel || scatters_sends();
-    block.post(stream,
-               {stream == Stream::to_next ? Peers::next_stage : Peers::previous_stage, CollectiveOp::send,
-                passed_on() / (split ? layout_.tensor : 1)},
-               false);
+    const Peers peers = stream == Stream::to_next ? Peers::next_stage : Peers::previous_stage;
+    block.post(stream, pipeline_send(layout_, peers), false);
     if (!stack_.overlap_pipeline) block.wait(stream, Cause::pipeline_comm);
   }
 
@@ -270,11 +303,8 @@ class Compiler {
     const bool reduces = plan.reduces;
     std::vector order = mapped(buckets_[pass.chunk], [](const Bucket& bucket) { return &bucket; });
     if (pass.kind != PassKind::forward) std::ranges::reverse(order);
-    if (!gathers && !reduces) {
-      Work merged;
-      for (const Bucket* bucket : order) merged.add(bucket->work_of(pass));
-      return block.run(merged);
-    }
+    if (!gathers && !reduces)
+      return block.run(together(mapped(order, [&](const Bucket* bucket) { return &bucket->work_of(pass); })));
     // FSDP fetches one bucket ahead.
     const bool fetches = gathers && gathering_ == Gathering::each_pass;
     const auto fetch = [&](std::size_t index) {
@@ -286,10 +316,10 @@ class Compiler {
     int posted_since = 0;
     for (std::size_t index = 0; index < order.size(); ++index) {
       const Bucket& bucket = *order[index];
-      Work work = bucket.work_of(pass);
+      const Work* work = &bucket.work_of(pass);
       if (fetched) {
         block.wait(Stream::state, Cause::data_parallel_comm, posted_since);
-        work.add(model_.operators().copy(weight_size * stored_weights(layout_, bucket.held).total()));
+        work = &with_copy(*work, weight_size * stored_weights(layout_, bucket.held).total());
       } else if (gathers && !fetches) {
         block.add({.kind = Op::Kind::wait_first,
                    .cause = Cause::data_parallel_comm,
@@ -300,8 +330,8 @@ class Compiler {
       const std::vector<Exchange> reduction =
           reduces ? gradient_reduction(layout_, bucket.held) : std::vector<Exchange>{};
       if (!reduction.empty() && layout_.zero() >= 2)
-        work.add(model_.operators().copy(layout_.gradient_size() * layout_.trained(bucket.held).total()));
-      block.run(work);
+        work = &with_copy(*work, layout_.gradient_size() * layout_.trained(bucket.held).total());
+      block.run(*work);
       posted_since = post_all(block, reduction, stack_.overlap_gradients);
       if (!stack_.overlap_gradients && posted_since > 0) block.wait(Stream::state, Cause::data_parallel_comm);
     }
@@ -312,19 +342,30 @@ class Compiler {
   const KernelModel& kernels_;
   ModelWork model_;
   Gathering gathering_;
+  PartWork embedding_;
+  PartWork head_;
   double lag_;
   Bandwidth busy_rate_;
   std::vector<Bytes> offloaded_;
+  // Most chunks and buckets are alike, so each sum of works is made once.
   std::map<LayerKind, PartWork> layers_;
+  std::map<std::vector<const PartWork*>, PartWork> joined_parts_;
+  std::map<std::vector<const Work*>, Work> joined_works_;
+  std::map<std::pair<const Work*, Bytes>, Work> with_copies_;
 
   // Of the stage at hand.
   int stage_ = 0;
   Program program_;
   std::vector<std::vector<Bucket>> buckets_;  // By chunk.
-  std::map<std::vector<decltype(PassPlan{}.key())>, int> pass_blocks_;
+  std::unordered_map<std::uint64_t, int> pass_blocks_;
 };
 
 }  // namespace
+
+Exchange pipeline_send(const Layout& layout, Peers peers) {
+  const bool split = layout.job.parallelism.sequence_parallel || scatters_sends(layout);
+  return {peers, CollectiveOp::send, passed_on(layout) / (split ? layout.tensor : 1)};
+}
 
 std::vector<Program> compile_programs(const Layout& layout, const KernelModel& kernels,
                                       std::span<const int> micro_batches) {

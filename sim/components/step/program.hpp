@@ -32,6 +32,12 @@ struct Op {
   Seconds throttled;
   Seconds waiting;
   double drag = 0;  // How much longer kernels take beside a post; 0 for the calibration's `overlap_slowdown`.
+
+  /// Kernels, and the traffic of a layer's own groups.
+  [[nodiscard]] bool is_layer_work() const {
+    const bool is_call = kind == Kind::post || kind == Kind::wait_all_but;
+    return kind == Kind::kernels || (is_call && (stream == Stream::layer || stream == Stream::experts));
+  }
 };
 
 using Block = std::vector<Op>;
@@ -44,6 +50,9 @@ struct Program {
   std::vector<std::vector<int>> sequences;
   Flops recomputed;  // For one micro-batch.
 };
+
+/// What a pass sends to the next stage, or to the previous one.
+Exchange pipeline_send(const Layout& layout, Peers peers);
 
 /// One program a stage.
 std::vector<Program> compile_programs(const Layout& layout, const KernelModel& kernels,

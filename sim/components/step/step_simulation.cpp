@@ -51,7 +51,9 @@ struct Rig {
                 .foreign_spare = condition.foreign_spare,
                 .excerpt = ranks.excerpt(),
                 .crowding = condition.crowding}),
-        gpus(engine, fabric, ranks, programs, calibration.compute) {}
+        gpus(engine, fabric, ranks, programs, calibration.compute) {
+    if (options.shortcuts.skip) gpus.skip_repeats();
+  }
 
   Engine engine;
   Fabric fabric;

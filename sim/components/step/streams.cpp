@@ -1,5 +1,6 @@
 #include "sim/components/step/streams.hpp"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -20,7 +21,7 @@ bool is_collective(Stream stream) {
 Streams::Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks,
                  const std::vector<Program>& programs, Callback changed)
     : engine_(engine),
-      fabric_(&fabric),
+      fabric_(fabric),
       classes_(ranks.classes()),
       changed_(changed),
       queues_(ranks.classes().size()),
@@ -34,24 +35,6 @@ Streams::Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks,
   fabric.seal();
 }
 
-Streams::Streams(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
-                 const std::vector<Program>& programs, Callback changed)
-    : engine_(engine),
-      classes_(classes),
-      changed_(changed),
-      routes_(classes.size()),
-      queues_(classes.size()),
-      collectives_(classes.size()) {
-  for (int rank = 0; rank < std::ssize(classes); ++rank) {
-    for (const Exchange& call : programs[classes[rank].stage].traffic) {
-      routes_[rank].push_back(
-          {static_cast<int>(channels_.size()), static_cast<TransferId>(fixed_times_.size())});
-      channels_.push_back({{rank}});
-      fixed_times_.push_back(call_time(classes[rank].stage, call) * call.repeat);
-    }
-  }
-}
-
 void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<Program>& programs) {
   const bool with_host = peers == Peers::to_host || peers == Peers::from_host;
   for (Channel& channel : ranks.channels(peers)) {
@@ -62,19 +45,38 @@ void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<P
       for (std::size_t index = 0; index < all.size(); ++index) {
         const Exchange& traffic = all[index];
         if (traffic.peers != peers) continue;
-        if (!id && !with_host) id = fabric_->add_channel(std::exchange(channel.groups, {}));
+        if (!id && !with_host) id = fabric_.add_channel(std::exchange(channel.groups, {}));
         const auto [known, added] = transfers.try_emplace(traffic);
         if (added) {
-          known->second = with_host ? fabric_->add_host_transfer(channel.groups.gpus, peers == Peers::to_host,
-                                                                 traffic.size * traffic.repeat)
-                                    : fabric_->add_transfer(*id, traffic.op, traffic.size, traffic.repeat,
-                                                            traffic.fanout);
+          known->second =
+              with_host ? fabric_.add_host_transfer(channel.groups.gpus, peers == Peers::to_host,
+                                                    traffic.size * traffic.repeat)
+                        : fabric_.add_transfer(*id, traffic.op, traffic.size, traffic.repeat, traffic.fanout);
         }
         routes_[rank][index] = {static_cast<int>(channels_.size()), known->second};
       }
     }
-    if (!transfers.empty()) channels_.push_back({std::move(channel.classes)});
+    if (id) {
+      meeting_of_.resize(*id + 1);
+      meeting_of_.back() = static_cast<int>(channels_.size());
+    }
+    if (!transfers.empty()) channels_.push_back({std::move(channel.classes), peers});
   }
+}
+
+bool Streams::has_layers_to_itself(int rank) const {
+  const auto is_own_collective = [&](ChannelId id) {
+    const Meeting& other = channels_[meeting_of_[id]];
+    return other.peers != Peers::next_stage && other.peers != Peers::previous_stage &&
+           std::ranges::count(other.classes, rank) > 0;
+  };
+  return std::ranges::all_of(routes_[rank], [&](const Route& route) {
+    const Meeting& channel = channels_[route.channel];
+    if (channel.peers > Peers::expert) return true;
+    if (channel.classes.size() > 1) return false;
+    const std::optional<std::set<ChannelId>> met = fabric_.channels_met_by(route.transfer);
+    return met && std::ranges::all_of(*met, is_own_collective);
+  });
 }
 
 void Streams::begin_step() {
@@ -86,9 +88,6 @@ void Streams::begin_step() {
 void Streams::post(int rank, const Op& op) {
   Queue& posts = queue(rank, op.stream);
   posts.posts.push_back({routes_[rank][op.count], engine_.ticks(), op.time, op.drag});
-  if (!fabric_ && op.stream == Stream::state)
-    posts.free_at = std::max(posts.free_at, engine_.ticks()) +
-                    to_ticks(op.time + fixed_times_[posts.posts.back().route.transfer]);
   ++unfinished_;
   if (posts.state.posted++ == posts.state.finished) arrive(rank, op.stream);
 }
@@ -124,10 +123,7 @@ void Streams::arrive(int rank, Stream stream) {
   channel.stream = stream;
   channel.transfer = first.route.transfer;
   if (recorder_) recorder_->transfer_began(channel.classes, stream);
-  if (!fabric_) {
-    engine_.after(first.delay + fixed_times_[channel.transfer],
-                  call<&Streams::finish>(this, first.route.channel));
-  } else if (first.delay > Seconds{}) {
+  if (first.delay > Seconds{}) {
     engine_.after(first.delay, call<&Streams::start>(this, first.route.channel));
   } else {
     start(first.route.channel);
@@ -140,7 +136,7 @@ void Streams::arrive(int rank, Stream stream) {
 }
 
 void Streams::start(std::uint32_t channel) {
-  fabric_->start(channels_[channel].transfer, call<&Streams::finish>(this, channel));
+  fabric_.start(channels_[channel].transfer, call<&Streams::finish>(this, channel));
 }
 
 void Streams::finish(std::uint32_t channel) {

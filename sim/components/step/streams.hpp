@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -12,9 +11,6 @@
 namespace clustersim {
 
 class StepRecorder;
-
-/// How long one call of a stage takes with no other traffic.
-using CallTime = std::function<Seconds(int stage, const Exchange& call)>;
 
 /// The communication streams of every class of ranks. A collective starts on the fabric once it is first in
 /// the stream of each class that takes part.
@@ -30,9 +26,6 @@ class Streams {
   /// its collectives starts or ends, and for a pipeline send with the receiver too.
   Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks, const std::vector<Program>& programs,
           Callback changed);
-  /// Over a network of fixed times, in which no class waits for another to join a collective.
-  Streams(Engine& engine, const CallTime& call_time, const std::vector<RankClass>& classes,
-          const std::vector<Program>& programs, Callback changed);
 
   void report_to(StepRecorder& recorder) { recorder_ = &recorder; }
   void begin_step();
@@ -44,11 +37,11 @@ class Streams {
   [[nodiscard]] double drag(int rank, double usual) const;
   /// How long, in all, the first post of a stream has waited for other classes to join it.
   [[nodiscard]] Ticks held_up(int rank, Stream stream) const;
-  /// Over fixed times, how long the state stream's unfinished posts will still take.
-  [[nodiscard]] Ticks state_backlog(int rank) const {
-    return std::max(Ticks{}, queue(rank, Stream::state).free_at - engine_.ticks());
-  }
   [[nodiscard]] bool idle() const { return unfinished_ == 0; }
+  /// Whether the class's layers wait for no other class, and share links only with its own collectives.
+  [[nodiscard]] bool has_layers_to_itself(int rank) const;
+  /// Counts a post's traffic on the links, without running it.
+  void count_finished(int rank, const Op& op) { fabric_.count_finished(routes_[rank][op.count].transfer); }
 
  private:
   struct Route {
@@ -65,13 +58,13 @@ class Streams {
     State state;
     std::vector<Posted> posts;  // Those from `head` on are unfinished.
     std::size_t head = 0;
-    Ticks free_at{};
     bool under_way = false;
     Ticks held{};
     std::optional<Ticks> held_since;
   };
   struct Meeting {
     std::vector<int> classes;
+    Peers peers = Peers::tensor;
     std::size_t arrived = 0;
     Stream stream = Stream::layer;
     TransferId transfer = 0;
@@ -88,12 +81,12 @@ class Streams {
   void notify(int rank) const { changed_.function(changed_.object, rank); }
 
   Engine& engine_;
-  Fabric* fabric_ = nullptr;
-  std::vector<Seconds> fixed_times_;  // By transfer, where there is no fabric.
+  Fabric& fabric_;
   const std::vector<RankClass>& classes_;
   Callback changed_;
   std::vector<std::vector<Route>> routes_;  // By class and traffic.
   std::vector<Meeting> channels_;
+  std::vector<int> meeting_of_;  // By the fabric's channel.
   std::vector<std::array<Queue, stream_count>> queues_;
   std::vector<int> collectives_;
   long unfinished_ = 0;

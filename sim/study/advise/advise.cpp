@@ -26,7 +26,7 @@ std::pair<double, double> merit(const Suggestion& suggestion) {
 }
 
 /// With fewer GPUs in each rack, the old layout seldom fits or divides the batch.
-Lever fewer_trays_lever(const Scenario& scenario, const Options& options) {
+Lever fewer_trays_lever(const Scenario& scenario, const StudyRunner& runner) {
   Lever lever;
   for (const int domain : usual_rack_domains(scenario.cluster.node)) {
     if (domain >= scenario.cluster.gpus_per_domain()) continue;
@@ -37,7 +37,8 @@ Lever fewer_trays_lever(const Scenario& scenario, const Options& options) {
     Scenario fewer = scenario;
     fewer.cluster.nvlink.domain = domain;
     fill_racks(fewer.cluster);
-    if (const auto layout = best_layout(fewer, options, {.spare_memory = usual_spare_memory})) {
+    if (const auto layout =
+            best_layout(fewer, runner.options, {.spare_memory = usual_spare_memory}, runner.progress)) {
       change.summary += ", with another layout: " + layout->summary();
       append(change.sets, layout->sets_over(fewer));
       lever.steps.push_back(std::move(change));
@@ -46,20 +47,20 @@ Lever fewer_trays_lever(const Scenario& scenario, const Options& options) {
   return lever;
 }
 
-std::vector<Lever> levers_for(const Trial& design, const Options& options) {
+std::vector<Lever> levers_for(const Trial& design, const StudyRunner& runner) {
   std::vector<Lever> levers = network_levers(design);
   if (design.scenario->cluster.racks && stalls_on(design, {Cause::waiting_for_nodes}))
-    levers.push_back(fewer_trays_lever(*design.scenario, options));
+    levers.push_back(fewer_trays_lever(*design.scenario, runner));
   for (const auto& more : {power_levers(*design.scenario), data_levers(design), resilience_levers(design)})
     append(levers, more);
   if (design.scenario->job->model.emulated()) return levers;
   if (design.scenario->job->generation) {
-    append(levers, generation_levers(design, options));
+    append(levers, generation_levers(design, runner.options, runner.progress));
     return levers;
   }
   append(levers, software_levers(*design.scenario));
-  if (const auto layout =
-          best_layout(*design.scenario, options, {.spare_memory = usual_spare_memory, .tunes = true}))
+  if (const auto layout = best_layout(*design.scenario, runner.options,
+                                      {.spare_memory = usual_spare_memory, .tunes = true}, runner.progress))
     levers.push_back(
         {Kind::setting, {{"Another layout: " + layout->summary(), layout->sets_over(*design.scenario)}}});
   return levers;
@@ -153,7 +154,7 @@ struct Adviser {
   }
 
   void find_changes() const {
-    for (const auto& steps : try_out(levers_for(advice.design, runner.options), advice.design)) {
+    for (const auto& steps : try_out(levers_for(advice.design, runner), advice.design)) {
       if (const auto chosen = choose_improvement(steps)) advice.changes.push_back(*chosen);
     }
     rank_changes(advice.changes);

@@ -4,7 +4,8 @@
 
 namespace clustersim {
 
-std::vector<Lever> generation_levers(const Trial& design, const Options& options) {
+std::vector<Lever> generation_levers(const Trial& design, const Options& options,
+                                     const TaskProgress& progress) {
   const Scenario& scenario = *design.scenario;
   const JobSpec& job = *scenario.job;
   std::vector<Lever> levers = job.rl ? software_levers(trainer_scenario(scenario)) : std::vector<Lever>{};
@@ -14,11 +15,11 @@ std::vector<Lever> generation_levers(const Trial& design, const Options& options
                                {fmt::format("job.generation.memory_fraction={}", most)}}}});
   if (job.generation->max_batch)
     levers.push_back(
-        {.steps = {{"Lift the limit on the generator's batch", {"job.generation.max_batch=null"}}}});
+        {.steps = {{"Remove the generator's batch size limit", {"job.generation.max_batch=null"}}}});
   if (job.rl && job.rl->separate() && job.rl->rounds_ahead() == 0)
     levers.push_back(
         {.steps = {{"Generate one round ahead, from weights one round old", {"job.rl.steps_ahead=1"}}}});
-  const RoundSearch search = search_rounds(scenario, options, {.tunes = true});
+  const RoundSearch search = search_rounds(scenario, options, {.tunes = true}, {}, progress);
   if (!search.best.empty())
     levers.push_back(
         {.steps = {{"Another layout: " + search.best.front().summary, search.best.front().sets}}});

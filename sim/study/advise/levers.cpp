@@ -44,7 +44,7 @@ Lever more_nics(const NodeSpec& node) {
     }
     const std::string text = NumericInput::of("", "nics", speed).text();
     lever.steps.push_back(
-        {fmt::format("More network: {} NICs of {} a node", count, text),
+        {fmt::format("More network: {} NICs of {} per node", count, text),
          {fmt::format("cluster.node.nics.count={}", count), "cluster.node.nics.bandwidth=" + text}});
   }
   return lever;
@@ -116,7 +116,7 @@ Lever rack_spares_lever(const ClusterSpec& cluster) {
   const int places = cluster.node.gpu.rack_gpus.value_or(most_gpus) / gpus;
   Lever lever;
   const auto offer = [&](int training, int spares) {
-    Change change{fmt::format("Spares inside the racks: {} in each, beside {} GPUs that train", spares,
+    Change change{fmt::format("Spare nodes inside the racks: {} per rack, with {} GPUs training", spares,
                               training * gpus),
                   {fmt::format("cluster.nvlink.spares_per_domain={}", spares)}};
     if (training != cluster.nodes_per_domain())
@@ -215,7 +215,7 @@ std::vector<Lever> network_levers(const Trial& design) {
   if (!levers.empty()) {  // Where several limits bind, lifting one alone gains little.
     if (everything.steps.empty()) everything.steps.push_back({"A better fabric"});
     for (Change& step : everything.steps) {
-      step.summary += ", with the fabric's other limits lifted";
+      step.summary += ", with the other fabric upgrades too";
       for (const Lever& lever : levers) append(step.sets, lever.steps.front().sets);
     }
   }
@@ -228,7 +228,7 @@ std::vector<Lever> power_levers(const Scenario& scenario) {
   const GpuSpec& gpu = scenario.cluster.node.gpu;
   std::vector<Lever> levers;
   if (gpu.power_cap)
-    levers.push_back(single(Kind::purchase, "Lift the GPUs' power cap", {"cluster.node.gpu.power_cap=null"}));
+    levers.push_back(single(Kind::purchase, "Remove the GPU power cap", {"cluster.node.gpu.power_cap=null"}));
   if (gpu.site_cap)
     levers.push_back(single(Kind::purchase, "Power and cool the GPUs at their full rating",
                             {"power.rack=null", "power.facility=null"}));
@@ -269,7 +269,7 @@ std::vector<Lever> data_levers(const Trial& design) {
                            {4, 16, 64, 256}));
   levers.push_back(single(Kind::setting, "Prefetch more batches",
                           {fmt::format("job.data.prefetch={}", std::max(2, data.prefetch * 4))}));
-  levers.push_back(scaling(Kind::purchase, "A faster front end", {frontend}, {2, 4, 8}));
+  levers.push_back(scaling(Kind::purchase, "A faster front-end network", {frontend}, {2, 4, 8}));
   if (data.cpu_per_sample.si > 0)
     levers.push_back(scaling(Kind::purchase, "More CPU cores",
                              {{"", "cluster.node.host.cores", 1.0 * node.host.cores, nullptr, true}, readers},
@@ -296,8 +296,7 @@ std::vector<Lever> resilience_levers(const Trial& design) {
   }
   if (scenario.operations && scenario.operations->response_time > Seconds{} &&
       stalls_on(design, {Cause::stopped})) {
-    levers.push_back(single(Kind::purchase,
-                            "Relaunch after a crash or a loss spike without waiting for anyone",
+    levers.push_back(single(Kind::purchase, "Restart automatically after a crash or a loss spike",
                             {"operations.response_time=0 s"}));
   }
   if (!scenario.reliability) return levers;
@@ -308,7 +307,8 @@ std::vector<Lever> resilience_levers(const Trial& design) {
       if (scenario.cluster.nodes_per_domain() > 1) levers.push_back(rack_spares_lever(scenario.cluster));
     }
     if (reliability.on_shortage == OnShortage::wait)
-      levers.push_back(single(Kind::setting, "Go on with fewer replicas while nodes are repaired",
+      levers.push_back(single(Kind::setting,
+                              "Continue with fewer data-parallel replicas while nodes are repaired",
                               {"reliability.on_shortage=shrink"}));
   }
   if (stalls_on(design, {Cause::restart})) {

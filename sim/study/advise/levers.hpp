@@ -6,6 +6,7 @@
 
 #include "models/units/quantity_text.hpp"
 #include "sim/engine/options.hpp"
+#include "sim/study/runner/tasks.hpp"
 #include "sim/study/runner/trial.hpp"
 
 namespace clustersim {
@@ -75,7 +76,8 @@ std::vector<Lever> resilience_levers(const Trial& design);
 /// Settings of the training software, each alone. The job is a transformer.
 std::vector<Lever> software_levers(const Scenario& scenario);
 /// For a job that generates: its engine's limits, its trainer's software, and its layouts.
-std::vector<Lever> generation_levers(const Trial& design, const Options& options);
+std::vector<Lever> generation_levers(const Trial& design, const Options& options,
+                                     const TaskProgress& progress);
 /// What the design might do without.
 std::vector<Lever> cuts(const Scenario& scenario);
 

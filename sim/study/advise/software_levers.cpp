@@ -14,7 +14,7 @@ void add_expert_levers(const Scenario& scenario, std::vector<Lever>& levers) {
   const LayoutChoice own = LayoutChoice::of(*scenario.job);
   if (const auto paired = tuning.overlapped(own); paired && tuning.allows(*paired))
     levers.push_back(
-        {.steps = {{"Overlap the experts' traffic with compute", {"job.stack.overlap_experts=true"}}}});
+        {.steps = {{"Overlap expert all-to-all traffic with compute", {"job.stack.overlap_experts=true"}}}});
   Lever& dispatch = levers.emplace_back();
   for (const LayoutChoice& other : tuning.varied(own, LayoutField::dispatcher)) {
     const std::string_view name = name_of(other.techniques->dispatcher);
@@ -49,9 +49,9 @@ std::vector<Lever> software_levers(const Scenario& scenario) {
         {"stack.overlap_gradients"});
   if (!stack.tuned_matmuls) return levers;  // The rest are Megatron-Core's.
   offer(!stack.overlap_weights && replicated && layout.zero() == 1,
-        "Overlap the gradients' and the weights' traffic",
+        "Overlap gradient reduction and weight gathering with compute",
         {"stack.overlap_gradients", "stack.overlap_weights"});
-  offer(!stack.overlap_pipeline && layout.virtual_stages() > 1, "Overlap the pipeline's sends",
+  offer(!stack.overlap_pipeline && layout.virtual_stages() > 1, "Overlap pipeline sends with compute",
         {"stack.overlap_pipeline"});
   offer(!job.parallelism.tensor_overlap && layout.tensor > 1 && job.parallelism.sequence_parallel,
         "Overlap tensor-parallel traffic with its matmuls", {"parallelism.tensor_overlap"});

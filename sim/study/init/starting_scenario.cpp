@@ -41,9 +41,9 @@ void require_essentials(bool has_gpus, const Draft& draft) {
     add_problem(problems, "--gpu", "is missing; give a preset from `clustersim catalog gpu`");
   if (draft.find("job.phases"))
     add_problem(problems, "job.phases",
-                "init lays out one phase; add the list to the scenario that it writes");
+                "init chooses a layout for one phase only; add the phases to the scenario that it writes");
   if (!has_gpus && !draft.find("cluster.nodes") && !draft.find("cluster.racks"))
-    add_problem(problems, "--gpus", "is missing; give how many train");
+    add_problem(problems, "--gpus", "is missing; give the number of GPUs to train on");
   if (!problems.empty()) throw InputError(std::move(problems));
 }
 
@@ -77,7 +77,7 @@ void assume_rack(const std::string& gpu, Draft& draft) {
   const double domain =
       std::min(gpus, std::fmod(gpus, binary) == 0 && std::fmod(gpus, rack) != 0 ? binary : rack);
   draft.assume("cluster.nvlink.domain", domain,
-               fmt::format("{} GPUs train in each NVLink rack of {}.", domain, rack));
+               fmt::format("{} of the {} GPUs in each NVLink rack are used for training.", domain, rack));
 }
 
 void assume_work(const ModelSpec& model, Draft& draft) {
@@ -85,10 +85,10 @@ void assume_work(const ModelSpec& model, Draft& draft) {
   constexpr double tokens_a_parameter = 20;
   const int sequence = model.learned_positions.value_or(0) > 0 ? *model.learned_positions : usual_sequence;
   const int whole = sequence > 64 ? sequence / 64 * 64 : sequence;  // OPT's table has two extra rows.
-  draft.assume("job.sequence_length", whole, fmt::format("{} tokens a sample.", with_commas(whole)));
+  draft.assume("job.sequence_length", whole, fmt::format("{} tokens per sample.", with_commas(whole)));
   const double billions = std::ceil(Transformer(model).active_parameters() * tokens_a_parameter / 1e9);
   draft.assume("job.target", {{"tokens", fmt::format("{}B", billions)}},
-               "20 tokens for each active parameter (Hoffmann et al., arXiv:2203.15556).");
+               "20 tokens per active parameter (Hoffmann et al., arXiv:2203.15556).");
 }
 
 /// Llama 3 had 4M to 16M tokens a step, and NVIDIA's recipes for fine-tuning it have 128K.
@@ -100,7 +100,8 @@ int usual_batch(int gpus, const JobSpec& job, TrainingTask task) {
 }
 
 /// Among the layouts that trainers commonly run, unless none of those fits.
-LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& space) {
+LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& space,
+                                  const TaskProgress& progress) {
   constexpr int most_chunks = 8;
   LayoutSpace usual = space;
   usual.spare_memory = usual_spare_memory;
@@ -110,12 +111,12 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
     return split.virtual_stages <= most_chunks &&
            (split.zero == 1 || (split.zero == 3 && split.pipeline == 1));
   };
-  const LayoutSearch search = search_layouts(scenario, {}, usual, quick_search);
-  return search.best.empty() ? search_layouts(scenario, {}, space, quick_search) : search;
+  const LayoutSearch search = search_layouts(scenario, {}, usual, quick_search, progress);
+  return search.best.empty() ? search_layouts(scenario, {}, space, quick_search, progress) : search;
 }
 
 [[noreturn]] void nothing_fits(Scenario scenario, const LayoutSpace& space, bool batch_given,
-                               TrainingTask task) {
+                               TrainingTask task, const TaskProgress& progress) {
   constexpr int most_doublings = 12;
   std::string text =
       fmt::format("no layout of this job{} fits in the memory of {} GPUs",
@@ -127,10 +128,11 @@ LayoutSearch search_usual_layouts(const Scenario& scenario, const LayoutSpace& s
     const int gpus = scenario.cluster.gpus();
     if (!batch_given) scenario.job->global_batch = usual_batch(gpus, *scenario.job, task);
     if (checkpoint_size(*scenario.job) > scenario.cluster.node.gpu.memory * gpus) continue;
-    if (!search_layouts(scenario, {}, space, {.most_simulations = 1}).best.empty())
-      throw Infeasible("{}; one does with --gpus {}", text, gpus);
+    if (!search_layouts(scenario, {}, space, {.most_simulations = 1}, progress).best.empty())
+      throw Infeasible("{}; it fits with --gpus {}", text, gpus);
   }
-  throw Infeasible(text + "; shorten the sequence, or give a batch that the replicas can share");
+  throw Infeasible(text +
+                   "; shorten the sequence, or give a batch that divides among the data-parallel replicas");
 }
 
 void assume_software(const std::string& set, Draft& draft) {
@@ -139,7 +141,7 @@ void assume_software(const std::string& set, Draft& draft) {
     draft.merge({{"job", {{"stack", {{"preset", *preset}}}}}});
   const Json stack = Document("{}", origin, {set}).merged()["job"]["stack"];
   draft.assume("job.stack." + stack.begin().key(), stack.front(),
-               fmt::format("{}, which this software has, and which was fastest.", stack.front().dump()));
+               fmt::format("{}, the fastest setting that this software supports.", stack.front().dump()));
 }
 
 LayoutSpace space_left_by(const Draft& draft) {
@@ -153,7 +155,7 @@ LayoutSpace space_left_by(const Draft& draft) {
 }
 
 /// What --set gave of the generator's layout or of the split stays, since the draft holds it above these.
-void choose_round(Draft& draft) {
+void choose_round(Draft& draft, const TaskProgress& progress) {
   const bool keeps_split = draft.find("job.rl.generation_gpus") != nullptr;
   const Json* placement = draft.find("job.rl.placement");
   std::vector<std::string> stand_in;
@@ -164,7 +166,7 @@ void choose_round(Draft& draft) {
   const LayoutSpace space = space_left_by(draft);
   const RoundSearch search = search_rounds(
       scenario, {}, space,
-      {keeps_split, draft.find("job.generation.tensor") || draft.find("job.generation.expert")});
+      {keeps_split, draft.find("job.generation.tensor") || draft.find("job.generation.expert")}, progress);
   if (search.best.empty())
     throw Infeasible(
         "no layout of this job fits in the memory of {} GPUs; use more, or train an adapter with --set "
@@ -178,10 +180,10 @@ void choose_round(Draft& draft) {
                      "the fastest layouts of the trainer and the generator in a short search.");
 }
 
-void choose_layout(Draft& draft, TrainingTask task) {
+void choose_layout(Draft& draft, TrainingTask task, const TaskProgress& progress) {
   if (draft.find("job.recompute_layers")) draft.fill("job.recompute", "full");
   if (draft.find("job.recompute_modules")) draft.fill("job.recompute", "selective");
-  if (draft.find("job.generation")) return choose_round(draft);
+  if (draft.find("job.generation")) return choose_round(draft, progress);
   const std::optional<double> given = draft.number("job.global_batch");
   // A batch that any layout divides stands in, since the one given need not suit a layout not yet chosen.
   const double micro_batch = draft.number("job.micro_batch").value_or(1);
@@ -202,19 +204,20 @@ void choose_layout(Draft& draft, TrainingTask task) {
     throw InputError("job.global_batch", "expected a whole number from 1 to two billion");
   const int gpus = scenario.cluster.gpus();
   job.global_batch = given ? static_cast<int>(*given) : usual_batch(gpus, job, task);
-  LayoutSearch search = search_usual_layouts(scenario, space);
+  LayoutSearch search = search_usual_layouts(scenario, space, progress);
   if (search.best.empty() && !given && *job.global_batch < gpus * micro_batch) {
     job.global_batch = gpus * job.micro_batch;
-    search = search_usual_layouts(scenario, space);
+    search = search_usual_layouts(scenario, space, progress);
   }
   if (search.valid_splits == 0) {
-    throw InputError("job.global_batch", "no layout shares {} samples among {} GPUs; use a multiple of {}",
-                     *job.global_batch, gpus, gpus * micro_batch);
+    throw InputError("job.global_batch",
+                     "no layout divides a batch of {} among {} GPUs; use a multiple of {}", *job.global_batch,
+                     gpus, gpus * micro_batch);
   }
-  if (search.best.empty()) nothing_fits(scenario, space, given.has_value(), task);
+  if (search.best.empty()) nothing_fits(scenario, space, given.has_value(), task, progress);
 
   draft.assume("job.global_batch", *job.global_batch,
-               fmt::format("{} samples, or {} tokens, a step.", with_commas(*job.global_batch),
+               fmt::format("{} samples ({} tokens) per step.", with_commas(*job.global_batch),
                            readable_count(*job.tokens_per_step())));
   const LayoutChoice& best = search.best.front().choice;
   std::vector<std::string> layout;
@@ -224,7 +227,8 @@ void choose_layout(Draft& draft, TrainingTask task) {
     } else {
       layout.push_back(set);
       if (layout_given)
-        draft.mark_assumed(set.substr(0, set.find('=')), "the fastest that fitted with your layout.");
+        draft.mark_assumed(set.substr(0, set.find('=')),
+                           "the fastest setting that fits in memory with your layout.");
     }
   }
   draft.merge(Document("{}", origin, layout).merged());
@@ -233,7 +237,7 @@ void choose_layout(Draft& draft, TrainingTask task) {
   draft.fill("job.parallelism.zero", best.parallelism.zero);
   if (layout_given) return;
   const std::string gpu = gpu_preset_of(draft.scenario());
-  draft.mark_assumed("job.parallelism", fmt::format("the fastest layout that fitted {} {} in a short search.",
+  draft.mark_assumed("job.parallelism", fmt::format("the fastest layout that a short search found for {} {}.",
                                                     with_commas(gpus), gpu.empty() ? "GPUs" : gpu));
 }
 
@@ -247,8 +251,8 @@ void assume_storage(const Scenario& scenario, const std::vector<std::string>& se
       data["size"] =
           exact_text(token_size * std::max<double>(job.target.tokens->value, *job.sequence_length));
     draft.assume_fields("job.data", data,
-                        job.target.epochs ? "tokenised text at 4 bytes a token."
-                                          : "tokenised text at 4 bytes a token, read once.");
+                        job.target.epochs ? "tokenised text at 4 bytes per token."
+                                          : "tokenised text at 4 bytes per token, read once.");
   }
   const bool saves = !is_removed("job.checkpoint", sets) && (!job.model.emulated() || job.model.state_size);
   if (saves) {
@@ -270,10 +274,11 @@ void assume_failures(const ClusterSpec& cluster, Draft& draft) {
   if (nodes < fewest_nodes_with_a_spare || cluster.racks || cluster.nvlink.spares_per_domain > 0) return;
   const bool room_in_racks = cluster.gpus_per_domain() + cluster.node.gpus <= cluster.node.gpu.rack_gpus;
   if (room_in_racks && cluster.nodes_per_domain() > 1 && !draft.find("cluster.spares"))
-    return draft.assume("cluster.nvlink.spares_per_domain", 1, "a spare tray in each rack, on its NVLink.");
+    return draft.assume("cluster.nvlink.spares_per_domain", 1,
+                        "one spare tray in each rack, inside its NVLink domain.");
   const int spares = (nodes + nodes_a_spare - 1) / nodes_a_spare;
   draft.assume("cluster.spares", spares,
-               fmt::format("{} for {} nodes, at one for every {}.", spares, nodes, nodes_a_spare));
+               fmt::format("{} for {} nodes: one spare per {} nodes.", spares, nodes, nodes_a_spare));
 }
 
 /// Labs save about hourly, and more often where failures are frequent.
@@ -287,7 +292,7 @@ void assume_interval(const Scenario& scenario, Draft& draft) {
   draft.assume(
       "job.checkpoint.every", exact_text(every),
       fmt::format(
-          "{}: hourly, as at Meta (arXiv:2410.21680), or ten times between failures if that is sooner.",
+          "{}: hourly, as at Meta (arXiv:2410.21680), or a tenth of the job's MTBF if that is shorter.",
           readable(every)));
 }
 
@@ -304,7 +309,8 @@ void assume_prices(const std::string& gpu, Draft& draft) {
   draft.assume(unpriced ? "prices.preset" : "prices", listed->first, listed->second);
 }
 
-Json completed(Draft draft, TrainingTask task, const std::vector<std::string>& sets) {
+Json completed(Draft draft, TrainingTask task, const std::vector<std::string>& sets,
+               const TaskProgress& progress) {
   const InputFiles& files = draft.files();
   const std::string gpu = gpu_preset_of(draft.scenario());
   assume_rack(gpu, draft);
@@ -313,7 +319,7 @@ Json completed(Draft draft, TrainingTask task, const std::vector<std::string>& s
   if (task == TrainingTask::rl || draft.find("job.rl")) assume_rl(draft);
   if (model && !model->vision && task == TrainingTask::pre_train && !draft.find("job.generation"))
     assume_work(*model, draft);
-  choose_layout(draft, task);
+  choose_layout(draft, task, progress);
 
   const Scenario bare = parsed(without_storage(draft), files);
   assume_storage(bare, sets, draft);
@@ -329,18 +335,20 @@ Json completed(Draft draft, TrainingTask task, const std::vector<std::string>& s
 
 /// The racks cost the same however many trays train, so the best is the one that gets most done, failures
 /// included. Where none works, the full rack says why.
-Json on_best_rack_domain(const Draft& draft, TrainingTask task, const std::vector<std::string>& sets) {
+Json on_best_rack_domain(const Draft& draft, TrainingTask task, const std::vector<std::string>& sets,
+                         const TaskProgress& progress) {
   const ClusterSpec racks = parsed({{"cluster", draft.scenario().at("cluster")}}, draft.files()).cluster;
   Json best;
   double best_rate = 0;
   for (const int domain : usual_rack_domains(racks.node)) {
     Draft trial = draft;
-    trial.assume("cluster.nvlink.domain", domain,
-                 fmt::format("{} of a rack's {} GPUs train and the rest are spares, which was the fastest, "
-                             "failures included.",
-                             domain, *racks.node.gpu.rack_gpus));
+    trial.assume(
+        "cluster.nvlink.domain", domain,
+        fmt::format("{} of each rack's {} GPUs train and the rest are spares, which gave the highest "
+                    "throughput with failures counted.",
+                    domain, *racks.node.gpu.rack_gpus));
     try {
-      Json written = completed(trial, task, sets);
+      Json written = completed(trial, task, sets, progress);
       const Scenario scenario = parsed(written, draft.files());
       const Result result = simulate(scenario);
       const double rate =
@@ -352,7 +360,7 @@ Json on_best_rack_domain(const Draft& draft, TrainingTask task, const std::vecto
     } catch (const Infeasible&) {  // NOLINT(bugprone-empty-catch)
     }
   }
-  return best.is_null() ? completed(draft, task, sets) : best;
+  return best.is_null() ? completed(draft, task, sets, progress) : best;
 }
 
 }  // namespace
@@ -363,13 +371,15 @@ std::string starting_scenario(const std::vector<std::string>& sets, std::optiona
 }
 
 std::string starting_scenario(TrainingTask task, const std::vector<std::string>& sets,
-                              std::optional<int> gpus, const std::string& schema, const InputFiles& files) {
+                              std::optional<int> gpus, const std::string& schema, const InputFiles& files,
+                              const TaskProgress& progress) {
   Draft draft = pinned_draft(sets, files);
   require_essentials(gpus.has_value(), draft);
   if (gpus) spread_over_nodes(*gpus, draft);
   const bool racks = draft.find("cluster.racks") != nullptr;
-  Json scenario = racks && !draft.find("cluster.nvlink.domain") ? on_best_rack_domain(draft, task, sets)
-                                                                : completed(draft, task, sets);
+  Json scenario = racks && !draft.find("cluster.nvlink.domain")
+                      ? on_best_rack_domain(draft, task, sets, progress)
+                      : completed(draft, task, sets, progress);
   if (!schema.empty()) scenario["$schema"] = schema;
   return compact_text(in_declared_order(scenario));
 }

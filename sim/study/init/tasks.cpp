@@ -10,10 +10,10 @@ void assume_fine_tuning(bool with_adapter, Draft& draft) {
     draft.assume_fields("job.adapter", {{"kind", "lora"}, {"rank", 16}, {"targets", "all"}},
                         "LoRA of rank 16 on every matrix; --set job.adapter=null trains all the weights.");
   if (const std::optional<ModelSpec> model = draft.model(); !model || model->vision) return;
-  draft.assume("job.sequence_length", 4096, "4,096 tokens a sample.");
+  draft.assume("job.sequence_length", 4096, "4,096 tokens per sample.");
   const double mean = std::min(512.0, draft.number("job.sequence_length").value_or(512));
   draft.assume_fields("job.documents", {{"mean_length", mean}, {"spread", 1}},
-                      fmt::format("examples of {} tokens on average, and of unequal length.", mean));
+                      fmt::format("examples of varying length, {} tokens on average.", mean));
   draft.assume("job.target", {{"epochs", 3}}, "3 epochs.");
   if (draft.find("job.target.epochs") && !draft.find("job.data.size"))
     draft.assume("job.documents.count", 100'000, "100,000 examples.");
@@ -32,10 +32,10 @@ void assume_rl(Draft& draft) {
                        {"samples_per_prompt", 32},
                        {"prompt_tokens", std::ceil(std::min(128.0, sequence / 8))},
                        {"response_tokens", std::ceil(longest / 4)}},
-                      "a usual round of GRPO on mathematics; the responses' length matters most.");
+                      "a typical GRPO round on math problems; the response length matters most.");
   const double samples = draft.number("job.generation.prompts").value_or(1) *
                          draft.number("job.generation.samples_per_prompt").value_or(1);
-  draft.assume("job.global_batch", std::min(512.0, samples), "the samples of one optimizer update.");
+  draft.assume("job.global_batch", std::min(512.0, samples), "samples per optimizer update.");
   draft.assume("job.target", {{"steps", 500}}, "500 rounds.");
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "sim/import/draft.hpp"
+#include "sim/study/runner/tasks.hpp"
 
 namespace clustersim {
 
@@ -16,6 +17,7 @@ void assume_rl(Draft& draft);
 
 /// As starting_scenario() in its own header, which is for pre-training.
 std::string starting_scenario(TrainingTask task, const std::vector<std::string>& sets,
-                              std::optional<int> gpus, const std::string& schema, const InputFiles& files);
+                              std::optional<int> gpus, const std::string& schema, const InputFiles& files,
+                              const TaskProgress& progress = {});
 
 }  // namespace clustersim

@@ -115,7 +115,7 @@ Scenario read_with_any_layout(const ScenarioSource& source) {
       !written->job->phases.empty()) {
     Scenario scenario = source.scenario();
     refuse_phases(scenario, "optimize");
-    if (!scenario.job) throw InputError({{"job", "is missing; there is nothing to lay out", scenario.file}});
+    if (!scenario.job) throw InputError({{"job", "is missing; optimize needs a job", scenario.file}});
     return scenario;
   }
   const double gpus = 1.0 * written->cluster.nodes * written->cluster.node.gpus;

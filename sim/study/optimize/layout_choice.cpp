@@ -174,8 +174,9 @@ bool LayoutChoice::megatron_launches(int global_batch, int gpus) const {
 std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choice, int gpus) {
   const ParallelismSpec& split = choice.parallelism;
   if (!choice.megatron_launches(*job.global_batch, gpus)) {
-    return split.pipeline > 1 && split.zero > 1 ? "its FSDP does not run under a pipeline"
-                                                : "interleaved micro-batches must divide by the stages";
+    return split.pipeline > 1 && split.zero > 1
+               ? "its FSDP does not support pipeline parallelism"
+               : "with interleaving, the number of micro-batches must be a multiple of the pipeline size";
   }
   if (split.tensor > 1 && !split.sequence_parallel && (job.model.experts > 0 || split.tensor_overlap))
     return "experts and tensor overlap both need sequence parallelism";
@@ -183,19 +184,20 @@ std::string_view megatron_objection(const JobSpec& job, const LayoutChoice& choi
       split.shard_group && split.zero > 0 ? replicas_of(split, gpus) / *split.shard_group : 1;
   if (job.model.experts > 0 &&
       gpus / split.pipeline / split.expert / expert_tensor_of(split, gpus) % instances != 0)
-    return "the optimizer's instances must divide the experts' replicas";
+    return "the number of distributed optimizer instances must divide the expert data-parallel size";
   const bool narrow_weights = traits_of(job.precision).is_cast() && job.stack.fp8_weights;
   if (split.zero == 0 && (narrow_weights || job.optimizer.moment_bytes < 4 || job.offload.optimizer))
-    return "narrow weights, narrow moments and offloading need the distributed optimizer";
-  if (split.zero > 1 && job.optimizer.kind == OptimizerKind::muon) return "its FSDP does not run Muon";
+    return "FP8 weights, low-precision optimizer moments and optimizer offload need the distributed "
+           "optimizer";
+  if (split.zero > 1 && job.optimizer.kind == OptimizerKind::muon) return "its FSDP does not support Muon";
   if (job.offload.activation_layers > 0 && (split.pipeline > 1 || choice.recompute != Recompute::none))
     return "it offloads activations only without a pipeline or recompute";
   if (split.pipeline == 2 && split.virtual_stages > 1 && !job.stack.overlap_pipeline &&
       job.stack.tuned_matmuls)
-    return "two interleaved stages need their sends overlapped";
+    return "interleaving with a pipeline size of 2 needs overlapped pipeline communication";
   const Techniques own = choice.techniques.value_or(Techniques::of(job));
   if (own.cuda_graphs && own.graph_scope == GraphScope::layers && choice.recompute == Recompute::full)
-    return "graphs of layers do not go with full recompute";
+    return "per-layer CUDA graphs cannot be used with full recompute";
   return "";
 }
 
@@ -234,12 +236,16 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
   std::vector<LayoutChoice> found;
   JobSpec trial = job;
   trial.micro_batch = 1;
+  const auto recomputes =
+      unless_kept(*this, recompute, job.recompute, {Recompute::none, Recompute::selective, Recompute::full});
   for (const ParallelismSpec& placed : placed_shapes(*this, job, cluster)) {
     ParallelismSpec shape = placed;
     trial.parallelism = shape;
     if (!layout_problems(trial, cluster).empty()) continue;
     const bool two_way = shape.schedule == Schedule::dualpipe;
     const int samples = *job.global_batch / replicas_of(shape, cluster.gpus());
+    const auto sizes =
+        unless_kept(*this, micro_batch, job.micro_batch, divisors(samples, largest_micro_batch));
     const bool split = shape.tensor > 1;
     for (const bool sp : unless_kept(*this, sequence_parallel, present.sequence_parallel, {true, false})) {
       for (const bool overlap : unless_kept(*this, tensor_overlap, present.tensor_overlap, {false, true})) {
@@ -248,11 +254,8 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
         if (!kept.contains(sequence_parallel) && !sp && (!split || overlap)) continue;
         shape.sequence_parallel = sp;
         shape.tensor_overlap = overlap;
-        for (const int size :
-             unless_kept(*this, micro_batch, job.micro_batch, divisors(samples, largest_micro_batch))) {
-          for (const Recompute redone :
-               unless_kept(*this, recompute, job.recompute,
-                           {Recompute::none, Recompute::selective, Recompute::full})) {
+        for (const int size : sizes) {
+          for (const Recompute redone : recomputes) {
             const bool fills_both_ways = samples / size % 2 == 0 && samples / size >= 2 * shape.pipeline;
             if (samples % size == 0 && (!two_way || fills_both_ways)) found.push_back({shape, size, redone});
           }
@@ -265,31 +268,47 @@ std::vector<LayoutChoice> LayoutSpace::families(const JobSpec& job, const Cluste
 
 std::vector<LayoutChoice> LayoutSpace::members(const JobSpec& job, const LayoutChoice& family,
                                                const ClusterSpec& cluster) const {
+  std::vector<LayoutChoice> found;
+  for (const LayoutChoice& choice : interleavings(job, family))
+    append(found, shardings(job, choice, cluster));
+  return found;
+}
+
+std::vector<LayoutChoice> LayoutSpace::interleavings(const JobSpec& job, const LayoutChoice& family) const {
   const ParallelismSpec& present = job.parallelism;
   const int stages = family.parallelism.pipeline;
-  const int replicas = replicas_of(family.parallelism, cluster.gpus());
   const bool two_way = present.schedule == Schedule::dualpipe;
   const int most_chunks = stages == 1 || two_way ? 1 : (*job.model.layers + 2) / stages;
-  std::vector<std::optional<int>> groups{std::nullopt};
-  for (const int group : divisors(replicas, replicas - 1)) {
+  std::vector<LayoutChoice> found;
+  found.reserve(most_chunks);
+  for (int chunks = 1; chunks <= most_chunks; ++chunks) {
+    if (kept.contains(virtual_stages) && chunks != present.virtual_stages) continue;
+    ParallelismSpec& interleaved = found.emplace_back(family).parallelism;
+    interleaved.virtual_stages = chunks;
+    const bool same_split = stages == present.pipeline && chunks == present.virtual_stages;
+    interleaved.chunk_layers = same_split ? present.chunk_layers : std::nullopt;
+  }
+  return found;
+}
+
+std::vector<LayoutChoice> LayoutSpace::shardings(const JobSpec& job, LayoutChoice choice,
+                                                 const ClusterSpec& cluster) const {
+  const ParallelismSpec& present = job.parallelism;
+  const int replicas = replicas_of(choice.parallelism, cluster.gpus());
+  const bool keeps_group = kept.contains(shard_group);
+  std::vector groups{keeps_group ? present.shard_group : std::nullopt};
+  for (const int group : divisors(replicas, keeps_group ? 0 : replicas / 2)) {
     if (group > 1) groups.emplace_back(group);
   }
   std::vector<LayoutChoice> found;
-  LayoutChoice choice = family;
-  for (int chunks = 1; chunks <= most_chunks; ++chunks) {
-    if (kept.contains(virtual_stages) && chunks != present.virtual_stages) continue;
-    choice.parallelism.virtual_stages = chunks;
-    const bool same_split = stages == present.pipeline && chunks == present.virtual_stages;
-    choice.parallelism.chunk_layers = same_split ? present.chunk_layers : std::nullopt;
-    for (const int level : unless_kept(*this, zero, present.zero, {1, 0, 2, 3})) {
-      for (const auto& group : unless_kept(*this, shard_group, present.shard_group, groups)) {
-        if (group && (replicas % *group != 0 || (level == 0 && !kept.contains(shard_group)))) continue;
-        if (two_way && level > 1) continue;
-        choice.parallelism.zero = level;
-        choice.parallelism.shard_group = group;
-        if (megatron_only && !megatron_objection(job, choice, cluster.gpus()).empty()) continue;
-        if (!allowed || allowed(choice)) found.push_back(choice);
-      }
+  for (const int level : unless_kept(*this, zero, present.zero, {1, 0, 2, 3})) {
+    for (const std::optional<int>& group : groups) {
+      if (group && (replicas % *group != 0 || (level == 0 && !keeps_group))) continue;
+      if (present.schedule == Schedule::dualpipe && level > 1) continue;
+      choice.parallelism.zero = level;
+      choice.parallelism.shard_group = group;
+      if (megatron_only && !megatron_objection(job, choice, cluster.gpus()).empty()) continue;
+      if (!allowed || allowed(choice)) found.push_back(choice);
     }
   }
   return found;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sim/engine/options.hpp"
+#include "sim/study/runner/tasks.hpp"
 #include "sim/study/runner/trial.hpp"
 
 namespace clustersim {
@@ -97,6 +98,11 @@ struct LayoutSpace {
   /// A family's valid layouts: every interleaving and sharding.
   [[nodiscard]] std::vector<LayoutChoice> members(const JobSpec& job, const LayoutChoice& family,
                                                   const ClusterSpec& cluster) const;
+  /// The first half of members(): the family with each number of virtual stages, the fewest first.
+  [[nodiscard]] std::vector<LayoutChoice> interleavings(const JobSpec& job, const LayoutChoice& family) const;
+  /// The second half: one of those with each ZeRO level and shard group that is allowed.
+  [[nodiscard]] std::vector<LayoutChoice> shardings(const JobSpec& job, LayoutChoice choice,
+                                                    const ClusterSpec& cluster) const;
 };
 
 struct RankedLayout {
@@ -116,17 +122,19 @@ struct LayoutSearch {
 struct SearchEffort {
   std::size_t layouts = 1;  // To return. Only the first is searched for in full.
   std::size_t most_simulations = 200;
+  /// If given, the search also stops once so many simulations in a row have found nothing faster.
+  std::optional<std::size_t> patience = std::nullopt;
 };
 
-/// Branch and bound: layouts that fit are simulated in the order of a lower bound on their step, which is
-/// refined as they come up, until no bound is below the best step found. The scenario's job is a transformer,
-/// and its own layout need not be valid.
+/// Branch and bound: sets of layouts are divided, and at last simulated, in the order of a lower bound on
+/// their step, until no bound is below the best step found. The scenario's job is a transformer, and its own
+/// layout need not be valid.
 LayoutSearch search_layouts(const Scenario& scenario, const Options& options, const LayoutSpace& space = {},
-                            SearchEffort effort = {});
+                            SearchEffort effort = {}, const TaskProgress& progress = {});
 
 /// The fastest that fits in memory, if any does, for a job that runs now: one that Megatron-LM launches is
 /// not given one that it does not.
 std::optional<LayoutChoice> best_layout(const Scenario& scenario, const Options& options,
-                                        LayoutSpace space = {});
+                                        LayoutSpace space = {}, const TaskProgress& progress = {});
 
 }  // namespace clustersim

@@ -24,23 +24,24 @@ Sets joined(Sets first, const Sets& second) {
 
 std::string why_no_layout(const Scenario& scenario, const LayoutSearch& search) {
   if (search.valid_splits == 0)
-    return fmt::format("no layout divides {} GPUs, the model and a batch of {}", scenario.cluster.gpus(),
-                       *scenario.job->global_batch);
-  return fmt::format("no layout fits in {} a GPU", readable_memory(scenario.cluster.node.gpu.memory));
+    return fmt::format("no layout divides the model evenly over {} GPUs with a batch of {}",
+                       scenario.cluster.gpus(), *scenario.job->global_batch);
+  return fmt::format("no layout fits in {} per GPU", readable_memory(scenario.cluster.node.gpu.memory));
 }
 
 /// First among the layouts that leave memory to spare and, for a job on Megatron-Core, that it launches.
 LayoutSearch search_usable(const Scenario& scenario, const Options& options, LayoutSpace given,
-                           SearchEffort effort) {
+                           SearchEffort effort, const TaskProgress& progress) {
   given.as_launched = true;
   LayoutSpace space = given;
   space.megatron_only = given.megatron_only || scenario.job->stack.tuned_matmuls;
   for (const double spare : {usual_spare_memory, given.spare_memory}) {
     space.spare_memory = spare;
-    if (LayoutSearch search = search_layouts(scenario, options, space, effort); !search.best.empty())
+    if (LayoutSearch search = search_layouts(scenario, options, space, effort, progress);
+        !search.best.empty())
       return search;
   }
-  return search_layouts(scenario, options, given, effort);
+  return search_layouts(scenario, options, given, effort, progress);
 }
 
 Sets sets_as_launched(const LayoutChoice& choice, const Scenario& scenario) {
@@ -52,7 +53,7 @@ Sets sets_as_launched(const LayoutChoice& choice, const Scenario& scenario) {
 
 /// One task: a cluster's best layouts, each with its whole run.
 std::string search_cluster(const ScenarioSource& source, const OptimizePlan& plan, std::size_t layouts,
-                           const StudyRunner& runner) {
+                           const StudyRunner& runner, const TaskProgress& progress) {
   Json json{{"layouts", Json::array()}, {"simulated", 0}, {"open_gap", 0}};
   const auto add = [&](const Sets& sets, const std::string& summary) {
     json["layouts"].push_back(
@@ -69,14 +70,16 @@ std::string search_cluster(const ScenarioSource& source, const OptimizePlan& pla
       const RoundSearch search =
           search_rounds(scenario, runner.options, plan.space,
                         {varies("job.rl.generation_gpus"),
-                         varies("job.generation.tensor") || varies("job.generation.expert")});
+                         varies("job.generation.tensor") || varies("job.generation.expert")},
+                        progress);
       json["simulated"] = search.simulated;
       for (const RoundChoice& choice : std::span(search.best).first(std::min(layouts, search.best.size())))
         add(choice.sets, choice.summary);
-      if (search.best.empty()) json["error"] = "no layout of the generator and of any trainer fits in memory";
+      if (search.best.empty())
+        json["error"] = "no generator layout, with a trainer layout if there is a trainer, fits in memory";
     } else {
-      const LayoutSearch search =
-          search_usable(scenario, runner.options, plan.space, {layouts, plan.effort.most_simulations});
+      const LayoutSearch search = search_usable(scenario, runner.options, plan.space,
+                                                {layouts, plan.effort.most_simulations}, progress);
       json["simulated"] = search.simulated;
       json["open_gap"] = search.open_gap;
       for (const RankedLayout& ranked : search.best)
@@ -109,7 +112,9 @@ Tasks tasks_for(const ScenarioSource& source, const std::vector<Sets>& choices, 
   }
   if (readable_choices == 0) throw InputError(first_error->problems);
   return {"clusters", identity, choices.size(), [&, layouts](std::size_t index) {
-            return search_cluster(source.with(choices[index]), plan, layouts, runner);
+            // The runner counts several clusters itself.
+            return search_cluster(source.with(choices[index]), plan, layouts, runner,
+                                  choices.size() == 1 ? runner.progress : nullptr);
           }};
 }
 
@@ -209,7 +214,8 @@ Optimum optimize(const ScenarioSource& source, const OptimizePlan& plan, const S
   if (plan.budget) optimum.goal = Goal::fastest;
   if (optimum.goal == Goal::layout && scenario.job->model.emulated())
     throw InputError(
-        {{"job.model", "is emulated, so it has no layout to search; --vary gives clusters to choose among",
+        {{"job.model",
+          "has a fixed step time, so there is no layout to search; use --vary to compare clusters",
           scenario.file}});
   const Sets fixed = fixed_by(plan, source);
   const ScenarioSource held = source.with(fixed);

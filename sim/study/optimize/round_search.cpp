@@ -104,19 +104,22 @@ Scenario trainer_scenario(const Scenario& scenario) {
   return training;
 }
 
-RoundSearch search_rounds(const Scenario& scenario, const Options& options, LayoutSpace space,
-                          RoundKept kept) {
+RoundSearch search_rounds(const Scenario& scenario, const Options& options, LayoutSpace space, RoundKept kept,
+                          const TaskProgress& progress) {
   space.megatron_only = space.megatron_only || scenario.job->stack.tuned_matmuls;
   space.spare_memory = usual_spare_memory;
   RoundSearch search;
-  for (const std::optional<int> gpus : generator_sizes(scenario, kept.split)) {
+  const std::set<std::optional<int>> sizes = generator_sizes(scenario, kept.split);
+  for (std::size_t done = 0; const std::optional<int> gpus : sizes) {
+    if (progress && sizes.size() > 1) progress("GPU splits", done++, sizes.size());
     Scenario trial = scenario;
     JobSpec& job = *trial.job;
     if (job.rl) job.rl->generation_gpus = gpus;
     const std::vector<GenerationSpec> generators =
         generators_of(trial, options, kept.generator, search.simulated);
     if (job.rl && !generators.empty()) {
-      const LayoutSearch layouts = search_layouts(trainer_scenario(trial), options, space, effort_per_split);
+      const LayoutSearch layouts = search_layouts(trainer_scenario(trial), options, space, effort_per_split,
+                                                  sizes.size() == 1 ? progress : nullptr);
       search.simulated += layouts.simulated;
       if (layouts.best.empty()) continue;
       job = layouts.best.front().choice.applied_to(job);

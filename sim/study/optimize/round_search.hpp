@@ -25,7 +25,7 @@ struct RoundKept {
 /// The generator's layout, the trainer's and, where they are separate, how they split the GPUs: in eighths,
 /// and as the job has it. `space` is the trainer's.
 RoundSearch search_rounds(const Scenario& scenario, const Options& options, LayoutSpace space,
-                          RoundKept kept = {});
+                          RoundKept kept = {}, const TaskProgress& progress = {});
 
 /// The training side of an RL job, with a batch that many layouts divide.
 Scenario trainer_scenario(const Scenario& scenario);

@@ -2,29 +2,36 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
-#include <mutex>
-#include <tuple>
+#include <memory>
 #include <vector>
 
 #include "models/compute/compute_constants.hpp"
-#include "models/network/excerpt.hpp"
 #include "models/workload/layers/model_work.hpp"
-#include "sim/components/step/streams.hpp"
+#include "sim/components/step/program.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace clustersim {
+
+class CallTimes;
 
 /// Times that a simulated step cannot beat, from the same kernels and collectives with nothing in their way.
 /// It remembers what it has worked out, for one scenario, which must outlive it.
 class StepBound {
  public:
   StepBound(const Scenario& scenario, std::uint64_t seed);
+  ~StepBound();
 
-  /// For any interleaving and sharding of the job's layout.
+  // Each is closer than the one before, and costs more.
+  /// For any micro-batch, interleaving and sharding of the job's layout.
+  Seconds of_split(JobSpec job);
+  /// For any interleaving and sharding.
   Seconds of_family(JobSpec job);
+  /// For any sharding. `like` is as for a Layout.
+  Seconds of_interleaving(JobSpec job, const Layout* like = nullptr);
   Seconds of_layout(const Layout& layout);
-  /// Much closer and dearer; zero for a step too long to be worth it. Many threads may call this one.
+  /// Zero for a step too long to be worth it. Many threads may call this one.
   Seconds rehearsed(const Layout& layout);
 
  private:
@@ -52,35 +59,36 @@ class StepBound {
     std::map<int, Parts> by_replicas;
   };
 
-  /// The degrees that settle which GPUs make a call.
-  using Placement = std::array<int, 8>;
-  struct Callers {
-    Excerpt excerpt;
-    std::vector<Groups> groups;
+  /// The stage that takes longest, leaving out the traffic of its gradients and weights.
+  struct CriticalStage {
+    int stage = 0;
+    Seconds time;
+    Seconds free_for_state;   // Of that time, when such traffic would slow no kernel.
+    Seconds one_micro_batch;  // All the way through the model, and back.
   };
+  using WorksKey = std::array<int, 19>;
 
+  static WorksKey key_of(const Layout& layout);
+  [[nodiscard]] Works works_of(const Layout& layout) const;
+  Parts timed(const Layout& layout, const Works& works, double lag);
   const Parts& parts_of(const Layout& layout);
-  Passes passes_of(const Layout& layout, const PartWork& part);
   Seconds time_of(const Layout& layout, const Work& work, double lag, Seconds& all_traffic);
-  /// Of one call: a send by its stage, and a collective by the first groups that make it.
-  Seconds alone(const Layout& layout, const Exchange& call, int stage = 0);
-  [[nodiscard]] Callers callers_of(const Layout& layout, Peers peers) const;
-  [[nodiscard]] std::vector<Seconds> time_alone(const Callers& callers, const Exchange& call) const;
-  /// At the bandwidth that the largest messages reach.
-  Seconds streaming(const Layout& layout, const std::vector<Exchange>& traffic);
+  /// `tail` is what the first stage does after its last backward pass.
+  CriticalStage critical_stage(const Layout& layout, Seconds tail);
+  /// At the bandwidth that the largest messages reach. With a `gpu`, as it makes them over degraded links.
+  Seconds streaming(const Layout& layout, const std::vector<Exchange>& traffic, std::optional<int> gpu = {});
   Seconds state_tail(const Layout& layout, int stage);
-  Seconds state_traffic(const Layout& layout, int stage);
+  Seconds state_traffic(const Layout& layout, int stage, std::optional<int> gpu = {});
 
-  const Scenario& scenario_;
-  std::uint64_t seed_;
-  ClusterSpec cluster_;  // Without its faults, which not every group meets.
+  int gpus_;
   KernelModel kernels_;
-  std::map<std::array<int, 17>, Works> works_;
-
-  std::map<std::tuple<Bytes, Peers, CollectiveOp, Placement, Fanout>, std::vector<Seconds>> calls_;
-  std::map<std::pair<Placement, Peers>, Callers> callers_;
-  std::mutex mutex_;  // Of the last two.
+  std::unique_ptr<CallTimes> calls_;
+  std::map<WorksKey, Works> works_;
+  std::map<WorksKey, Seconds> per_sample_;  // Through the whole model, in the largest micro-batches.
 };
+
+/// How long one call of a stage takes with no other traffic.
+using CallTime = std::function<Seconds(int stage, const Exchange& call)>;
 
 /// The step that one rank of each stage would make of its program's first sequence, if no two calls ever met
 /// on a link. A slower call never makes an op end sooner, so the simulated step takes at least as long.

@@ -117,9 +117,15 @@ bool Tuning::allows(const LayoutChoice& member) const {
   return member.recompute != Recompute::full && (parallelism.pipeline == 1 || parallelism.virtual_stages > 1);
 }
 
+bool Tuning::can_trim(const LayoutChoice& choice) const {
+  return is_free(LayoutField::recompute) &&
+         (choice.techniques->recompute_modules.size() > 1 ||
+          (choice.recompute == Recompute::full && choice.parallelism.virtual_stages == 1));
+}
+
 LayoutChoice Tuning::trimmed(LayoutChoice choice,
                              const std::function<bool(const LayoutChoice&)>& fits) const {
-  if (!is_free(LayoutField::recompute)) return choice;
+  if (!can_trim(choice)) return choice;
   const auto take_if_it_fits = [&](auto change) {
     LayoutChoice lighter = changed(choice, change);
     const bool taken = fits(lighter);

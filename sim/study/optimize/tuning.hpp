@@ -22,6 +22,8 @@ class Tuning {
   /// For a family that recomputes nothing: with its cheap modules, or some of its layers, recomputed.
   [[nodiscard]] std::vector<LayoutChoice> partly_recomputed(const LayoutChoice& family) const;
   [[nodiscard]] bool allows(const LayoutChoice& member) const;
+  /// Whether trimmed() might change it.
+  [[nodiscard]] bool can_trim(const LayoutChoice& choice) const;
   /// With no more layers or modules recomputed than it takes to fit.
   [[nodiscard]] LayoutChoice trimmed(LayoutChoice choice,
                                      const std::function<bool(const LayoutChoice&)>& fits) const;
