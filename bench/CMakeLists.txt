@@ -18,9 +18,11 @@ if(SIMGRID_LIBRARY)
   clustersim_benchmark(simgrid_flows SOURCES flows/simgrid_flows.cpp LINK flow_workload ${SIMGRID_LIBRARY})
 endif()
 
-# Each other file is a check of accuracy that is too long for the tests: `./dev bench NAME`.
+# Each other file is a measurement that is too long for the tests: `./dev bench NAME`.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   clustersim_benchmark(bench_${name} SOURCES ${source} LINK clustersim_report)
 endforeach()
+target_sources(bench_sweep PRIVATE table/measure.cpp)
+add_dependencies(bench_sweep clustersim)

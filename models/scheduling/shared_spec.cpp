@@ -31,7 +31,8 @@ void describe_request(JobRequest& request, Fields& field) {
   describe_training(request.job, field);
 }
 
-/// It holds a NaN, which equals nothing, if a job trains for a time.
+}  // namespace
+
 std::vector<double> amounts_of_work(const SharedSpec& shared) {
   std::vector<double> amounts;
   const auto add = [&](const JobRequest& request, double copies) {
@@ -54,8 +55,6 @@ std::vector<double> amounts_of_work(const SharedSpec& shared) {
   for (const Submission& job : shared.traced) amounts.push_back(job.duration->si * job.nodes);
   return amounts;
 }
-
-}  // namespace
 
 SchedulerSpec SharedSpec::scheduling() const {
   SchedulerSpec spec = scheduler.value_or(SchedulerSpec{});

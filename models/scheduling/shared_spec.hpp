@@ -114,6 +114,8 @@ struct SharedSpec {
   [[nodiscard]] SchedulerSpec scheduling() const;
 };
 
+/// The work that it sets its jobs. It holds a NaN, which equals nothing, if a job trains for a time.
+std::vector<double> amounts_of_work(const SharedSpec& shared);
 /// Whether both set their jobs the same amounts of work, whenever and however it is then done.
 bool same_work(const SharedSpec& some, const SharedSpec& others);
 

@@ -76,6 +76,7 @@ struct SweepRequest {
   ScenarioRequest scenario;
   std::vector<std::string> vary;
   Text by;
+  Text format;  // If it will be rendered only in this one, its points hold no more than that shows.
 };
 Sweep sweep(const SweepRequest& request, const Context& context = {});
 

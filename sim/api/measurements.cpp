@@ -104,7 +104,7 @@ void refuse_waits_for_data(const Diagnosis& diagnosis, const FittedTable& steps)
 /// The forecast then takes the step of such jobs as measured. A fit can only blame its constants, so the
 /// other things that would explain the runs are kept beside it.
 void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario& base, const Sets& target,
-                   CalibrationStudy& study) {
+                   CalibrationStudy& study, const TaskProgress& progress) {
   constexpr std::size_t most_rows_diagnosed = 16;
   std::vector<Measurement> steps = rows;
   std::erase_if(steps, [](const Measurement& row) { return row.kind != Measured::step; });
@@ -124,7 +124,7 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
                most_rows_diagnosed);
     return;
   }
-  Diagnosis diagnosis = diagnose(steps, target_of(base, target, steps));
+  Diagnosis diagnosis = diagnose(steps, target_of(base, target, steps), progress);
   refuse_waits_for_data(diagnosis, fitted);
   const bool network_measured = std::ranges::count(rows, Measured::collective, &Measurement::kind) > 0;
   if (network_measured)
@@ -177,13 +177,13 @@ CalibrationStudy calibrate(const CalibrateRequest& request, const Context& conte
                 : parse_scenario(R"({"cluster": {"nodes": 1, "node": {"gpu": "h100-sxm"}}})").calibration;
   }
   CalibrationStudy study = calibrate(measurements, start, [&](std::size_t done, std::size_t all) {
-    if (context.progress) context.progress("rounds", done, all);
+    if (context.progress) context.progress("derivatives", done, all);
   });
   refuse_absurd_fit(study, joined_by(mapped(request.paths, shown_path), ", "));
   study.warnings = std::move(warnings);
   append(study.warnings, doubtful_rows(study));
-  if (!campaigns.empty()) fit_team_gaps(campaigns, study);
-  if (!request.from_priors) note_own_runs(measurements, base, request.target, study);
+  if (!campaigns.empty()) fit_team_gaps(campaigns, study, context.progress);
+  if (!request.from_priors) note_own_runs(measurements, base, request.target, study, context.progress);
   if (!request.target.empty() && !study.rivals)
     study.warnings.emplace_back("--target does nothing, since no rival causes are listed.");
   return study;
@@ -201,7 +201,7 @@ Diagnosis diagnose(const DiagnoseRequest& request, const Context& context) {
     throw InputError("MEASUREMENTS",
                      "only training steps are diagnosed; `clustersim import` judges nccl-tests output, and "
                      "`calibrate` fits generation and RL");
-  Diagnosis diagnosis = diagnose(rows, target_of(base, request.target, rows));
+  Diagnosis diagnosis = diagnose(rows, target_of(base, request.target, rows), context.progress);
   const auto unfitted = [](const DiagnosedRow& row) {
     return FittedRow{.errors = {row.expected / row.measured - 1}};
   };

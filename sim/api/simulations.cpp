@@ -1,5 +1,6 @@
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
@@ -50,6 +51,21 @@ std::vector<Bytes> sizes_of(const Text& list) {
   return sizes;
 }
 
+PointDetail detail_for(const Text& format) {
+  if (!format) return PointDetail::scenario;
+  if (format == "json") return PointDetail::result;
+  return format == "html" ? PointDetail::notes : PointDetail::figures;
+}
+
+/// Passes on a change of a thousandth or more, since a run may report millions of times.
+auto thinned(const TaskProgress& progress) {
+  return [&progress, last = -1.0](const char* things, double done, double all) mutable {
+    const double thousandths = std::floor(1000 * done / all);
+    if (std::exchange(last, thousandths) != thousandths)
+      progress(things, static_cast<std::size_t>(done), static_cast<std::size_t>(std::ceil(all)));
+  };
+}
+
 }  // namespace
 
 Run run(const RunRequest& request, const Context& context) {
@@ -63,8 +79,11 @@ Run run(const RunRequest& request, const Context& context) {
     throw InputError("--scope", "only a single job with a transformer has a step to trace; use --scope run");
   const StudyRunner runner = runner_of(context);
   Options options = context.run_tasks ? runner.with_replicas_as_tasks(scenario) : context.options;
-  if (context.progress)
+  if (context.progress && options.replicas == 1) options.run_progress = thinned(context.progress);
+  if (context.progress && options.replicas > 1) {
     options.progress = [&](int done, int all) { context.progress("replicas", done, all); };
+    options.progress(0, options.replicas);
+  }
   run.result = simulate(scenario, options, request.record ? &run.recording : nullptr);
   warn_of_rival_causes(scenario, run.result);
   warn_of_breaches(scenario, run.result, result_json);
@@ -80,8 +99,10 @@ Comparison compare(const CompareRequest& request, const Context& context) {
 
 Sweep sweep(const SweepRequest& request, const Context& context) {
   if (request.vary.empty()) throw InputError("--vary", "is missing; give PATH=V1,V2");
-  const SweepPlan plan{parse_axes(request.vary), request.by};
+  constexpr std::size_t most_steps_shared = 1000;
+  const SweepPlan plan{parse_axes(request.vary), request.by, detail_for(request.format)};
   StudyRunner runner = runner_of(context);
+  runner.options.step_library = std::make_shared<StepLibrary>(most_steps_shared);
   runner.storage_json = [](const Scenario& scenario) {
     return storage_load_json(run_storage_load(scenario));
   };

@@ -33,6 +33,7 @@ struct BatchPlan {
   std::optional<JobArray> slurm;  // With the most shards, the user's words and sbatch's options.
   unsigned threads = 0;
   TaskProgress progress;
+  std::function<void(const std::string&)> note;  // Without one, notes go to stderr.
 };
 
 /// Unwinds a study whose other tasks belong to other shards.
@@ -51,9 +52,15 @@ class BatchRunner {
   void clean_up();
 
  private:
+  class Results;
+
+  void note(const std::string& message) const;
   Journal* open(Shard shard);
-  std::vector<std::string> merge(const Tasks& tasks, const std::string& remedy, std::size_t shards = 0);
-  std::vector<std::string> on_slurm(const Tasks& tasks);
+  /// Returns the number of shards that the journal was last split into, or 0.
+  std::size_t restore(Results& results, Shard shard) const;
+  void do_unfinished(Results& results, Shard shard);
+  void merge(Results& results, const std::string& remedy, std::size_t shards = 0) const;
+  void on_slurm(Results& results);
 
   BatchPlan plan_;
   std::unique_ptr<Journal> journal_;

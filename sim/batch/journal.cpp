@@ -24,38 +24,53 @@ std::size_t leading_number(std::string_view text) {
   return number;
 }
 
+/// Of a journal's file, which is named FINGERPRINT.INDEX-of-COUNT.journal.
+Shard shard_in(std::string_view name) {
+  return {leading_number(name.substr(digest_size + 1)),
+          leading_number(name.substr(name.find(before_count) + before_count.size()))};
+}
+
 }  // namespace
 
 Journal::Journal(fs::path folder, const std::string& identity)
     : folder_(std::move(folder)), fingerprint_(digest(identity)) {}
 
-std::vector<fs::path> Journal::files() const {
+std::vector<fs::path> Journal::files(Shard shard) const {
   std::vector<fs::path> found;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder_, ignored)) {
     const std::string name = entry.path().filename().string();
-    if (name.starts_with(fingerprint_) && name.ends_with(".journal") && name.find(before_count) != name.npos)
-      found.push_back(entry.path());
+    if (!name.starts_with(fingerprint_) || !name.ends_with(".journal") ||
+        name.find(before_count) == name.npos)
+      continue;
+    const Shard writer = shard_in(name);
+    if (writer.count != shard.count || writer.index == shard.index) found.push_back(entry.path());
   }
   std::ranges::sort(found, {}, [&](const fs::path& path) { return fs::last_write_time(path, ignored); });
   return found;
 }
 
-Journal::Contents Journal::read(std::size_t tasks) const {
-  Contents contents{.lines = std::vector<std::optional<std::string>>(tasks)};
-  for (const fs::path& path : files()) {
-    const std::string name = path.filename().string();
-    contents.shards =
-        leading_number(std::string_view(name).substr(name.find(before_count) + before_count.size()));
+std::size_t Journal::each_line(std::size_t tasks, Shard shard,
+                               const std::function<void(std::size_t, std::string)>& visit) const {
+  std::size_t shards = 0;
+  for (const fs::path& path : files(shard)) {
+    shards = shard_in(path.filename().string()).count;
     std::ifstream file(path, std::ios::binary);
     for (std::string line; std::getline(file, line);) {  // CHECKSUM TASK TEXT
       if (line.size() <= digest_size) continue;
       const std::string record = line.substr(digest_size + 1);
       const std::size_t task = leading_number(record);
-      if (line.starts_with(digest(record)) && task < tasks)
-        contents.lines[task] = record.substr(record.find(' ') + 1);
+      if (task < tasks && shard.owns(task) && line.starts_with(digest(record)))
+        visit(task, record.substr(record.find(' ') + 1));
     }
   }
+  return shards;
+}
+
+Journal::Contents Journal::read(std::size_t tasks) const {
+  Contents contents{.lines = std::vector<std::optional<std::string>>(tasks)};
+  contents.shards = each_line(
+      tasks, {}, [&](std::size_t task, std::string line) { contents.lines[task] = std::move(line); });
   return contents;
 }
 

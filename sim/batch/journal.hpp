@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -32,6 +33,9 @@ class Journal {
   };
   /// What all the study's shards have finished.
   [[nodiscard]] Contents read(std::size_t tasks) const;
+  /// The same a line at a time, oldest first, and only for the tasks of `shard`. Returns `Contents::shards`.
+  std::size_t each_line(std::size_t tasks, Shard shard,
+                        const std::function<void(std::size_t task, std::string line)>& visit) const;
 
   /// Creates the folder and the shard's file. Throws InputError.
   void open(Shard shard);
@@ -43,7 +47,8 @@ class Journal {
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
 
  private:
-  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  /// Those that may hold a task of `shard`, oldest first.
+  [[nodiscard]] std::vector<std::filesystem::path> files(Shard shard = {}) const;
   void write(const std::string& text);
 
   std::filesystem::path folder_;

@@ -54,7 +54,8 @@ BatchPlan batch_plan(const Arguments& given) {
       .asked_for = std::ranges::any_of(batch_flags(), [&](const Flag& flag) { return given.has(flag.name); }),
       .merge = given.has("--merge"),
       .threads = given.context.options.threads,
-      .progress = given.context.progress};
+      .progress = given.context.progress,
+      .note = given.context.note};
   // Shards need a folder that all can see. A study on one machine leaves nothing among the user's files.
   plan.folder =
       plan.asked_for ? given.flag("--work-dir").value_or("clustersim-work") : cache_folder().string();

@@ -23,6 +23,7 @@ struct Arguments {
   std::map<std::string, std::vector<std::string>> lists;  // The same for those that repeat.
   std::vector<std::string> words;                         // As typed, after the program's name.
   std::filesystem::path program = "/proc/self/exe";       // An installation's files lie around it.
+  bool renders_once = false;                              // Nobody will call `Outcome::render`.
 
   [[nodiscard]] bool has(const std::string& name) const { return flags.contains(name); }
   [[nodiscard]] api::Text flag(const std::string& name) const {

@@ -81,8 +81,10 @@ api::Output carry_out(const Command& command, Arguments& arguments) {
   api::Context& context = arguments.context;
   reserve_outputs(command, arguments);
   arguments.style.terminal.colour = wants_colour(arguments.output);
-  context.note = print_message;
-  std::optional<ProgressBar> bar(std::in_place);
+  arguments.renders_once = true;
+  std::optional<ProgressBar> bar(std::in_place, command.name,
+                                 std::ranges::count(arguments.operands, "-") > 0);
+  context.note = [&](const std::string& message) { bar->print(message); };
   context.progress = [&](const std::string& things, std::size_t done, std::size_t all) {
     bar->show(things, done, all);
   };

@@ -22,8 +22,10 @@ Outcome run_compare(const Arguments& given) {
 }
 
 Outcome run_sweep(const Arguments& given) {
-  return shown(api::sweep({given.scenario(), given.lists.at("--vary"), given.flag("--by")}, given.context),
-               given.style);
+  api::SweepRequest request{given.scenario(), given.lists.at("--vary"), given.flag("--by")};
+  // A shard writes no report, so it holds the least.
+  if (given.renders_once) request.format = given.has("--shard") ? "text" : given.style.format;
+  return shown(api::sweep(request, given.context), given.style);
 }
 
 Outcome run_collective(const Arguments& given) {

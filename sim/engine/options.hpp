@@ -36,6 +36,8 @@ struct Options {
   ReplicaRunner run_replicas;                       // In place of this machine's threads.
   std::shared_ptr<StepLibrary> step_library;        // For the designs of a study to share.
   std::vector<UserComponent> components;
+  /// Told how far the first replica is, in "steps", "simulated hours" or "jobs". A failure may set it back.
+  std::function<void(const char* things, double done, double all)> run_progress;
 };
 
 inline constexpr int most_replicas = 100'000;

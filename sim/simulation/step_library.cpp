@@ -15,6 +15,7 @@ std::shared_ptr<KnownSteps> StepLibrary::steps_of(const Scenario& scenario, cons
   std::string key = fmt::format("{} {} {} {}", options.seed, options.shortcuts.fold, options.shortcuts.skip,
                                 scenario_text(essence));
   const std::scoped_lock lock(mutex_);
+  if (known_.size() == most_designs_ && !known_.contains(key)) known_.clear();
   std::shared_ptr<KnownSteps>& known = known_[std::move(key)];
   if (!known) known = std::make_shared<KnownSteps>();
   return known;

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "models/units/errors.hpp"
+#include "sim/api/api.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 #include "tests/study/study_support.hpp"
 
@@ -144,6 +145,91 @@ TEST_CASE("a sweep that was killed in mid-write keeps every finished point", "[s
   CHECK_THAT(resumed.err, Contains("4 of 9 points are already done"));
   CHECK(resumed.out == whole.out);
   CHECK(study(joined(sweep, {"--set", "prices.gpu_hour=3"}), fed_job).err.empty());
+}
+
+TEST_CASE("a shard reads only its own points' scenarios", "[study][shard]") {
+  const Scratch scratch;
+  const std::string output = scratch.write("model.json", R"({"step_time": "1 s"})");
+  // Reading a point that names the output as an input is refused when the output is written.
+  const InputFiles files;
+  api::Context context{.files = files};
+  files.reserve_output(output);
+  context.run_tasks = [](const Tasks& tasks) -> std::vector<std::string> {
+    tasks.work(0);
+    throw Infeasible("the other points are another shard's");
+  };
+  const api::SweepRequest request{{scratch.write("job.json", fed_job)},
+                                  {R"(job.model={"step_time": "2 s"},)" + output}};
+  CHECK_THROWS_AS(api::sweep(request, context), Infeasible);
+  CHECK_NOTHROW(files.check_outputs());
+  static_cast<void>(api::sweep(request, {.files = files}));
+  CHECK_THROWS_AS(files.check_outputs(), InputError);
+}
+
+TEST_CASE("a saved point is done again once a file that only it reads has changed", "[study][shard]") {
+  const Scratch scratch;
+  const auto model = [&](const char* name, int seconds) {
+    return scratch.write(name, fmt::format(R"({{"step_time": "{} s"}})", seconds));
+  };
+  const Words sweep{"sweep", "-", "--vary", "job.model=" + model("a.json", 1) + "," + model("b.json", 2)};
+  const Words kept = joined(sweep, {"--work-dir", scratch.path("work")});
+  CHECK(number_at(study_json(kept, fed_job), "/points/1/result/step/time_s") == 2);
+  model("b.json", 3);
+  CHECK_THAT(study(joined(kept, {"--merge"}), fed_job).err, Contains("is missing 1 of its points"));
+  const Finished resumed = study(joined(kept, {"--format", "json"}), fed_job);
+  CHECK_THAT(resumed.err, Contains("1 of 2 points are already done"));
+  CHECK(number_at(resumed.json(), "/points/1/result/step/time_s") == 3);
+  CHECK(study(joined(kept, {"--merge", "--format", "json"}), fed_job).out == resumed.out);
+}
+
+TEST_CASE("a sweep for one format holds less, and renders the same", "[study][sweep]") {
+  static const Scratch scratch;  // The generated requests outlive one pass.
+  const std::string job = scratch.write("job.json", fed_job);
+  api::SweepRequest request = GENERATE_REF(
+      api::SweepRequest{{job}, {"cluster.spares=0..2", "job.global_batch=320,7,640"}},
+      api::SweepRequest{{job, {"prices=null"}}, {"cluster.nodes=1,2,4", "job.target.steps=100,200"}},
+      api::SweepRequest{
+          {job}, {"storage.shared.read_bandwidth=1 GB/s..8 GB/s:x2"}, "run.breakdown_s.data_wait"},
+      api::SweepRequest{{project_file("scenarios/cluster/busy.json"), {"arrivals.until=2 d"}},
+                        {"cluster.nodes=128,256,512"}},
+      api::SweepRequest{{project_file("scenarios/storage/warp-object-small.json")},
+                        {"storage_load.connections_per_node=1,4,64"}});
+  const Sweep whole = api::sweep(request);
+  for (const SweepPoint& point : whole.points) CHECK((point.trial.scenario || !point.trial.works()));
+  for (const char* format : {"text", "json", "csv", "markdown", "html"}) {
+    CAPTURE(request.vary, format);
+    request.format = format;
+    const Sweep brief = api::sweep(request);
+    CHECK(api::render(brief, {format}).text == api::render(whole, {format}).text);
+    const auto has_scenario = [](const SweepPoint& point) { return point.trial.scenario != nullptr; };
+    const auto has_result = [](const SweepPoint& point) { return point.trial.result.size() > 200; };
+    CHECK(std::ranges::count_if(brief.points, has_scenario) <= 2);
+    if (request.format != "json") CHECK(std::ranges::count_if(brief.points, has_result) == 1);
+  }
+}
+
+TEST_CASE("a mistaken --by gets its hint though the points hold no whole result", "[study][sweep]") {
+  CHECK_THAT(study(joined(grid(), {"--by", "run.goodpt"}), fed_job).err,
+             Contains(R"(did you mean "run.goodput")"));
+}
+
+TEST_CASE("a task runner of the caller's may compute a sweep's lines elsewhere", "[study][shard]") {
+  const Scratch scratch;
+  const api::SweepRequest request{{scratch.write("job.json", fed_job)}, {"job.global_batch=320,7,640"}};
+  std::vector<std::string> lines;
+  const auto compute = [&](const Tasks& tasks) {
+    for (std::size_t task = 0; task < tasks.count; ++task) lines.push_back(tasks.work(task));
+    return lines;
+  };
+  const std::string local = api::render(api::sweep(request), {"json"}).text;
+  CHECK(api::render(api::sweep(request, {.run_tasks = compute}), {"json"}).text == local);
+  CHECK(api::render(api::sweep(request, {.run_tasks = [&](const Tasks&) { return lines; }}), {"json"}).text ==
+        local);
+}
+
+TEST_CASE("a digest is the 64-bit FNV-1a hash", "[study][shard]") {
+  CHECK(digest("") == "cbf29ce484222325");
+  CHECK(digest("foobar") == "85944171f73967e8");
 }
 
 TEST_CASE("a sweep of a storage test gives what the storage command does", "[study][sweep]") {

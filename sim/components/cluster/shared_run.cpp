@@ -48,6 +48,7 @@ class SharedRun {
   [[noreturn]] void give_up() const;
 
   const SharedPlan& plan_;
+  bool reports_progress_;
   Engine engine_;
   Scheduler scheduler_;
   NodeTable node_table_;
@@ -66,6 +67,7 @@ class SharedRun {
 
 SharedRun::SharedRun(const SharedPlan& plan, std::uint64_t replica)
     : plan_(plan),
+      reports_progress_(replica == 0 && plan.options.run_progress),
       scheduler_(plan.scheduler),
       node_table_(engine_, plan.cluster,
                   Placer(plan.cluster, plan.scheduler.placement,
@@ -247,6 +249,10 @@ void SharedRun::depart(JobId job) {
   release_storage(active);
   storage_.forget(std::to_string(job));
   active_.erase(job);
+  if (reports_progress_) {
+    const auto all = static_cast<double>(outcome_.jobs.size());
+    plan_.options.run_progress("jobs", all - static_cast<double>(active_.size() + arrivals_.size()), all);
+  }
   ask_for_pass();
   if (active_.empty() && arrivals_.empty()) engine_.stop();
 }

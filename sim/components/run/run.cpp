@@ -80,11 +80,13 @@ class Run final : public HostedRun {
   void set_pace();
   void transfers_changed();
   void check_prospects();
+  void report_progress();
   RunTally tally();
 
   const RunPlan& plan_;
   RunRecorder* recorder_;  // May be null.
   RunHost* host_;          // The same.
+  bool reports_progress_;
   Engine& engine_;
   Ticks skipped_{};
   Ticks began_;
@@ -118,6 +120,7 @@ Run::Run(const RunPlan& plan, StorageSystem& storage, std::uint64_t replica, Run
     : plan_(plan),
       recorder_(replica == 0 ? plan.recorder : nullptr),
       host_(host),
+      reports_progress_(replica == 0 && !host && plan.options.run_progress),
       engine_(storage.engine()),
       began_(engine_.ticks()),
       end_(began_ + to_ticks(plan.span.duration.value_or(longest_run + days(1)))),
@@ -214,6 +217,7 @@ Task Run::work() {
   const double target = plan_.span.steps;
   const double interval = checkpointer_ ? plan_.checkpoint->figures.interval_steps : unlimited;
   while (saved_steps_ < target) {
+    if (reports_progress_) report_progress();
     if (evaluation_due_ || pause_left_ > Ticks{}) co_await pause();
     const bool leaving =
         std::exchange(save_now_, false) || winding_up_ || maintenance_due_ || job_nodes_.wants_restart(now());
@@ -424,6 +428,12 @@ void Run::transfers_changed() {
   if (!plan_.shares_fabric) return;
   engine_.cancel(pace_timer_);
   pace_timer_ = engine_.after(Ticks{}, call<&Run::set_pace>(this));
+}
+
+void Run::report_progress() {
+  const auto& tell = plan_.options.run_progress;
+  if (!plan_.span.duration) return tell("steps", trainer_.steps(), plan_.span.steps);
+  tell("simulated hours", to_seconds(now() - began_) / hours(1), *plan_.span.duration / hours(1));
 }
 
 /// Gives up long before the longest run is over, once enough restarts show that it will not do.

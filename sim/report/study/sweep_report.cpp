@@ -127,7 +127,9 @@ Page sweep_page(const Sweep& sweep) {
     row.push_back(point_marks(sweep, index));
     section.table.push_back(std::move(row));
   }
-  return {sweep_verdict(sweep), {section}};
+  Page page{sweep_verdict(sweep)};
+  page.sections.push_back(std::move(section));
+  return page;
 }
 
 std::string sweep_json(const Sweep& sweep) {
@@ -141,13 +143,18 @@ std::string sweep_json(const Sweep& sweep) {
   // The points are spliced in one at a time: as one tree, a large sweep would take gigabytes.
   std::string text = json_text(head);
   text.replace(text.rfind("\n}"), text.npos, ",\n  \"points\": [");
+  // Growing the text would hold it twice. Indenting about doubles a result, and unused room costs nothing.
+  std::size_t room = text.size();
+  for (const SweepPoint& point : sweep.points) room += 3 * point.trial.result.size();
+  text.reserve(room);
   for (const SweepPoint& point : sweep.points) {
     std::string item = '\n' + json_text(point_json(point));
     item.back() = ',';
     text += boost::replace_all_copy(item, "\n", "\n    ");
   }
   text.pop_back();
-  return text + "\n  ]\n}\n";
+  text += "\n  ]\n}\n";
+  return text;
 }
 
 std::string sweep_csv(const Sweep& sweep) {

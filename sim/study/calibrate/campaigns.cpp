@@ -1,6 +1,7 @@
 #include "sim/study/calibrate/campaigns.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -87,10 +88,13 @@ FittedTable table_of_level(const std::vector<Sample>& samples, const Solution& s
 
 }  // namespace
 
-void fit_team_gaps(const std::vector<Campaign>& campaigns, CalibrationStudy& study) {
+void fit_team_gaps(const std::vector<Campaign>& campaigns, CalibrationStudy& study,
+                   const TaskProgress& progress) {
   std::vector<std::vector<Sample>> by_campaign(campaigns.size());
+  std::atomic<std::size_t> done = 0;
   parallel_for(campaigns.size(), [&](std::size_t index) {
     by_campaign[index] = samples_of(campaigns[index], study.calibration);
+    if (progress) progress("finished runs", ++done, campaigns.size());
   });
   std::vector<Sample> samples;
   for (const std::vector<Sample>& own : by_campaign) append(samples, own);

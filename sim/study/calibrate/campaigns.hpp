@@ -18,6 +18,7 @@ struct Campaign {
 };
 
 /// Fits the team gaps of the study's calibration, and adds the account of that.
-void fit_team_gaps(const std::vector<Campaign>& campaigns, CalibrationStudy& study);
+void fit_team_gaps(const std::vector<Campaign>& campaigns, CalibrationStudy& study,
+                   const TaskProgress& progress);
 
 }  // namespace clustersim

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
@@ -51,10 +52,11 @@ class Fit {
   }
 
   /// With `all` false, what had no effect the last time is taken to have none.
-  void differentiate(bool all) {
+  void differentiate(bool all, const std::function<void()>& count_one) {
     parallel_for(observations_.size(), [&](std::size_t number) {
       const auto row = static_cast<Index>(number);
       for (Index column = 0; column < at_.size(); ++column) {
+        count_one();
         if (!all && jacobian_(row, column) == 0) continue;
         Point moved(at_.begin(), at_.end());
         const double step =
@@ -147,15 +149,23 @@ Point listed(const VectorXd& values) { return {values.begin(), values.end()}; }
 Solution fit_least_squares(const std::vector<Unknown>& unknowns, const std::vector<Observation>& observations,
                            const Residual& residual,
                            const std::function<void(std::size_t, std::size_t)>& progress) {
+  const std::size_t all = jacobians * observations.size() * unknowns.size();
+  std::size_t done = 0;
+  std::mutex counting;
+  const auto count_one = [&] {
+    const std::scoped_lock lock(counting);
+    progress(++done, all);
+  };
+  progress(done, all);
   Fit fit(unknowns, observations, residual);
   Solution solution{.before = listed(fit.residuals())};
   for (int round = 0; round < jacobians; ++round) {
-    progress(round, jacobians);
-    fit.differentiate(round < 2);
+    fit.differentiate(round < 2, count_one);
     int steps = 0;
     while (steps < steps_per_jacobian && fit.improve()) ++steps;
     if (steps == 0) break;
   }
+  progress(all, all);
   solution.best = listed(fit.at());
   solution.after = listed(fit.residuals());
   solution.deviations = listed(fit.deviations());

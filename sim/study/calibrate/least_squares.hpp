@@ -30,7 +30,8 @@ struct Solution {
   std::vector<double> held_out;  // and at the best point without their fold. Empty with only one fold.
 };
 
-/// Bounded, regularised, robust least squares, by Gauss-Newton steps.
+/// Bounded, regularised, robust least squares, by Gauss-Newton steps. `progress` counts the entries of the
+/// Jacobians, from one thread at a time.
 Solution fit_least_squares(const std::vector<Unknown>& unknowns, const std::vector<Observation>& observations,
                            const Residual& residual,
                            const std::function<void(std::size_t, std::size_t)>& progress);

@@ -1,6 +1,7 @@
 #include "sim/study/diagnose/diagnose.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <span>
 
@@ -107,7 +108,8 @@ double best_severity(const Suspect& suspect, const std::vector<MeasuredJob>& all
 
 }  // namespace
 
-Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target) {
+Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target,
+                   const TaskProgress& progress) {
   if (steps.size() > most_diagnosed_rows)
     throw InputError("MEASUREMENTS", "{} rows are past the limit of {}; thin them", steps.size(),
                      most_diagnosed_rows);
@@ -115,6 +117,7 @@ Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target
   Diagnosis diagnosis{.target_gpus = target.cluster.gpus()};
   std::vector<MeasuredJob> all;
   for (const Measurement& row : steps) {
+    if (progress) progress("rows", all.size(), steps.size());
     MeasuredJob& measured = all.emplace_back(MeasuredJob{{*row.scenario, options}, row.time});
     const Result result = measured.job.run({});
     measured.fits = result.step.fits_in_memory;
@@ -134,10 +137,13 @@ Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target
   const std::vector<Suspect> suspects =
       suspects_for(*largest->scenario, diagnosis.rows[largest - steps.begin()].expected);
   std::vector<std::optional<RivalCause>> found(suspects.size());
+  std::atomic<std::size_t> done = 0;
+  if (progress) progress("possible causes", 0, suspects.size());
   parallel_for(suspects.size(), [&](std::size_t index) {
     const Suspect& suspect = suspects[index];
     const Change change = suspect.change(best_severity(suspect, all, unexplained.mean));
     const std::optional<Misfit> left = misfit_of(all, change.sets);
+    if (progress) progress("possible causes", ++done, suspects.size());
     if (!left || left->root_mean_square > tolerance) return;
     found[index] = {suspect.area, change.summary,         change.sets,
                     suspect.test, left->root_mean_square, at_scale.pace(change.sets, false)};

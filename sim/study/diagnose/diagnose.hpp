@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/study/calibrate/measurements.hpp"
+#include "sim/study/runner/tasks.hpp"
 #include "sim/study/runner/trial.hpp"
 
 namespace clustersim {
@@ -45,7 +46,8 @@ struct Diagnosis {
 inline constexpr std::size_t most_diagnosed_rows = 64;
 
 /// Of measured steps alone. `target` is the job whose step each cause is carried over to. Throws InputError.
-Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target);
+Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target,
+                   const TaskProgress& progress = {});
 
 /// Adds a warning for each rival of the scenario's calibration under which its step would differ.
 void warn_of_rival_causes(const Scenario& scenario, Result& result);

@@ -16,11 +16,6 @@ using Per = Measure::Per;
 /// Even a step whose time is given has storage behind it, which is not modelled more finely than this.
 constexpr double finest_difference = 0.001;
 
-double paid_gpus(const Trial& trial) {
-  const ClusterSpec& cluster = trial.scenario->cluster;
-  return 1.0 * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus;
-}
-
 std::optional<double> work_done(const Trial& trial, Per per) {
   if (per == Per::run) return 1;
   if (per == Per::useful_gpu_hour) {
@@ -34,32 +29,22 @@ std::optional<double> work_done(const Trial& trial, Per per) {
 }
 
 bool same_target(const Trial& a, const Trial& b, Per per) {
-  const JobSpec& first = *a.scenario->job;
-  const JobSpec& second = *b.scenario->job;
   if (work_done(a, per) == work_done(b, per)) return true;
   // Batches of different sizes overshoot one target by different parts of a step.
-  const auto wanted = per == Per::billion_tokens ? &TargetSpec::tokens : &TargetSpec::samples;
-  return first.phases.empty() && second.phases.empty() && !first.completed && !second.completed &&
-         first.target.*wanted && second.target.*wanted &&
-         (first.target.*wanted)->value == (second.target.*wanted)->value;
-}
-
-/// A job that is out of memory may have no run to speak of, and ranks last whatever the measure.
-std::vector<const Trial*> working(std::span<const Trial> trials) {
-  std::vector<const Trial*> found;
-  for (const Trial& trial : trials) {
-    if (trial.works()) found.push_back(&trial);
-  }
-  return found;
+  const auto wanted =
+      per == Per::billion_tokens ? &ScenarioOutline::target_tokens : &ScenarioOutline::target_samples;
+  const std::optional<double> target = a.outline().*wanted;
+  return target && target == b.outline().*wanted;
 }
 
 Per common_unit(const std::vector<const Trial*>& trials) {
-  if (std::ranges::any_of(trials, [](const Trial* trial) { return !trial->scenario->job; })) {
+  if (std::ranges::any_of(trials, [](const Trial* trial) { return !trial->outline().has_job; })) {
     const auto completed = [](const Trial* trial) {
       return trial->headline.cluster ? std::optional(trial->headline.cluster->completed) : std::nullopt;
     };
+    const std::string work = trials.front()->outline().shared_work;
     const auto like_the_first = [&](const Trial* trial) {
-      return same_work(trial->scenario->shared, trials.front()->scenario->shared) &&
+      return !work.empty() && trial->outline().shared_work == work &&
              completed(trial) == completed(trials.front());
     };
     return std::ranges::all_of(trials, like_the_first) ? Per::run : Per::useful_gpu_hour;
@@ -69,6 +54,15 @@ Per common_unit(const std::vector<const Trial*>& trials) {
   const Per per = tokens ? Per::billion_tokens : Per::million_samples;
   const auto like_the_first = [&](const Trial* trial) { return same_target(*trials.front(), *trial, per); };
   return std::ranges::all_of(trials, like_the_first) ? Per::run : per;
+}
+
+/// A job that is out of memory may have no run to speak of, and ranks last whatever the measure.
+std::vector<const Trial*> working(std::span<const Trial> trials) {
+  std::vector<const Trial*> found;
+  for (const Trial& trial : trials) {
+    if (trial.works()) found.push_back(&trial);
+  }
+  return found;
 }
 
 std::string key_ending(Per per) {
@@ -88,7 +82,7 @@ std::optional<double> Measure::of(const Trial& trial) const {
                              cost.per_useful_gpu_hour};
     return si_of(by_unit[static_cast<std::size_t>(per)]);
   }
-  const double gpus = amount == Amount::gpu_time ? paid_gpus(trial) : 1;
+  const double gpus = amount == Amount::gpu_time ? trial.outline().paid_gpus : 1;
   const auto work = work_done(trial, per);
   return work ? std::optional(gpus * trial.headline.wall_time.si / *work) : std::nullopt;
 }
@@ -111,19 +105,20 @@ std::string Measure::readable(double value) const {
   return readable_count(Seconds{value} / hours(1)) + " GPU-h";
 }
 
-Measure cost_measure(std::span<const Trial> trials) {
-  const auto ran = working(trials);
-  const Per per = common_unit(ran);
-  if (!std::ranges::all_of(ran, [](const Trial* trial) { return trial->headline.cost.has_value(); }))
-    return {"gpu_seconds" + key_ending(per), Measure::Amount::gpu_time, per};
-  return {per == Per::run ? "cost.total" : "cost." + key_ending(per).substr(1), Measure::Amount::result_path,
-          per};
+DefaultMeasures default_measures(const std::vector<const Trial*>& working) {
+  const Per per = common_unit(working);
+  const std::string ending = key_ending(per);
+  const bool priced =
+      std::ranges::all_of(working, [](const Trial* trial) { return trial->headline.cost.has_value(); });
+  const std::string cost_path = per == Per::run ? "cost.total" : "cost." + ending.substr(1);
+  return {priced ? Measure{cost_path, Measure::Amount::result_path, per}
+                 : Measure{"gpu_seconds" + ending, Measure::Amount::gpu_time, per},
+          {per == Per::run ? "run.wall_time_s" : "seconds" + ending, Measure::Amount::wall_time, per}};
 }
 
-Measure time_measure(std::span<const Trial> trials) {
-  const Per per = common_unit(working(trials));
-  return {per == Per::run ? "run.wall_time_s" : "seconds" + key_ending(per), Measure::Amount::wall_time, per};
-}
+Measure cost_measure(std::span<const Trial> trials) { return default_measures(working(trials)).cost; }
+
+Measure time_measure(std::span<const Trial> trials) { return default_measures(working(trials)).time; }
 
 Measure path_measure(std::span<const Trial> trials, const std::string& path, const std::string& flag) {
   std::string problem;
@@ -162,7 +157,9 @@ Saving saving_of(const Trial& original, const Trial& changed) {
   const JobSpec& job = *original.scenario->job;
   const bool fixed_time = job.target.duration && job.phases.empty() && before.steps > 0 && after.steps > 0;
   const double work = fixed_time ? after.steps / before.steps : 1;
-  const auto paid = [](const Trial& trial) { return trial.headline.wall_time.si * paid_gpus(trial); };
+  const auto paid = [](const Trial& trial) {
+    return trial.headline.wall_time.si * trial.outline().paid_gpus;
+  };
   const auto share_saved = [&](double was, double is) { return was > 0 ? 1 - is / (was * work) : 0; };
   Saving saving{.time = before.wall_time * work - after.wall_time,
                 .time_share = share_saved(before.wall_time.si, after.wall_time.si),

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "sim/study/runner/trial.hpp"
 
@@ -30,6 +31,12 @@ struct Measure {
 Measure cost_measure(std::span<const Trial> trials);
 /// Wall time for equal work.
 Measure time_measure(std::span<const Trial> trials);
+struct DefaultMeasures {
+  Measure cost;
+  Measure time;
+};
+/// Both of those, from the trials that work.
+DefaultMeasures default_measures(const std::vector<const Trial*>& working);
 /// Throws InputError, naming `flag`, unless some trial has a number at `path`.
 Measure path_measure(std::span<const Trial> trials, const std::string& path, const std::string& flag);
 

@@ -28,7 +28,12 @@ std::vector<double> numbers_of_line(const std::string& line) {
 
 }  // namespace
 
-std::string digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>{}(text)); }
+/// FNV-1a, since std::hash has only 32 bits in WebAssembly.
+std::string digest(const std::string& text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
 
 Options StudyRunner::with_replicas_as_tasks(const Scenario& scenario) const {
   Options shared = options;
@@ -57,13 +62,23 @@ std::string StudyRunner::identity(const Scenario& scenario) const {
 }
 
 std::vector<std::string> StudyRunner::run_tasks(const Tasks& tasks) const {
-  if (runner) return runner(tasks);
-  std::vector<std::string> lines(tasks.count);
+  if (runner) {
+    std::vector<std::string> lines = runner(tasks);
+    if (!tasks.restore) return lines;
+    const auto restore = [&](std::size_t index) {
+      if (!tasks.restore(index, lines[index])) tasks.work(index);
+    };
+    parallel_for(lines.size(), restore, options.threads);
+    return {};
+  }
+  std::vector<std::string> lines(tasks.restore ? 0 : tasks.count);
   std::atomic<std::size_t> done = 0;
   const auto work = [&](std::size_t index) {
-    lines[index] = tasks.work(index);
+    std::string line = tasks.work(index);
+    if (!tasks.restore) lines[index] = std::move(line);
     if (progress) progress(tasks.things, ++done, tasks.count);
   };
+  if (progress) progress(tasks.things, 0, tasks.count);
   parallel_for(tasks.count, work, options.threads);
   return lines;
 }

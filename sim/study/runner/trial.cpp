@@ -8,6 +8,7 @@
 #include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "sim/scenario/load.hpp"
+#include "sim/study/runner/tasks.hpp"
 
 namespace clustersim {
 namespace {
@@ -86,6 +87,29 @@ ScenarioSource ScenarioSource::with(const Sets& more) const {
   ScenarioSource source = *this;
   append(source.sets, more);
   return source;
+}
+
+ScenarioOutline Trial::outline() const {
+  if (!scenario) return dropped_scenario.value_or(ScenarioOutline{});
+  const ClusterSpec& cluster = scenario->cluster;
+  const auto& job = scenario->job;
+  ScenarioOutline outline{.paid_gpus = 1.0 * (cluster.nodes + all_spares(cluster)) * cluster.node.gpus,
+                          .has_job = job.has_value(),
+                          .only_reads = scenario->only_reads(),
+                          .loads_model = scenario->model_load.has_value()};
+  if (job && job->phases.empty() && !job->completed) {
+    if (job->target.tokens) outline.target_tokens = job->target.tokens->value;
+    if (job->target.samples) outline.target_samples = job->target.samples->value;
+  }
+  const std::vector<double> amounts = amounts_of_work(scenario->shared);
+  if (std::ranges::none_of(amounts, [](double amount) { return std::isnan(amount); }))
+    outline.shared_work = digest(joined_by(amounts, " "));
+  return outline;
+}
+
+void Trial::drop_scenario() {
+  dropped_scenario = outline();
+  scenario.reset();
 }
 
 void Trial::require_working() const {

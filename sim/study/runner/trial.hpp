@@ -81,20 +81,35 @@ struct Headline {
 
 Headline headline_of(const Result& result);
 
+/// What ranking reads of a scenario, so that a large sweep need not hold each point's.
+struct ScenarioOutline {
+  double paid_gpus = 0;
+  bool has_job = false;
+  bool only_reads = false;
+  bool loads_model = false;
+  std::optional<double> target_tokens;  // Neither is set for a job that has phases or is resumed.
+  std::optional<double> target_samples;
+  std::string shared_work;  // A digest of several jobs' work; empty if one of them trains for a time.
+};
+
 enum class Trouble { none, bad_input, out_of_memory, cannot_work };
 
 /// One design, and what came of simulating it.
 struct Trial {
   Sets sets;
-  std::shared_ptr<const Scenario> scenario;  // Null if it could not be read.
+  std::shared_ptr<const Scenario> scenario;  // Null if it could not be read, or was dropped.
   std::string result;                        // Compact JSON, also for a job that is out of memory.
   Headline headline;
   Trouble trouble = Trouble::none;
   std::string error;
+  std::optional<ScenarioOutline> dropped_scenario;
 
   [[nodiscard]] bool works() const { return trouble == Trouble::none; }
   /// For the paths that a user names.
   [[nodiscard]] Figures figures() const { return Figures(result); }
+  /// Of the scenario, held or dropped; blank if it could not be read.
+  [[nodiscard]] ScenarioOutline outline() const;
+  void drop_scenario();
   /// Throws what `run` would, unless it works.
   void require_working() const;
 };

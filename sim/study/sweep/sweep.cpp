@@ -2,43 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "models/units/errors.hpp"
+#include "sim/study/sweep/run_points.hpp"
 
 namespace clustersim {
 namespace {
-
-/// Which of an axis's values a point has.
-std::size_t place_on(const SweepPlan& plan, std::size_t axis, std::size_t point) {
-  for (std::size_t later = axis + 1; later < plan.axes.size(); ++later) {
-    if (!plan.axes[later].follows) point /= plan.axes[later].values.size();
-  }
-  return point % plan.axes[axis].values.size();
-}
-
-std::size_t count_points(const SweepPlan& plan) {
-  std::size_t count = 1;
-  std::set<std::string> paths;
-  const Axis* leader = &plan.axes.front();
-  for (const Axis& axis : plan.axes) {
-    const std::size_t values = axis.values.size();
-    if (!paths.insert(axis.path).second)
-      throw InputError("--vary", "{} is varied twice; give its values in one list", axis.path);
-    if (axis.follows && values != leader->values.size()) {
-      throw InputError("--vary", "{} has {} values and {} has {}; those joined by & need as many", axis.path,
-                       values, leader->path, leader->values.size());
-    }
-    if (!axis.follows) count *= values;
-    leader = &axis;
-    if (count > most_points)
-      throw InputError("--vary", "makes over {} points, the limit; use fewer values", most_points);
-  }
-  return count;
-}
 
 std::optional<std::size_t> longest_numeric_axis(const std::vector<Axis>& axes) {
   std::optional<std::size_t> longest;
@@ -59,9 +29,9 @@ void mark_knees(Sweep& result, const SweepPlan& plan) {
   for (std::size_t point = 0; point < result.points.size(); ++point) {
     std::vector<std::size_t> others;
     for (std::size_t axis = 0; axis < plan.axes.size(); ++axis) {
-      if (!plan.axes[axis].follows && axis != leader) others.push_back(place_on(plan, axis, point));
+      if (!plan.axes[axis].follows && axis != leader) others.push_back(plan.place_on(axis, point));
     }
-    lines[others].emplace(positions[place_on(plan, leader, point)], point);
+    lines[others].emplace(positions[plan.place_on(leader, point)], point);
   }
   for (const auto& [others, line] : lines) {
     std::vector<CurvePoint> curve;
@@ -77,14 +47,31 @@ void mark_knees(Sweep& result, const SweepPlan& plan) {
   }
 }
 
-std::vector<std::string> storage_paths_of(const std::vector<Trial>& trials) {
-  const auto reads = [](const Trial& trial) { return trial.scenario && trial.scenario->only_reads(); };
-  if (std::ranges::none_of(trials, reads)) return {};
-  if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.works() && !reads(trial); }))
-    throw InputError("--vary", "gives some points a job and others none; sweep them apart");
-  if (std::ranges::find_if(trials, reads)->scenario->model_load)
-    return {"model_load.last_ready_s", "throughput_bytes_per_s", "limit"};
-  return {"throughput_bytes_per_s", "iops", "latency_s", "limit"};
+void choose_measures(Sweep& result, std::optional<std::string> by) {
+  std::vector<const Trial*> working;
+  for (const SweepPoint& point : result.points) {
+    if (point.trial.works()) working.push_back(&point.trial);
+    if (result.storage_paths.empty()) result.storage_paths = storage_paths_of(point.trial.outline());
+  }
+  if (!result.storage_paths.empty()) {
+    if (!std::ranges::all_of(working, [](const Trial* trial) { return trial->outline().only_reads; }))
+      throw InputError("--vary", "gives some points a job and others none; sweep them apart");
+    if (!by) by = result.storage_paths.front();
+  }
+  if (!by) {
+    const DefaultMeasures measures = default_measures(working);
+    result.measure = measures.cost;
+    result.knee_measure = measures.time;
+    return;
+  }
+  // Unless a point has a number there, the last result says what is wrong with the path.
+  std::span<const Trial> sample;
+  for (const SweepPoint& point : result.points) {
+    if (point.trial.result.empty()) continue;
+    sample = {&point.trial, 1};
+    if (point.trial.figures().number(*by)) break;
+  }
+  result.measure = result.knee_measure = path_measure(sample, *by, "--by");
 }
 
 void mark_best(Sweep& result) {
@@ -108,39 +95,23 @@ void mark_best(Sweep& result) {
 
 }  // namespace
 
-std::vector<Sets> SweepPlan::points() const {
-  std::vector<Sets> all(count_points(*this));
-  for (std::size_t point = 0; point < all.size(); ++point) {
-    for (std::size_t axis = 0; axis < axes.size(); ++axis)
-      all[point].push_back(
-          fmt::format("{}={}", axes[axis].path, axes[axis].values[place_on(*this, axis, point)]));
-  }
-  return all;
-}
-
 Sweep sweep(const ScenarioSource& source, const SweepPlan& plan, const StudyRunner& runner) {
-  std::vector<Trial> trials = runner.prepare(source, plan.points());
-  if (std::ranges::none_of(trials, &Trial::works))
-    static_cast<void>(source.scenario(trials.front().sets));  // Throws.
-  runner.run_all(trials, "points");
-  const auto valid =
-      std::ranges::find_if(trials, [](const Trial& trial) { return trial.trouble != Trouble::bad_input; });
-  if (valid == trials.end()) trials.front().require_working();
-  Sweep result{.name = valid->scenario->name, .axes = plan.axes};
-  result.storage_paths = storage_paths_of(trials);
-  std::optional<std::string> by = plan.by;
-  if (!by && !result.storage_paths.empty()) by = result.storage_paths.front();
-  result.measure = by ? path_measure(trials, *by, "--by") : cost_measure(trials);
-  result.knee_measure = by ? result.measure : time_measure(trials);
-  for (std::size_t index = 0; index < trials.size(); ++index) {
-    SweepPoint point{.trial = std::move(trials[index])};
-    for (std::size_t axis = 0; axis < plan.axes.size(); ++axis)
-      point.values.push_back(plan.axes[axis].values[place_on(plan, axis, index)]);
+  Sweep result{.axes = plan.axes, .points = run_points(source, plan, runner)};
+  const auto valid = std::ranges::find_if(
+      result.points, [](const SweepPoint& point) { return point.trial.trouble != Trouble::bad_input; });
+  if (valid == result.points.end()) result.points.front().trial.require_working();
+  const auto with_scenario = [&](Trial& trial) -> const Scenario& {
+    if (!trial.scenario) trial.scenario = std::make_shared<const Scenario>(source.scenario(trial.sets));
+    return *trial.scenario;
+  };
+  result.name = with_scenario(valid->trial).name;
+  choose_measures(result, plan.by);
+  for (SweepPoint& point : result.points) {
     if (point.trial.works()) point.value = result.measure.of(point.trial);
-    result.points.push_back(std::move(point));
   }
   mark_knees(result, plan);
   mark_best(result);
+  if (result.best) with_scenario(result.points[*result.best].trial);
   return result;
 }
 

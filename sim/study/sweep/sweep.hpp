@@ -48,11 +48,27 @@ inline constexpr double flat_within = 0.02;
 /// `curve` ascends in x. None for a flat line, a plain power law or fewer than three points.
 std::optional<Knee> find_knee(std::span<const CurvePoint> curve);
 
+/// How much of each point a sweep holds. Each level includes those before it.
+enum class PointDetail {
+  figures,  // The headline's numbers and the result paths that the sweep shows. The best point has a
+            // scenario.
+  notes,    // Assumptions and warnings.
+  result,   // The whole result.
+  scenario,
+};
+
 struct SweepPlan {
   std::vector<Axis> axes;         // They make a grid, the last one fastest.
   std::optional<std::string> by;  // A result path; by default, the knee is in time and the best is by cost.
+  PointDetail detail = PointDetail::scenario;
 
-  /// Each point's sets, one an axis. Throws InputError.
+  /// Throws InputError.
+  [[nodiscard]] std::size_t count_points() const;
+  /// Which of an axis's values a point has.
+  [[nodiscard]] std::size_t place_on(std::size_t axis, std::size_t point) const;
+  /// One for each axis.
+  [[nodiscard]] Sets sets_of(std::size_t point) const;
+  /// Each point's sets. Throws InputError.
   [[nodiscard]] std::vector<Sets> points() const;
 };
 
