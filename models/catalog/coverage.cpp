@@ -116,7 +116,8 @@ std::vector<std::string> uncovered(const Validation& validated, const ClusterSpe
     add_text(ways, "more than {} {}", with_commas(validated.*extent.most), extent.what);
   }
   if (fabric_per_gpu(cluster) < validated.slowest_network) {
-    add_text(ways, "less than {:g} Gb/s of fabric a GPU", validated.slowest_network / gigabits_per_second(1));
+    add_text(ways, "less than {:g} Gb/s of fabric bandwidth per GPU",
+             validated.slowest_network / gigabits_per_second(1));
   }
   for (const std::string& feature : features_of(cluster, job)) {
     if (lacks(validated.features, feature)) ways.push_back(feature);

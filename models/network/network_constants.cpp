@@ -11,25 +11,38 @@ void describe(NetworkConstants& constants, Fields& field) {
   const auto delay = [&](double& value, std::string_view key, std::string_view help) {
     field(value, {.key = key, .help = help, .min = 0, .max = 1000});
   };
-  share(constants.nvlink_efficiency, "nvlink_efficiency", "Of NVLink's nominal rate, up to Hopper.");
-  share(constants.blackwell_nvlink_efficiency, "blackwell_nvlink_efficiency", "The same on Blackwell.");
-  share(constants.mesh_efficiency, "mesh_efficiency", "The same on a mesh of direct links.");
-  share(constants.nvls_efficiency, "nvls_efficiency", "Of a ring's link rate, when NVLink switches reduce.");
-  share(constants.nic_efficiency, "nic_efficiency", "Of a NIC's rate after packet headers.");
-  share(constants.tree_efficiency, "tree_efficiency", "Of the links' rate, for a tree between nodes.");
-  share(constants.send_efficiency, "send_efficiency", "Of the links' rate, for sends and all-to-all.");
-  delay(constants.launch_us, "launch_us", "Microseconds to start and end a collective's kernel on Hopper.");
-  delay(constants.nvlink_hop_us, "nvlink_hop_us", "Microseconds from GPU to GPU over NVLink on Hopper.");
-  delay(constants.infiniband_hop_us, "infiniband_hop_us", "The same through one InfiniBand leaf.");
-  delay(constants.roce_hop_us, "roce_hop_us", "The same over RoCE.");
-  delay(constants.efa_hop_us, "efa_hop_us", "The same over EFA.");
-  delay(constants.tcp_hop_us, "tcp_hop_us", "The same over TCP.");
+  share(constants.nvlink_efficiency, "nvlink_efficiency",
+        "Fraction of NVLink's nominal bandwidth that is reached, up to Hopper.");
+  share(constants.blackwell_nvlink_efficiency, "blackwell_nvlink_efficiency",
+        "Fraction of NVLink's nominal bandwidth that is reached on Blackwell.");
+  share(constants.mesh_efficiency, "mesh_efficiency",
+        "Fraction of the nominal bandwidth that is reached on a mesh of direct links.");
+  share(constants.nvls_efficiency, "nvls_efficiency",
+        "Link rate under NVLS (in-switch reduction), relative to a ring's.");
+  share(constants.nic_efficiency, "nic_efficiency",
+        "Fraction of a NIC's rate that is reached, after packet headers.");
+  share(constants.tree_efficiency, "tree_efficiency",
+        "Fraction of the link rate that a tree reaches between nodes.");
+  share(constants.send_efficiency, "send_efficiency",
+        "Fraction of the link rate that sends and all-to-all reach.");
+  delay(constants.launch_us, "launch_us",
+        "Time to start and end a collective's kernel on Hopper, in microseconds.");
+  delay(constants.nvlink_hop_us, "nvlink_hop_us",
+        "GPU-to-GPU latency over NVLink on Hopper, in microseconds.");
+  delay(constants.infiniband_hop_us, "infiniband_hop_us",
+        "GPU-to-GPU latency through one InfiniBand leaf, in microseconds.");
+  delay(constants.roce_hop_us, "roce_hop_us", "GPU-to-GPU latency over RoCE, in microseconds.");
+  delay(constants.efa_hop_us, "efa_hop_us", "GPU-to-GPU latency over EFA, in microseconds.");
+  delay(constants.tcp_hop_us, "tcp_hop_us", "GPU-to-GPU latency over TCP, in microseconds.");
   const auto ratio = [&](double& value, std::string_view key, std::string_view help) {
     field(value, {.key = key, .help = help, .min = 0, .max = 10});
   };
-  ratio(constants.all_to_all_hops, "all_to_all_hops", "The latency of each remote node, in fabric hops.");
-  ratio(constants.ring_pipelining, "ring_pipelining", "The cost of a ring's chunks, over a node's latency.");
-  ratio(constants.tree_pipelining, "tree_pipelining", "The cost of a tree's chunks, over its latency.");
+  ratio(constants.all_to_all_hops, "all_to_all_hops",
+        "Latency that each remote node adds to an all-to-all, in fabric hops.");
+  ratio(constants.ring_pipelining, "ring_pipelining",
+        "Overhead of pipelining a ring's chunks, relative to one node's latency.");
+  ratio(constants.tree_pipelining, "tree_pipelining",
+        "Overhead of pipelining a tree's chunks, relative to the tree's latency.");
 }
 
 }  // namespace clustersim

@@ -34,33 +34,40 @@ double OperationsSpec::stop_rate() const {
 }
 
 void describe(LossSpikeSpec& spikes, Fields& field) {
-  field(spikes.every, gap("every", "The mean training time between two.", true));
+  field(spikes.every, gap("every", "Mean training time between loss spikes.", true));
   field(spikes.rollback,
-        length("rollback", "The job goes back to a checkpoint at least this much training older.", true));
+        length("rollback",
+               "The job rolls back to a checkpoint that is at least this much training time older.", true));
 }
 
 void describe(PauseSpec& pause, Fields& field) {
   field(pause.every, gap("every", "Wall time from the end of one to the start of the next.", true));
-  field(pause.takes, length("takes", "How long the GPUs do not train.", true));
+  field(pause.takes, length("takes", "How long training is stopped each time.", true));
 }
 
 void describe(BatchRampSpec& ramp, Fields& field) {
   field(ramp.start_batch,
-        {.key = "start_batch", .help = "Samples in the first step.", .required = true, .min = 1});
-  field(
-      ramp.samples,
-      {.key = "samples", .help = "Trained until the batch is job.global_batch.", .required = true, .min = 1});
+        {.key = "start_batch", .help = "Global batch size of the first step.", .required = true, .min = 1});
+  field(ramp.samples, {.key = "samples",
+                       .help = "Samples trained before the batch reaches job.global_batch.",
+                       .required = true,
+                       .min = 1});
 }
 
 void describe(OperationsSpec& operations, Fields& field) {
   field(operations.crash_every,
-        gap("crash_every", "The mean running time between crashes and hangs that need a person.", false));
-  field(operations.loss_spikes, {"loss_spikes", "Rollbacks past the newest checkpoint."});
+        gap("crash_every", "Mean running time between crashes or hangs that need a manual relaunch.", false));
+  field(operations.loss_spikes,
+        {"loss_spikes", "Loss spikes, which roll the job back past the newest checkpoint."});
   field(operations.response_time,
-        length("response_time", "From a crash or a spike until someone has relaunched the job.", false));
-  field(operations.evaluation, {"evaluation", "Training pauses, and goes on where it was."});
-  field(operations.maintenance, {"maintenance", "The job saves, stops, and is relaunched."});
-  field(operations.batch_ramp, {"batch_ramp", "The run begins with smaller, less efficient steps."});
+        length("response_time", "Time from a crash or a loss spike until someone has relaunched the job.",
+               false));
+  field(operations.evaluation,
+        {"evaluation", "Periodic evaluation: training pauses, and then resumes where it was."});
+  field(operations.maintenance,
+        {"maintenance", "Planned maintenance: the job checkpoints, stops, and is relaunched."});
+  field(operations.batch_ramp,
+        {"batch_ramp", "Batch size ramp-up: the run begins with smaller, less efficient steps."});
 }
 
 }  // namespace clustersim

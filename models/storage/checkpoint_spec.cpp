@@ -55,34 +55,40 @@ Scalar Codec<Retention>::write(Retention retention) {
 }
 
 void describe(CheckpointSpec& checkpoint, Fields& field) {
-  field(checkpoint.to, {.key = "to", .help = "The tier that is written, by name.", .required = true});
-  field(checkpoint.every, {"every", "Training between two checkpoints, in whole healthy steps."});
-  field(checkpoint.mode, {"mode", "async pauses only to copy to host memory, and writes beside the steps."});
+  field(checkpoint.to,
+        {.key = "to", .help = "Name of the storage tier that checkpoints are written to.", .required = true});
+  field(checkpoint.every,
+        {"every", "Training between two checkpoints, rounded to whole steps at full speed."});
+  field(checkpoint.mode, {"mode",
+                          "With async, training pauses only for the copy to host memory, and the write "
+                          "continues in the background."});
   field(checkpoint.drain_to,
         {"drain_to", "A tier that each checkpoint is then copied to, in the background."});
   field(checkpoint.keep,
-        {.key = "keep", .help = "On each tier. The oldest goes once a new one is complete.", .min = 1});
+        {.key = "keep",
+         .help = "Checkpoints kept on each tier. The oldest is deleted once a new one is complete.",
+         .min = 1});
   field(checkpoint.overhead,
         {.key = "overhead",
-         .help = "What the software adds to each pause: barriers, planning, serialising.",
+         .help = "Software overhead added to each pause: barriers, planning, serialising.",
          .max = days(1).si});
   field(checkpoint.peer_copy,
-        {"peer_copy", "Each node's local share is also copied to a node half the cluster away."});
+        {"peer_copy", "Each node's local shard is also copied to a peer node half the cluster away."});
   field(checkpoint.parallel_save,
         {"parallel_save",
-         "All replicas share the writing of state that they all hold; else the first does it."});
-  field(checkpoint.stated_bytes_per_parameter,
-        {.key = "bytes_per_parameter",
-         .help = "Of each one that trains; if left out, its weight and optimizer state, or 14 with Adam.",
-         .min = 0.1,
-         .max = 1000});
+         "Replicas split the writing of state that they all hold; if false, the first replica writes it."});
+  field(checkpoint.stated_bytes_per_parameter, {.key = "bytes_per_parameter",
+                                                .help = "Checkpoint bytes per trained parameter; if left "
+                                                        "out, its weight and optimizer state (14 with Adam).",
+                                                .min = 0.1,
+                                                .max = 1000});
   field(checkpoint.background_slowdown,
         {.key = "background_slowdown",
-         .help = "The share that a step grows by while the training process writes in the background.",
+         .help = "Fractional increase in step time while the training process writes in the background.",
          .max = 100});
   field(checkpoint.nic_share,
         {.key = "nic_share",
-         .help = "The share of a NIC's line rate that a node's checkpoint streams reach.",
+         .help = "The fraction of a NIC's line rate that a node's checkpoint streams reach.",
          .min = 0.001,
          .max = 1});
 }

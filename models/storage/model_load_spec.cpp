@@ -13,19 +13,21 @@ Bytes ModelLoadSpec::weights() const {
 }
 
 void describe(ModelLoadSpec& load, Fields& field) {
-  field(load.from, {.key = "from", .help = "The tier that is read, by name.", .required = true});
-  field(load.size, {.key = "size", .help = "Of the weights.", .min = 1, .max = 1e18});
-  field(load.model, {"model", "Whose weights they are, in place of `size`."});
-  field(load.precision, {"precision", "Of that model's files; bf16 if left out."});
+  field(load.from, {.key = "from", .help = "Name of the storage tier that is read.", .required = true});
+  field(load.size, {.key = "size", .help = "Size of the weights.", .min = 1, .max = 1e18});
+  field(load.model, {"model", "The model whose weights are loaded, in place of `size`."});
+  field(load.precision, {"precision", "Precision of that model's files; bf16 if left out."});
   field(load.streams_per_node,
-        {.key = "streams_per_node", .help = "Reads that each node has under way.", .min = 1, .max = 1e6});
+        {.key = "streams_per_node", .help = "Concurrent reads per node.", .min = 1, .max = 1e6});
   field(load.stream_bandwidth,
         {.key = "stream_bandwidth",
-         .help = "The most that the loader moves in one; only the tier's connections limit it if left out.",
+         .help =
+             "The loader's maximum bandwidth per stream; if left out, only the tier's connections limit it.",
          .min = 1,
          .max = 1e24});
-  field(load.engine_start,
-        {.key = "engine_start", .help = "From the last byte until the node is ready.", .max = days(1).si});
+  field(load.engine_start, {.key = "engine_start",
+                            .help = "Engine start-up time, from the last byte read until the node is ready.",
+                            .max = days(1).si});
 }
 
 }  // namespace clustersim

@@ -97,7 +97,7 @@ std::string StorageMap::hop_name(HopId hop) const {
       "the bandwidth of",
       "the request rate of",
       "the workers of",
-      "the intake of the workers of",
+      "the inbound bandwidth of the workers of",
       "the WAN circuit from",
       "the WAN circuit to"};
   const std::string_view phrase = phrases[static_cast<std::size_t>(kind(hop))];

@@ -29,7 +29,7 @@ void add_flags(const CsvRow& row, const std::string& column, JobFlags& job) {
     } else if (flag != job_flags().end()) {
       job.*flag->member = words[at + 1].get<std::string>();
     } else {
-      throw InputError(column, R"("{:.80}" is no flag of init)", name);
+      throw InputError(column, R"("{:.80}" is not a flag of init)", name);
     }
   }
 }

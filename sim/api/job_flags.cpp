@@ -22,7 +22,7 @@ namespace {
 std::string whole_count(const std::string& text) {
   // Nobody means 8,000 by a sequence or a cluster of "8k", and some do not mean 8,192.
   if (text.ends_with('k') || text.ends_with('K'))
-    throw BadValue(R"("{:.80}" may count by 1,000 or 1,024; write it out)", text);
+    throw BadValue(R"("{:.80}" could mean multiples of 1,000 or of 1,024; write the number in full)", text);
   const double count =
       grouped_number(text, '.').value_or(0) > 0 ? *grouped_number(text, '.') : parse_count(text);
   if (count < 1 || count > 2e9 || count != std::floor(count)) {
@@ -73,25 +73,26 @@ std::string alone(const std::string& text, const InputFiles& /*files*/) {
 }
 
 constexpr auto all_flags = std::to_array<JobFlag>({
-    {"--model", "NAME", "A preset, or a Hugging Face config.json", &JobFlags::model, "job.model",
+    {"--model", "NAME", "A model preset, or a Hugging Face config.json", &JobFlags::model, "job.model",
      model_value},
-    {"--gpu", "NAME", "A preset, in its reference server, or a .json file of a GPU's fields", &JobFlags::gpu,
-     "cluster.node.gpu", gpu_value},
-    {"--gpus", "N", "GPUs that train", &JobFlags::gpus, nullptr, alone<whole_count>},
-    {"--nodes", "N", "In place of --gpus", &JobFlags::nodes, "cluster.nodes", alone<whole_count>},
-    {"--racks", "N", "Whole NVLink racks, in place of --gpus; the trays that do not train are spares",
-     &JobFlags::racks, "cluster.racks", alone<whole_count>},
-    {"--tokens", "COUNT", "To train on, such as 2T", &JobFlags::tokens, "job.target.tokens",
-     alone<token_count>},
-    {"--sequence-length", "N", "Tokens a sample", &JobFlags::sequence_length, "job.sequence_length",
+    {"--gpu", "NAME", "A GPU preset, which brings its reference server, or a .json file of a GPU's fields",
+     &JobFlags::gpu, "cluster.node.gpu", gpu_value},
+    {"--gpus", "N", "Number of training GPUs", &JobFlags::gpus, nullptr, alone<whole_count>},
+    {"--nodes", "N", "Number of training nodes, in place of --gpus", &JobFlags::nodes, "cluster.nodes",
      alone<whole_count>},
-    {"--batch", "N", "Samples a step", &JobFlags::batch, "job.global_batch", alone<whole_count>},
+    {"--racks", "N", "Number of whole NVLink racks, in place of --gpus; trays that do not train are spares",
+     &JobFlags::racks, "cluster.racks", alone<whole_count>},
+    {"--tokens", "COUNT", "Tokens to train on, such as 2T", &JobFlags::tokens, "job.target.tokens",
+     alone<token_count>},
+    {"--sequence-length", "N", "Tokens per sample", &JobFlags::sequence_length, "job.sequence_length",
+     alone<whole_count>},
+    {"--batch", "N", "Global batch size, in samples", &JobFlags::batch, "job.global_batch",
+     alone<whole_count>},
     {"--precision", "NAME", "A number format, such as bf16 or fp8", &JobFlags::precision, "job.precision",
      alone<choice_value<Precision>>},
-    {"--gpu-hour", "DOLLARS", "The price of one GPU for an hour", &JobFlags::gpu_hour, "prices.gpu_hour",
-     alone<dollars>},
-    {"--task", "NAME", "Without a file: pre-train (the default), fine-tune or rl", &JobFlags::task, nullptr,
-     alone<choice_value<TrainingTask>>},
+    {"--gpu-hour", "DOLLARS", "Dollars per GPU-hour", &JobFlags::gpu_hour, "prices.gpu_hour", alone<dollars>},
+    {"--task", "NAME", "The kind of job, when there is no file: pre-train (the default), fine-tune or rl",
+     &JobFlags::task, nullptr, alone<choice_value<TrainingTask>>},
 });
 
 /// What must follow when flags change a file's job or cluster: the nodes, so that another GPU keeps the
@@ -155,8 +156,8 @@ Sets sets_of(const JobFlags& job, const InputFiles& files) {
   problems.refuse_if_any();
   if (job.racks && (job.gpus || job.nodes))
     throw InputError("--racks",
-                     "stands for --gpus and --nodes; give one, and --set cluster.nvlink.domain for "
-                     "the GPUs that train in a rack");
+                     "replaces --gpus and --nodes; give only one of them, and --set cluster.nvlink.domain "
+                     "for the training GPUs per rack");
   append(sets, job.sets);
   return sets;
 }
@@ -186,7 +187,7 @@ std::string init(const JobFlags& job, const std::string& schema, const Context& 
 }
 
 void refuse_task(const JobFlags& job) {
-  if (job.task) throw InputError("--task", "fills in a new scenario, and a file says its own; leave it out");
+  if (job.task) throw InputError("--task", "applies only to a new scenario, not to a file; leave it out");
 }
 
 int whole_number(const std::string& flag, const std::string& text, int most) {

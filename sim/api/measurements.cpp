@@ -30,12 +30,11 @@ void check_described(const Shortfalls& shortfalls, const Context& context) {
   }
   for (const NcclShortfall& found : shortfalls.collectives) {
     if (found.gpu.empty())
-      refuse_file(found.measured.file, "its GPU is no preset; name one with --set cluster.node.gpu=NAME");
+      refuse_file(found.measured.file, "its GPU is not a preset; name one with --set cluster.node.gpu=NAME");
     if (!found.nics_assumed || !context.note) continue;
-    context.note(
-        "warning: " + found.measured.file +
-        ": the NICs are taken to be the reference server's. If they are not, the fit is wrong: state "
-        "cluster.node.nics, in the --scenario or with --set");
+    context.note("warning: " + found.measured.file +
+                 ": the reference server's NICs are assumed. If yours differ, the fit is wrong: state "
+                 "cluster.node.nics, in the --scenario or with --set");
   }
 }
 
@@ -95,8 +94,8 @@ void refuse_waits_for_data(const Diagnosis& diagnosis, const FittedTable& steps)
     if (row.expected < step * notable || row.measured < (step + row.expected) / 2) continue;
     throw InputError(
         "job.data",
-        R"(makes a step of {} take {} with its wait, so row "{:.80}" says nothing of the step; measure on )"
-        "synthetic data, and --set job.data=null",
+        R"(makes a step of {} take {} with the wait for data, so row "{:.80}" does not measure the step)"
+        " itself; measure on synthetic data, and --set job.data=null",
         readable(step), readable(row.expected), row.id);
   }
 }
@@ -119,8 +118,8 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
   if (steps.size() > most_rows_diagnosed) {
     if (fitted.errors.before > validated.pair_bands.same_gpu)
       add_text(study.warnings,
-               "Other causes than the constants were not looked for among more than {} rows; `clustersim "
-               "diagnose` does that.",
+               "With more than {} rows, calibrate does not look for causes other than the constants; "
+               "`clustersim diagnose` does.",
                most_rows_diagnosed);
     return;
   }
@@ -140,8 +139,9 @@ void note_own_runs(const std::vector<Measurement>& rows, const MeasuredScenario&
 Import import_files(const ImportRequest& request, const Context& context) {
   refuse_task(request.job);
   if (request.job.racks)
-    throw InputError("--racks",
-                     "a launch says how many GPUs train; give --gpus, and `run` the result with --racks");
+    throw InputError(
+        "--racks",
+        "a launch script sets the number of training GPUs; give --gpus, and `run` the result with --racks");
   ImportOptions options{
       .sets = sets_of(request.job, context.files), .gpus = gpus_of(request.job), .files = context.files};
   for (const std::string& variable : request.env) {
@@ -185,7 +185,7 @@ CalibrationStudy calibrate(const CalibrateRequest& request, const Context& conte
   if (!campaigns.empty()) fit_team_gaps(campaigns, study, context.progress);
   if (!request.from_priors) note_own_runs(measurements, base, request.target, study, context.progress);
   if (!request.target.empty() && !study.rivals)
-    study.warnings.emplace_back("--target does nothing, since no rival causes are listed.");
+    study.warnings.emplace_back("--target has no effect, since no other causes are listed.");
   return study;
 }
 
@@ -193,7 +193,8 @@ Diagnosis diagnose(const DiagnoseRequest& request, const Context& context) {
   if (request.paths.empty())
     throw InputError("MEASUREMENTS", "is missing; give a training log, or a CSV file of step times");
   const ScenarioRequest& scenario = request.scenario;
-  if (scenario.path == "-") throw InputError("SCENARIO", "is read for each row; give a file");
+  if (scenario.path == "-")
+    throw InputError("SCENARIO", "cannot be stdin, since it is read again for each row; give a file");
   add_named_inputs(scenario.path, scenario.sets, context.files);
   const MeasuredScenario base{scenario.path, scenario.sets, context.files, context.note};
   const std::vector<Measurement> rows = measurements_in(request.paths, base, context);

@@ -179,7 +179,8 @@ Output render(const CatalogChoice& choice, const Style& style) {
 
 Output render(const Schema& schema, const Style& style) {
   if (style.format == "json" && !schema.path.empty())
-    throw InputError(schema.path, "the JSON Schema comes whole; leave out the path or --format");
+    throw InputError(schema.path,
+                     "the JSON Schema cannot be limited to a path; leave out the path or --format");
   return {in_format(style, {{"text", [&] { return field_reference_text(schema.path, style.terminal); }},
                             {"json", schema_text},
                             {"markdown", [&] { return field_reference_markdown(schema.path); }}})};

@@ -35,12 +35,13 @@ std::filesystem::path cache_folder() {
 }  // namespace
 
 std::vector<Flag> batch_flags() {
-  return {{"--work-dir", "DIR", "Where finished work is kept; for shards, clustersim-work by default"},
-          {"--shard", "I/N", "Do only share I of N, counting from 0, into the work folder"},
-          {"--merge", "", "Do no work: report from the shards in the work folder"},
+  return {{"--work-dir", "DIR", "Folder that keeps finished work; for shards, clustersim-work by default"},
+          {"--shard", "I/N", "Run only shard I of N, counting from 0, and save it in the work folder"},
+          {"--merge", "", "Write the report from the finished shards in the work folder"},
           {"--slurm", "", "Run the shards as a Slurm job array, wait, and merge"},
-          {"--slurm-tasks", "N", fmt::format("The size of the array; {} by default", default_array_size)},
-          {"--sbatch", "OPTIONS", R"(For sbatch, like --sbatch="-p cpu -c 16 -t 30")"}};
+          {"--slurm-tasks", "N",
+           fmt::format("Number of tasks in the job array; {} by default", default_array_size)},
+          {"--sbatch", "OPTIONS", R"(Options for sbatch, like --sbatch="-p cpu -c 16 -t 30")"}};
 }
 
 BatchPlan batch_plan(const Arguments& given) {

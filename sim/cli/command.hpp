@@ -111,7 +111,7 @@ struct CommandHelp {
 inline constexpr const char* program_summary =
     "Simulates a GPU training cluster: its MFU, where every GPU-second goes, and the cost.";
 inline constexpr const char* exit_code_summary =
-    "0 fine, 1 a check or rule failed, 2 bad input, 3 the design cannot work, 70 a fault of ours.";
+    "0 success, 1 a check or rule failed, 2 bad input, 3 the design cannot work, 70 internal error.";
 
 CommandHelp help_of(const Command& command);
 std::vector<CommandHelp> command_help();

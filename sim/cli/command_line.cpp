@@ -22,22 +22,28 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
 
 void add_simulation_flags(CLI::App& parser, Options& options) {
   Shortcuts& shortcuts = options.shortcuts;
-  parser.add_option("--seed", options.seed, "Seed of every random stream")
+  parser.add_option("--seed", options.seed, "Random seed")
       ->check(whole_number(0, 1LL << 53))
       ->capture_default_str();
   parser
-      .add_option("--replicas", options.replicas, "Runs with different failures, for means and percentiles")
+      .add_option("--replicas", options.replicas,
+                  "Number of runs with different random failures, for means and percentiles")
       ->check(whole_number(1, most_replicas))
       ->capture_default_str();
-  parser.add_option("--threads", options.threads, "One a core by default; no result depends on it")
+  parser
+      .add_option("--threads", options.threads,
+                  "Worker threads, one per core by default; results do not depend on it")
       ->check(whole_number(1, 1024));
   parser.add_flag_callback(
-      "--exact", [&] { shortcuts = {false, false, false}; }, "Turn off all three shortcuts:");
+      "--exact", [&] { shortcuts = {false, false, false}; }, "The same as --no-fold --no-reuse --no-skip");
   parser.add_flag_callback(
-      "--no-fold", [&] { shortcuts.fold = false; }, "Simulate every rank and link apart");
+      "--no-fold", [&] { shortcuts.fold = false; },
+      "Simulate every rank and link separately, even identical ones");
   parser.add_flag_callback(
-      "--no-reuse", [&] { shortcuts.reuse = false; }, "Simulate a step whenever it is needed");
-  parser.add_flag_callback("--no-skip", [&] { shortcuts.skip = false; }, "Go through what repeats");
+      "--no-reuse", [&] { shortcuts.reuse = false; },
+      "Simulate a step each time it is needed, without caching it");
+  parser.add_flag_callback(
+      "--no-skip", [&] { shortcuts.skip = false; }, "Simulate repeating work in full, without extrapolating");
 }
 
 void add_flags(CLI::App& parser, const Command& command, Arguments& arguments) {
@@ -64,9 +70,10 @@ void add_flags(CLI::App& parser, const Command& command, Arguments& arguments) {
           ->required(flag.required);
     }
   }
-  parser.add_option("--format", arguments.style.format, "By default, " + command.formats.front())
+  parser
+      .add_option("--format", arguments.style.format, "Output format; by default " + command.formats.front())
       ->check(CLI::IsMember(command.formats));
-  parser.add_option("-o,--output", arguments.output, "Write here, not to stdout")->type_name("FILE");
+  parser.add_option("-o,--output", arguments.output, "Write to this file, not to stdout")->type_name("FILE");
   if (command.takes_sets) {
     parser.add_option("--set", arguments.sets, "Override one field; the value is JSON, or else text")
         ->type_name("PATH=VALUE")
@@ -149,8 +156,8 @@ api::Output catching_errors(const std::function<api::Output()>& work, const Opti
     return {"", api::ExitCode::infeasible, error.what()};
   } catch (const std::exception& error) {
     return {"", api::ExitCode::our_fault,
-            fmt::format("internal error: {}. This fault is ours; --seed {} repeats it.", error.what(),
-                        options.seed)};
+            fmt::format("internal error: {}. This is a bug in clustersim; --seed {} reproduces it.",
+                        error.what(), options.seed)};
   }
 }
 

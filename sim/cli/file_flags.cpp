@@ -52,7 +52,7 @@ std::map<std::string, std::string> recordings_of(const Arguments& given) {
     const auto path = given.flag(flag);
     if (!path) continue;
     if (const auto [user, added] = users.emplace(output_identity(*path), flag); !added)
-      throw InputError(flag, "{} is taken by {}; name another file", user->first, user->second);
+      throw InputError(flag, "{} is already used by {}; name another file", user->first, user->second);
     if (flag != "--trace" && path->ends_with(".json"))
       throw InputError(flag, "writes CSV or JSON Lines; end the name in .csv or .jsonl");
     const bool lines = path->ends_with(".jsonl") || path->ends_with(".ndjson");
@@ -105,7 +105,8 @@ Outcome write_starting_scenario(const Arguments& given) {
   const std::optional<fs::path> schema = find_schema(given.program);
   api::Output output{api::init(job_of(given), schema ? file_uri(*schema) : schema_file, given.context)};
   if (!schema && !given.output.empty())
-    output.message = fmt::format("for editors, put `clustersim schema -o {}` beside it", schema_file);
+    output.message = fmt::format(
+        "for completion in editors, run `clustersim schema -o {}` to put the schema beside it", schema_file);
   return {output};
 }
 

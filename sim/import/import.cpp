@@ -54,8 +54,9 @@ Format json_format(const InputFile& file) {
   if (has_any({"zero_optimization", "train_batch_size", "train_micro_batch_size_per_gpu", "bf16", "fp16"})) {
     return Format::deepspeed;
   }
-  refuse_file(shown_path(file.path),
-              "is JSON, but no scenario, DeepSpeed config or Hugging Face config (which has a model_type)");
+  refuse_file(
+      shown_path(file.path),
+      "is JSON, but not a scenario, a DeepSpeed config or a Hugging Face config (which has a model_type)");
 }
 
 Format format_of(const InputFile& file) {
@@ -155,9 +156,10 @@ void read_lone_launch(Draft& draft) {
   } else {
     read_accelerate_flags(draft);
     draft.imply_stack("pytorch-eager", "the script launches a PyTorch model.");
-    draft.note(ImportNote::Kind::missing,
-               fmt::format("the job, since no file that a script names is opened; import its {} file with it",
-                           trainer == torchtitan ? "TOML" : "YAML"));
+    draft.note(
+        ImportNote::Kind::missing,
+        fmt::format("the job, since files that a script names are not opened; import its {} file with it",
+                    trainer == torchtitan ? "TOML" : "YAML"));
   }
   draft.refuse_if_objected();
 }
@@ -171,7 +173,7 @@ void settle_batch(Draft& draft) {
     const bool batch_open =
         draft.batch_per_replica && draft.batch_per_replica != draft.number("job.micro_batch");
     const bool has_batch = draft.find("job.global_batch") != nullptr;
-    if (draft.micro_batches && !has_batch) draft.skip("the accumulation of gradients, for want of --gpus");
+    if (draft.micro_batches && !has_batch) draft.skip("gradient accumulation, which needs --gpus");
     if (batch_open || (draft.micro_batches && has_batch) || draft.sharded_copies > 1) {
       draft.refuse(
           "the batch or the shard group depends on the number of GPUs; give --gpus, or --nodes and --gpu");
@@ -187,7 +189,7 @@ void settle_batch(Draft& draft) {
   if (draft.batch_per_replica) draft.fill("job.global_batch", *draft.batch_per_replica * replicas);
   const auto batch = draft.number("job.global_batch");
   if (draft.batch_per_replica && batch != *draft.batch_per_replica * replicas) {
-    draft.warn(fmt::format("the batch comes to {} on {}, and not to the one that is stated",
+    draft.warn(fmt::format("the batch works out to {} on {}, which differs from the stated one",
                            *draft.batch_per_replica * replicas, count_of(replicas, "replica")));
   }
   if (draft.micro_batches && batch) draft.fill("job.micro_batch", *batch / replicas / *draft.micro_batches);
@@ -234,15 +236,15 @@ void review(Draft& draft, const std::vector<LoggedSteps>& logged) {
     const double replicas = scenario.cluster.gpus() / job.parallelism.gpus_per_replica();
     draft.note(
         ImportNote::Kind::read,
-        fmt::format("{} as {}; a step is {} on each, and {} tokens", count_of(scenario.cluster.gpus(), "GPU"),
-                    count_of(replicas, "data-parallel replica"),
+        fmt::format("{} as {}; each step runs {} per replica, and {} tokens in total",
+                    count_of(scenario.cluster.gpus(), "GPU"), count_of(replicas, "data-parallel replica"),
                     count_of(job.samples_per_step() / replicas / job.micro_batch, "micro-batch"),
                     with_commas(*job.tokens_per_step())));
   } catch (const InputError& error) {
     const auto batch = draft.number("job.global_batch");
     const auto sequence = draft.number("job.sequence_length");
     if (batch && sequence && logged.empty() && !draft.find("job.documents"))
-      draft.note(ImportNote::Kind::read, fmt::format("{} tokens a step", with_commas(*batch * *sequence)));
+      draft.note(ImportNote::Kind::read, fmt::format("{} tokens per step", with_commas(*batch * *sequence)));
     for (const Problem& problem : error.problems) {
       if (!problem.message.starts_with("is missing")) {
         draft.warn(fmt::format("it will not run as it is: {}: {}", problem.path, problem.message));
@@ -293,7 +295,7 @@ Imported import_files(std::vector<InputFile> files, const ImportOptions& options
   read_up_to(Format::topology_yaml);
   if (draft.takes_a_node && !draft.gpus()) {
     if (!draft.gpus_per_node()) draft.assume("cluster.node.gpus", 8, "as most servers have");
-    draft.assume("cluster.nodes", 1, "the files do not say how many; give --gpus");
+    draft.assume("cluster.nodes", 1, "the files do not give the count; use --gpus");
   }
   settle_batch(draft);
   read_up_to(Format::nccl_log);

@@ -28,7 +28,7 @@ void spread_over_nodes(double gpus, Draft& draft) {
                      each);
   }
   if (gpus > each && std::fmod(gpus, each) != 0) {
-    throw InputError("--gpus", "{} fill no whole number of nodes of {}; use {} or {}", gpus, each,
+    throw InputError("--gpus", "{} do not fill a whole number of nodes of {}; use {} or {}", gpus, each,
                      std::floor(gpus / each) * each, std::ceil(gpus / each) * each);
   }
   if (gpus < each) draft.set("cluster.node.gpus", gpus);
@@ -40,7 +40,7 @@ std::optional<std::pair<std::string, std::string>> list_price_of(const std::stri
     const Json& entry = find_preset("prices", name);
     if (!name.starts_with("oci-") || entry.value("gpu", "") != gpu) continue;
     return std::pair(std::string(name),
-                     fmt::format("OCI's list price of ${} a GPU-hour; give your own with --gpu-hour.",
+                     fmt::format("OCI's list price of ${} per GPU-hour; give your own with --gpu-hour.",
                                  entry["value"]["gpu_hour"].get<double>()));
   }
   return std::nullopt;
@@ -76,7 +76,7 @@ void assume_shared_tier(const std::string& path, Draft& draft) {
       "storage.shared",
       {{"preset", "oci-lustre-500"},
        {"capacity", fmt::format("{} TB", std::ceil(std::min(capacity / terabytes(1), 1e12)))}},
-      "Lustre, with at least 1 GB/s a node and room for the data and the checkpoints.");
+      "Lustre, with at least 1 GB/s per node and room for the data and the checkpoints.");
 }
 
 }  // namespace clustersim

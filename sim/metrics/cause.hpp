@@ -80,7 +80,7 @@ constexpr std::string_view in_words(Cause cause) {
   constexpr std::array<std::string_view, run_causes> words{"compute",
                                                            "recomputing activations",
                                                            "the optimizer",
-                                                           "slowed kernels",
+                                                           "kernel slowdown",
                                                            "waiting for the slowest GPU",
                                                            "tensor-parallel traffic",
                                                            "context-parallel traffic",
@@ -97,12 +97,12 @@ constexpr std::string_view in_words(Cause cause) {
                                                            "starting up",
                                                            "queueing",
                                                            "ingesting the data",
-                                                           "stops that no failed part causes",
+                                                           "operational stops",
                                                            "generating",
                                                            "waiting for the longest responses",
                                                            "waiting for the generator",
                                                            "waiting for the trainer",
-                                                           "handing over weights"};
+                                                           "weight sync"};
   return words[static_cast<std::size_t>(cause)];
 }
 

@@ -131,8 +131,7 @@ inline std::string ingest_verdict(const StorageResult& storage) {
   for (const IngestStage& stage : storage.ingest->stages) {
     if (stage.time > longest->time) longest = &stage;
   }
-  return "it goes at the pace of " + longest->limit +
-         "; job.data.ingest.ahead does it before the GPUs are rented";
+  return "it is limited by " + longest->limit + "; job.data.ingest.ahead does it before the GPUs are rented";
 }
 
 }  // namespace clustersim

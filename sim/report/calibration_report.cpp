@@ -47,7 +47,8 @@ std::string gaps_text(const std::vector<FittedGap>& gaps, Terminal terminal) {
     append(rows.back(), {fmt::format("{:.3f}", fitted.gap.median), fmt::format("{:.3f}", fitted.gap.spread)});
   }
   return terminal.bold(
-             "Mean error in the GPU-hours of finished runs, and the team gap; cross-validated by source") +
+             "Mean error in the GPU-hours of finished runs, and the ratio of real to simulated time; "
+             "cross-validated by source") +
          "\n" + terminal.table(rows, "lrrrrrr") + "\n";
 }
 
@@ -81,7 +82,7 @@ std::string calibration_text(const CalibrationStudy& study, Terminal terminal) {
     for (const FittedSource& source : table.sources)
       rows.push_back(error_row(source.name, source.rows, source.errors));
     if (table.sources.size() > 1)
-      rows.push_back(error_row("all, each the same", table.rows.size(), table.errors));
+      rows.push_back(error_row("all, equally weighted", table.rows.size(), table.errors));
     text += terminal.table(rows, "lrrrr") + "\n";
   }
   if (!study.campaigns.empty()) text += gaps_text(study.campaigns, terminal);
@@ -94,14 +95,15 @@ std::string calibration_text(const CalibrationStudy& study, Terminal terminal) {
     }
     rows.push_back({constant.path, fmt::format("{:.4g}", constant.before),
                     fmt::format("{:.4g}", constant.after), percent(constant.uncertainty),
-                    constant.pinned ? "" : "not pinned down"});
+                    constant.pinned ? "" : "poorly constrained"});
   }
   if (rows.size() > 1) text += terminal.table(rows, "lrrrl") + "\n";
   if (!untouched.empty())
-    text += wrapped(fmt::format("Not pinned down, and left within 1%: {}.", fmt::join(untouched, ", ")));
+    text += wrapped(fmt::format("Poorly constrained by the data, and changed by under 1%: {}.",
+                                fmt::join(untouched, ", ")));
   for (const std::string& warning : study.warnings) text += "\n" + wrapped("Warning: " + printable(warning));
   if (study.rivals)
-    text += "\n" + page_text({"The fit moves the constants, but these rows cannot choose between causes.",
+    text += "\n" + page_text({"The fit changes the constants, but other causes would explain these rows too.",
                               {causes_section(*study.rivals)}},
                              terminal);
   return text;

@@ -14,9 +14,10 @@ std::string congestion_text(const FabricReport& report) {
     if (links.paused_share > 0) add_text(paused, "{} {}", name_of(links.kind), percent(links.paused_share));
   }
   const CongestionReport& congestion = *report.congestion;
-  return fmt::format("{}: {}; the longest queue is {}; lossless up to {}", name_of(congestion.control),
-                     paused.empty() ? "no pauses" : "links are paused for up to " + joined_by(paused, ", "),
-                     readable(congestion.peak_queue), readable(congestion.lossless_distance));
+  return fmt::format(
+      "{}: {}; the longest queue is {}; lossless up to {}", name_of(congestion.control),
+      paused.empty() ? "no pauses" : "links are paused (PFC) for up to " + joined_by(paused, ", "),
+      readable(congestion.peak_queue), readable(congestion.lossless_distance));
 }
 
 }  // namespace
@@ -63,13 +64,13 @@ std::vector<Fact> fabric_facts(const FabricReport& report) {
   std::vector<Fact> facts;
   const FabricInventory& parts = report.inventory;
   if (parts.tiers > 0) {
-    facts.push_back({"Fabric", fmt::format("{}-tier, {} bisection; switches {}, optics {}", parts.tiers,
+    facts.push_back({"Fabric", fmt::format("{}-tier, {} bisection; {} switches, {} optics", parts.tiers,
                                            readable(report.bisection), with_commas(parts.switches()),
                                            with_commas(parts.optics))});
   }
   if (const auto& sites = report.sites) {
     facts.push_back(
-        {"Sites", fmt::format("{}, with {:g} Gb/s out of each and a round trip of {}", sites->count,
+        {"Sites", fmt::format("{}, with {:g} Gb/s out of each site and a round trip of {}", sites->count,
                               sites->bandwidth / gigabits_per_second(1), readable(sites->round_trip))});
   }
   if (!report.hottest) return facts;
@@ -81,7 +82,7 @@ std::vector<Fact> fabric_facts(const FabricReport& report) {
     busy += fmt::format("{}{} {}", busy.empty() ? "" : ", ", names_of(LinkKind{})[kind],
                         percent(links.mean_utilization));
   }
-  facts.push_back({"Link use", fmt::format("{}; hottest is {} at {}", busy, report.hottest->name,
+  facts.push_back({"Link use", fmt::format("{}; the busiest link is {} at {}", busy, report.hottest->name,
                                            percent(report.hottest->utilization))});
   return facts;
 }

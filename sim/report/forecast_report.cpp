@@ -17,10 +17,10 @@ std::string range_text(const Spread& spread) {
 }
 
 std::string window_text(const WindowChoice& window) {
-  std::string text = fmt::format("{}, with {} chance of being enough", readable(window.length),
+  std::string text = fmt::format("{}, with {} chance that the run fits", readable(window.length),
                                  readable_chance(window.fits_probability));
   if (!window.too_short || !window.too_long) return text;
-  return text + fmt::format("; on average {} unused and {} extra for the extension",
+  return text + fmt::format("; on average {} for unused time and {} extra for extending it",
                             readable(*window.too_long), readable(*window.too_short));
 }
 
@@ -32,19 +32,19 @@ void add_windows(const PricesSpec& prices, const Forecast& forecast, std::vector
     if (windows.cheapest) facts.push_back({"Cheapest", window_text(*windows.cheapest)});
   }
   if (!windows.break_even_use) return;
-  facts.push_back({"Break-even", fmt::format("a term beats paying on demand once {} of it is used",
+  facts.push_back({"Break-even", fmt::format("a commitment is cheaper than on-demand once {} of it is used",
                                              percent(*windows.break_even_use))});
 }
 
 std::string range_sources(const Forecast& forecast) {
-  constexpr std::array words{"the luck of failures and stops", "the step's error", "how teams differ"};
+  constexpr std::array words{"random failures and stops", "step time error", "variation between teams"};
   const std::array shares = forecast.shares();
   std::vector<std::string> parts;
   for (std::size_t doubt = shares.size(); doubt-- > 0;) {
     if (shares[doubt] >= 0.005) add_text(parts, "{:.0f}% from {}", 100 * shares[doubt], words[doubt]);
   }
   const Allowance& allowance = forecast.allowance;
-  constexpr std::array narrower{"; giving the layout and the stack narrows it",
+  constexpr std::array narrower{"; giving the parallel layout and the software stack narrows it",
                                 "; calibrating on a run of your own narrows it", ""};
   return fmt::format("P10 to P90: {}{}", fmt::join(parts, ", "),
                      allowance.spread() > 0 ? narrower[static_cast<std::size_t>(allowance.basis)] : "");
@@ -96,18 +96,17 @@ std::string well_tuned_text(const Result& result) {
       result.run.replicas == 1 && std::abs(result.run.wall_time / forecast.simulated_mean - 1) > 0.02;
   const bool allowed = gap.median != 1 || gap.spread > 0;
   if (!allowed)
-    return fmt::format("{}, it takes {}.", by_luck ? "With the luck of one draw" : "As simulated",
+    return fmt::format("{}, it takes {}.", by_luck ? "In this one random run" : "As simulated",
                        run_in_words(result));
   const std::string tuned =
-      by_luck ? fmt::format("Well tuned, it takes {} on average; with the luck of the one draw below, {}",
+      by_luck ? fmt::format("If well tuned, it takes {} on average; the one random run below takes {}",
                             readable(forecast.simulated_mean), run_in_words(result))
-              : "Well tuned, as simulated below, it takes " + run_in_words(result);
-  constexpr std::array knowing{"where we guessed the layout or the stack", "given their layout and stack",
-                               "given their measured step"};
+              : "If well tuned, as simulated below, it takes " + run_in_words(result);
+  constexpr std::array knowing{"when the layout or the stack was guessed",
+                               "when their layout and stack were known", "when their step time was measured"};
   return fmt::format(
-      "{}. Real teams' runs took a median {:.2f} times as long as their simulations, {}; that is a "
-      "statistical "
-      "allowance, and no stall.",
+      "{}. Real teams' runs took a median {:.2f} times as long as simulated, {}. The forecast allows for "
+      "that; the breakdown does not.",
       tuned, gap.median, knowing[static_cast<std::size_t>(forecast.allowance.basis)]);
 }
 
@@ -124,10 +123,10 @@ std::vector<Fact> forecast_facts(const Scenario& scenario, const Result& result)
   }
   if (const std::optional<double> chance = forecast.deadline_probability) {
     const bool certain = !forecast.uncertain() && (chance == 0 || (chance == 1 && !result.run.random));
-    const std::string outcome =
-        !certain ? fmt::format("{} chance, {} asked for", readable_chance(*chance), percent(job.confidence))
-        : chance == 1 ? "met"
-                      : "missed";
+    const std::string outcome = !certain      ? fmt::format("{} chance of meeting it, {} required",
+                                                            readable_chance(*chance), percent(job.confidence))
+                                : chance == 1 ? "met"
+                                              : "missed";
     facts.push_back({"Deadline", fmt::format("{}: {}", readable(*job.deadline), outcome)});
   }
   if (forecast.windows && scenario.prices) add_windows(*scenario.prices, forecast, facts);

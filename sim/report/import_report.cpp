@@ -91,13 +91,11 @@ std::string text_of(const NcclShortfall& found) {
   text += Terminal().table(rows, "rrrrr") + wrapped(found.verdict, "  ");
   if (!found.nics_assumed) return text;
   const NicsSpec& nics = found.cluster->node.nics;
-  return text +
-         wrapped(
-             fmt::format(
-                 "The log does not state the NICs: {} of {} Gb/s a node are assumed for a group, as on the "
-                 "reference server. State cluster.node.nics, in a scenario beside the log or with --set.",
-                 nics.count, gigabits(nics.bandwidth)),
-             "  ");
+  return text + wrapped(fmt::format("The log does not state the NICs: {} of {} Gb/s per node are assumed for "
+                                    "a group, as on the reference server. State cluster.node.nics, in a "
+                                    "scenario imported with the log or with --set.",
+                                    nics.count, gigabits(nics.bandwidth)),
+                        "  ");
 }
 
 }  // namespace
@@ -116,10 +114,10 @@ std::string shortfalls_text(const Shortfalls& shortfalls) {
   std::string text = summed(shortfalls.collectives, text_of);
   for (const StepShortfall& found : shortfalls.steps) {
     const LoggedSteps& steps = found.measured;
-    text += fmt::format("{}: {} a step", at_line(steps.file, steps.line), readable(steps.median));
-    text += steps.count == 1 ? ", by one line\n"
-                             : fmt::format(" at the median of {} lines, with 80% from {} to {}\n",
-                                           steps.count, readable(steps.p10), readable(steps.p90));
+    text += fmt::format("{}: {} per step", at_line(steps.file, steps.line), readable(steps.median));
+    text += steps.count == 1 ? ", from one log line\n"
+                             : fmt::format(" (median of {} log lines; P10 {}, P90 {})\n", steps.count,
+                                           readable(steps.p10), readable(steps.p90));
     text += wrapped(found.verdict, "  ");
   }
   return text;
@@ -166,7 +164,7 @@ std::string shortfalls_json(const Shortfalls& shortfalls, const std::vector<Impo
 
 std::string measurements_csv(const Shortfalls& shortfalls) {
   if (!shortfalls.collectives.empty() && !shortfalls.steps.empty()) {
-    throw InputError("", "nccl-tests output and training logs make different tables; import them apart");
+    throw InputError("", "nccl-tests output and training logs make different tables; import them separately");
   }
   std::vector<ImportRow> rows;
   for (const NcclShortfall& found : shortfalls.collectives) append(rows, rows_of(found));

@@ -37,24 +37,25 @@ std::vector<Fact> round_facts(const JobSpec& job, const RoundFigures& round) {
   if (job.rl) {
     facts.push_back(
         {"Round", fmt::format("generation {}, {} log-probabilities {} and training {}, then weight sync {}",
-                              readable(generation), job.rl->rounds_ahead() > 0 ? "beside" : "then",
+                              readable(generation), job.rl->rounds_ahead() > 0 ? "overlapping" : "then",
                               readable(logprob), readable(training), readable(sync))});
   }
   const GenerationFigures& figures = round.generation;
   facts.push_back(
       {"Batches",
-       fmt::format("up to {} responses at once, the longest of {} tokens; the KV cache of {} per GPU {}{}",
-                   with_commas(figures.largest_batch), with_commas(figures.longest_response),
-                   readable_memory(figures.cache_size), figures.cache_was_full ? "limits them" : "has room",
-                   figures.evictions > 0 ? fmt::format(", with {} evictions per step",
-                                                       with_commas(std::ceil(figures.evictions)))
-                                         : "")});
+       fmt::format(
+           "up to {} responses at once, the longest of {} tokens; the KV cache of {} per GPU {}{}",
+           with_commas(figures.largest_batch), with_commas(figures.longest_response),
+           readable_memory(figures.cache_size), figures.cache_was_full ? "limits the batch" : "is not full",
+           figures.evictions > 0
+               ? fmt::format(", with {} evictions per step", with_commas(std::ceil(figures.evictions)))
+               : "")});
   return facts;
 }
 
 std::string generator_text(const JobSpec& job, int gpus) {
   const GenerationSpec generation = effective_generation(job);
-  return fmt::format("{} generates on {} GPUs, as {} x tensor {}{}", name_of(generation.engine),
+  return fmt::format("{} generates on {} GPUs, as {} replicas x tensor {}{}", name_of(generation.engine),
                      with_commas(gpus), with_commas(1.0 * gpus / generation.tensor), generation.tensor,
                      generation.expert > 1 ? fmt::format(", expert {}", generation.expert) : "");
 }
@@ -67,20 +68,21 @@ std::vector<Fact> headline_facts(const Scenario& scenario, const Result& result)
   if (phased && run.mfu) {
     facts.push_back({"MFU", percent(*run.mfu) + " over the run"});
   } else if (step.model && !phased) {
-    facts.push_back({"MFU", fmt::format("{} over the run, {} in a healthy step (dense {} peak, attention {})",
-                                        percent(run.mfu.value_or(0)), percent(step.model->mfu),
-                                        name_of(scenario.job->rated_precision()),
-                                        scenario.job->model.vision ? "in full" : "at half")});
+    facts.push_back(
+        {"MFU", fmt::format("{} over the run, {} in a healthy step (of the dense {} peak, {})",
+                            percent(run.mfu.value_or(0)), percent(step.model->mfu),
+                            name_of(scenario.job->rated_precision()),
+                            scenario.job->model.vision ? "full attention FLOPs" : "causal attention FLOPs")});
   }
-  facts.push_back({"Time", fmt::format("{} for {} {}, {} of it in kept steps", readable(run.wall_time),
+  facts.push_back({"Time", fmt::format("{} for {} {}, at {} goodput", readable(run.wall_time),
                                        readable_count(run.tokens.value_or(run.samples)),
                                        run.tokens ? "tokens" : "samples", percent(run.goodput))});
   append(facts, cost_facts(result.cost));
   if (phased) return facts;
   const std::string band = step.error_band > 0 ? fmt::format(" ±{:.0f}%", 100 * step.error_band) : "";
   const double rate = step.tokens_per_s.value_or(step.samples_per_s);
-  facts.push_back({"Step", fmt::format("{}{}, {} {}/s ({} a GPU)", readable(step.timing.time), band,
-                                       readable_count(rate), step.tokens_per_s ? "tokens" : "samples",
+  facts.push_back({"Step", fmt::format("{0}{1}, {2} {3}/s ({4} {3}/s per GPU)", readable(step.timing.time),
+                                       band, readable_count(rate), step.tokens_per_s ? "tokens" : "samples",
                                        readable_count(rate / scenario.cluster.gpus()))});
   if (step.model) {
     facts.push_back({"Memory", memory_text(step)});
@@ -131,7 +133,8 @@ std::vector<std::string> lead_sentences(const Result& result) {
     sentences[1] = well_tuned_text(result);
   } else if (forecast.exposure.total() * forecast.allowance.spread() > 0) {
     sentences[1] =
-        fmt::format("With the steps' error and how teams differ, it likely takes {}.", likely_text(forecast));
+        fmt::format("Allowing for step time error and variation between teams, it likely takes {}.",
+                    likely_text(forecast));
   }
   std::erase(sentences, "");
   return sentences;
@@ -139,19 +142,20 @@ std::vector<std::string> lead_sentences(const Result& result) {
 
 std::string verdict_text(const Result& result) {
   if (!result.step.fits_in_memory)
-    return "It does not fit in GPU memory; the figures below suppose that it did.";
+    return "It does not fit in GPU memory; the figures below assume that it does.";
   if (!result.forecast.uncertain()) return fmt::format("It finishes in {}.", run_in_words(result));
   const bool partly_priced = result.cost.total && leaves_out_gpus(result.cost.bill.unpriced);
   return fmt::format("It likely takes {}{}.", likely_text(result.forecast),
-                     partly_priced ? " without the GPUs" : "");
+                     partly_priced ? ", excluding the GPUs" : "");
 }
 
 std::string run_in_words(const Result& result) {
   const std::string mfu = result.run.mfu ? fmt::format(" at {} MFU", percent(*result.run.mfu)) : "";
   const std::string cost =
-      result.cost.total ? fmt::format(", for {}{}", readable(*result.cost.total),
-                                      leaves_out_gpus(result.cost.bill.unpriced) ? " without the GPUs" : "")
-                        : "";
+      result.cost.total
+          ? fmt::format(", for {}{}", readable(*result.cost.total),
+                        leaves_out_gpus(result.cost.bill.unpriced) ? ", excluding the GPUs" : "")
+          : "";
   return fmt::format("{}{}{}", readable(result.run.wall_time), mfu, cost);
 }
 
@@ -163,7 +167,7 @@ std::string layout_text(const Scenario& scenario, const ModelFigures& model) {
   std::string text = fmt::format("{} parameters", readable_count(model.parameters));
   if (job.only_generates()) return text + generator;
   if (job.adapter)
-    text += fmt::format(", frozen beside {} of {} adapters,", readable_count(trained_parameters(job)),
+    text += fmt::format(", frozen, plus {} of {} adapters,", readable_count(trained_parameters(job)),
                         job.quantizes_weights() ? "QLoRA" : "LoRA");
   text += fmt::format(" on {} GPUs: ", with_commas(job.training_gpus(gpus)));
   for (const auto& [name, degree] :

@@ -17,7 +17,7 @@ std::string count_text(double count) {
 
 std::string checkpoint_text(const CheckpointSpec& spec, const RunResult& run) {
   const CheckpointFigures& checkpoint = *run.checkpoint;
-  std::string text = fmt::format("{} of {}, every {}{}; pause {}", count_text(run.checkpoints),
+  std::string text = fmt::format("{} of {} each, every {}{}; pause {}", count_text(run.checkpoints),
                                  readable(checkpoint.size), readable(*run.checkpoint_interval),
                                  spec.every.automatic() ? " (auto)" : "", readable(checkpoint.pause));
   if (checkpoint.write_time > checkpoint.pause * 1.001)
@@ -25,7 +25,7 @@ std::string checkpoint_text(const CheckpointSpec& spec, const RunResult& run) {
   if (spec.drain_to) text += ", drain " + readable(checkpoint.drain_time);
   text += ", restore " + readable(checkpoint.restore_time);
   if (checkpoint.best_interval && !spec.every.automatic()) {
-    text += fmt::format(R"(; "auto" picks {} and saves {})", readable(*checkpoint.best_interval),
+    text += fmt::format(R"(; "auto" would pick {} and save {})", readable(*checkpoint.best_interval),
                         percent(checkpoint.best_interval_saves));
   }
   return text;
@@ -34,7 +34,7 @@ std::string checkpoint_text(const CheckpointSpec& spec, const RunResult& run) {
 std::string failure_text(const RunResult& run) {
   const FaultFigures& faults = run.faults;
   std::string text = count_text(run.failures);
-  if (faults.job_mtbf) text += ", one every " + readable(*faults.job_mtbf) + " of running";
+  if (faults.job_mtbf) text += "; the job's MTBF is " + readable(*faults.job_mtbf) + " of run time";
   std::vector<std::string> kinds;
   for (std::size_t index = 0; index < fault_kinds; ++index) {
     const auto kind = static_cast<FaultKind>(index);
@@ -44,7 +44,7 @@ std::string failure_text(const RunResult& run) {
   }
   if (kinds.size() > 1) text += fmt::format(" ({})", fmt::join(kinds, ", "));
   if (faults.restarts_from_start > 0)
-    text += "; " + count_text(faults.restarts_from_start) + " lost all the work so far";
+    text += "; " + count_text(faults.restarts_from_start) + " lost all progress so far";
   return text;
 }
 
@@ -54,12 +54,13 @@ std::string spares_text(const ClusterSpec& cluster, const RunResult& run) {
   const double waiting = run.breakdown[Cause::waiting_for_nodes] / run.wall_time;
   if (cluster.nodes_per_domain() > 1 && cluster.spares > 0 && waiting > down.short_share) {
     return fmt::format(
-        "{}, but {} are outside the racks: one that stands in has no NVLink to its group, which slows every "
-        "step, and that is booked to waiting_for_nodes. Keep spares inside the racks; see `advise`",
+        "{}, but {} are outside the racks: such a spare has no NVLink to its group, which slows every step, "
+        "and that time is counted under waiting_for_nodes. Keep spares inside the racks; see `advise`",
         spares, cluster.spares);
   }
   return fmt::format(
-      "{}, too few for {} of the time; {} nodes are down on average, and {} spares would do for 99% of it",
+      "{}, too few for {} of the time; {} nodes are down on average, and {} spares would cover 99% of the "
+      "time",
       spares, percent(down.short_share), count_text(down.mean), down.p99);
 }
 
@@ -73,19 +74,20 @@ void add_replicas(const Result& result, std::vector<Fact>& facts) {
   const RunResult& run = result.run;
   if (!run.random) return;
   if (!run.wall_time_spread) {
-    facts.push_back({"Replicas", "the simulated run is one random draw; --replicas 200 gives means"});
+    facts.push_back({"Replicas", "this is one random run; --replicas 200 averages over 200"});
     return;
   }
   const Spread& spread = *run.wall_time_spread;
   facts.push_back(
       {"Replicas",
-       fmt::format("by luck alone, {}{}; mean of {} +/- {} (95%)", spread_text<Seconds>(spread),
+       fmt::format("from random events alone, {}{}; the mean of {} runs is within +/- {} (95% confidence)",
+                   spread_text<Seconds>(spread),
                    result.cost.total_spread ? " for " + spread_text<Dollars>(*result.cost.total_spread) : "",
                    with_commas(run.replicas), readable(Seconds{(spread.mean_high - spread.mean_low) / 2}))});
 }
 
 std::string energy_text(const EnergyResult& energy) {
-  return fmt::format("{}: {} on average and {} at full load; {} a GPU", readable(energy.total()),
+  return fmt::format("{}: {} on average and {} at full load; {} per GPU", readable(energy.total()),
                      readable(energy.mean.total()), readable(energy.peak), readable(energy.mean_gpu));
 }
 
@@ -98,7 +100,7 @@ std::vector<Fact> run_facts(const Scenario& scenario, const Result& result) {
   if (run.failures > 0 || run.faults.job_mtbf) facts.push_back({"Failures", failure_text(run)});
   if (run.stops > 0) {
     facts.push_back(
-        {"Stops", fmt::format("{}, of which {} crashes or loss spikes; {} in all", count_text(run.stops),
+        {"Stops", fmt::format("{}, of which {} crashes or loss spikes; {} in total", count_text(run.stops),
                               count_text(run.incidents), readable(run.breakdown[Cause::stopped]))});
   }
   double slow_parts = 0;
@@ -129,11 +131,11 @@ std::vector<Fact> cost_facts(const CostResult& cost) {
   }
   if (items.size() > 1) text += fmt::format(" ({})", fmt::join(items, ", "));
   if (cost.per_billion_tokens) {
-    text += "; " + readable(*cost.per_billion_tokens) + " a billion tokens";
+    text += "; " + readable(*cost.per_billion_tokens) + " per billion tokens";
   } else if (cost.per_million_samples) {
-    text += "; " + readable(*cost.per_million_samples) + " a million samples";
+    text += "; " + readable(*cost.per_million_samples) + " per million samples";
   }
-  if (cost.per_useful_gpu_hour) text += ", " + readable(*cost.per_useful_gpu_hour) + " a useful GPU-hour";
+  if (cost.per_useful_gpu_hour) text += ", " + readable(*cost.per_useful_gpu_hour) + " per useful GPU-hour";
   std::vector<Fact> facts{{"Cost", text}};
   if (!cost.bill.unpriced.empty()) facts.push_back({"Not priced", joined_by(cost.bill.unpriced, ", ")});
   return facts;

@@ -47,7 +47,7 @@ std::vector<TableRow> time_table(const Result& result) {
 std::string shared_verdict(const Result& result) {
   const ClusterFigures& figures = result.shared->cluster;
   if (!result.step.fits_in_memory)
-    return "A job does not fit in GPU memory; the figures below suppose that it did.";
+    return "A job does not fit in GPU memory; the figures below assume that it does.";
   const std::string cost = result.cost.total ? fmt::format(", for {}", readable(*result.cost.total)) : "";
   return fmt::format(
       "{} in {} at {} utilisation{}.", counted(static_cast<std::size_t>(figures.waits.jobs), "job"),
@@ -70,19 +70,21 @@ std::vector<Fact> queue_facts(const Result& result) {
                                                                        readable(*shared.recorded_mean_wait))
                                                          : "";
   std::vector<Fact> facts{
-      {"Useful", fmt::format("{} of the time of {} GPUs is in kept steps, at their best pace",
+      {"Useful", fmt::format("{} goodput on {} GPUs: the time that completed steps need at their best speed",
                              percent(result.run.goodput), with_commas(shared.gpus))},
       {"Jobs", jobs},
       {"Waits", fmt::format("mean {}, median {}, P95 {}, longest {}{}", readable(waits.mean),
                             readable(waits.p50), readable(waits.p95), readable(waits.longest), recorded)},
-      {"Fragments",
-       fmt::format("{} of the time is idle while jobs queue; jobs span {:.2f} times the leaves they need",
+      {"Fragmentation",
+       fmt::format("nodes are idle {} of the time while jobs queue; jobs span {:.2f} times as many leaf "
+                   "switches as they need",
                    percent(figures.idle_while_queued / figures.wall_time), figures.leaf_spread)}};
   const Seconds idle = figures[NodeUse::idle] * shared.nodes;
   if (figures.longest_idle_window > Seconds{}) {
     const Seconds brief = figures.idle_windows[0].total + figures.idle_windows[1].total;
-    facts.push_back({"Idle", fmt::format("{} of it in windows under an hour; a node's longest is {}",
-                                         percent(brief / idle), readable(figures.longest_idle_window))});
+    facts.push_back(
+        {"Idle", fmt::format("{} of idle time is in gaps under an hour; the longest gap on a node is {}",
+                             percent(brief / idle), readable(figures.longest_idle_window))});
   }
   const auto paused = [](const ReportedJob& job) {
     return job.result.step.fabric.links[static_cast<std::size_t>(LinkKind::uplink)].paused_share;
@@ -90,8 +92,10 @@ std::vector<Fact> queue_facts(const Result& result) {
   if (const auto worst = std::ranges::max_element(shared.reported, {}, paused);
       worst != shared.reported.end() && paused(*worst) > 0) {
     facts.push_back(
-        {"Pauses", fmt::format("{} pauses its uplinks for {} of the time, for every job that shares them",
-                               printable(worst->result.name), percent(paused(*worst)))});
+        {"Pauses",
+         fmt::format(
+             "{} pauses its uplinks (PFC) for {} of the time, which affects every job that shares them",
+             printable(worst->result.name), percent(paused(*worst)))});
   }
   if (figures.failures > 0) facts.push_back({"Failures", with_commas(figures.failures)});
   if (const auto& spread = result.run.wall_time_spread; spread && result.run.random) {
@@ -100,7 +104,7 @@ std::vector<Fact> queue_facts(const Result& result) {
                                  readable(Seconds{spread->p50}), readable(Seconds{spread->p90}),
                                  with_commas(result.run.replicas))});
   } else if (result.run.random) {
-    facts.push_back({"Forecast", "one random draw; --replicas gives means and percentiles"});
+    facts.push_back({"Forecast", "this is one random run; --replicas gives means and percentiles"});
   }
   return facts;
 }

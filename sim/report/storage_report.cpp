@@ -83,10 +83,10 @@ std::string first_and_last(const std::vector<double>& epochs, fmt::format_string
 
 std::string tier_text(const TierResult& tier) {
   std::string text =
-      fmt::format("{}: {} read, {} written, {} held at most", printable(tier.name), readable(tier.read_bytes),
-                  readable(tier.written_bytes), readable(tier.peak_used_bytes));
+      fmt::format("{}: {} read, {} written, {} stored at peak", printable(tier.name),
+                  readable(tier.read_bytes), readable(tier.written_bytes), readable(tier.peak_used_bytes));
   if (tier.utilization > 0) text += fmt::format("; {} busy", percent(tier.utilization));
-  if (tier.latency) text += fmt::format("; {} a request", readable(*tier.latency));
+  if (tier.latency) text += fmt::format("; {} per request", readable(*tier.latency));
   if (tier.hit_rate) text += fmt::format("; {} hits", percent(*tier.hit_rate));
   return text + first_and_last(tier.hit_rate_by_epoch, " ({})");
 }
@@ -101,8 +101,7 @@ std::string ingest_text(const IngestResult& ingest) {
   std::string text = fmt::format("{}, {}", readable(ingest.time),
                                  ingest.gpus_wait ? "with the GPUs waiting" : "before the GPUs are rented");
   for (const IngestStage& stage : ingest.stages) {
-    text +=
-        fmt::format("; {} {} at the pace of {}", stage.name, readable(stage.time), printable(stage.limit));
+    text += fmt::format("; {} {}, limited by {}", stage.name, readable(stage.time), printable(stage.limit));
     if (stage.cost) text += ", " + readable(*stage.cost);
     if (stage.waiting_cost)
       text += fmt::format(", {} for the waiting cluster", readable(*stage.waiting_cost));
@@ -171,7 +170,7 @@ std::vector<Fact> request_facts(const StorageLoadResult& result) {
   if (result.latency_p99)
     latency += fmt::format(", {} at the 99th percentile", readable(*result.latency_p99));
   return {{"Requests",
-           fmt::format("{} a second, over {} connections",
+           fmt::format("{} per second, over {} connections",
                        result.iops < 100 ? fmt::format("{:.3g}", result.iops) : with_commas(result.iops),
                        with_commas(result.connections))},
           {"Throughput", fmt::format("{} ({}/s)", readable(result.throughput),

@@ -5,17 +5,18 @@
 namespace clustersim {
 
 void describe(AuditThresholds& thresholds, Fields& field) {
-  field(thresholds.bisection,
-        {.key = "bisection", .help = "The most oversubscription: 2 for 2:1.", .min = 1});
-  field(thresholds.node_bandwidth, {"node_bandwidth", "The least for every 8 GPUs, in each direction."});
-  field(thresholds.storage_read, {"storage_read", "The least a GPU."});
-  field(thresholds.storage_write, {"storage_write", "The least a GPU."});
-  field(thresholds.gpudirect, {"gpudirect", "The least for every 8 GPUs."});
-  field(thresholds.pcie_gen5, {"pcie_gen5", "The least a GPU, in each direction."});
-  field(thresholds.mfu, {.key = "mfu", .help = "The least, as a fraction.", .max = 1});
-  field(thresholds.power, {.key = "power", .help = "The least, as a multiple of the peak draw.", .max = 100});
+  field(thresholds.bisection, {.key = "bisection", .help = "Maximum oversubscription: 2 for 2:1.", .min = 1});
+  field(thresholds.node_bandwidth,
+        {"node_bandwidth", "Minimum fabric bandwidth per 8 GPUs, in each direction."});
+  field(thresholds.storage_read, {"storage_read", "Minimum storage read bandwidth per GPU."});
+  field(thresholds.storage_write, {"storage_write", "Minimum storage write bandwidth per GPU."});
+  field(thresholds.gpudirect, {"gpudirect", "Minimum GPUDirect read bandwidth per 8 GPUs."});
+  field(thresholds.pcie_gen5, {"pcie_gen5", "Minimum PCIe bandwidth per GPU, in each direction."});
+  field(thresholds.mfu, {.key = "mfu", .help = "Minimum MFU, as a fraction.", .max = 1});
+  field(thresholds.power,
+        {.key = "power", .help = "Minimum site power, as a multiple of the peak draw.", .max = 100});
   field(thresholds.cooling,
-        {.key = "cooling", .help = "The least, as a multiple of the peak draw.", .max = 100});
+        {.key = "cooling", .help = "Minimum site cooling, as a multiple of the peak draw.", .max = 100});
 }
 
 void describe(AuditDeclarations& declared, Fields& field) {
@@ -31,9 +32,11 @@ void describe(AuditWaivers& waivers, Fields& field) {
 }
 
 void describe(AuditSpec& audit, Fields& field) {
-  field(audit.declared, {"declared", "Facts that cannot be simulated. One left out is unknown."});
-  field(audit.thresholds, {"thresholds", "By rule."});
-  field(audit.waive, {"waive", "A reason, by rule. A waived rule is still shown."});
+  field(
+      audit.declared,
+      {"declared", "Facts that cannot be simulated. A rule whose fact is left out is reported as unknown."});
+  field(audit.thresholds, {"thresholds", "Thresholds that replace the rules' defaults."});
+  field(audit.waive, {"waive", "Rules to waive, each with a reason. A waived rule is still shown."});
 }
 
 }  // namespace clustersim

@@ -106,7 +106,7 @@ Json patch_for(const Json* current, std::span<const std::string> keys, const Jso
   if (!current || !current->is_array()) return Json::object({{key, inner}});
   const auto index = number_in<std::size_t>(key);
   if (!index || *index > current->size()) {
-    throw BadValue(R"("{}" is no item of a list of {}; count from 0)", key, current->size());
+    throw BadValue(R"("{}" is not an index into a list of {}; count from 0)", key, current->size());
   }
   Json list = *current;
   drop_replaced_targets(list[*index], inner);
@@ -148,7 +148,7 @@ Json parse_scenario_json(const std::string& text, const std::string& path) {
   } catch (const InputError&) {
     if (!contains(std::array{".toml", ".sh", ".sbatch", ".conf", ".yaml", ".log"}, extension)) throw;
   }
-  refuse_document(shown_path(path), "", "is no scenario; `clustersim import` makes one from such files");
+  refuse_document(shown_path(path), "", "is not a scenario; `clustersim import` makes one from such files");
 }
 
 }  // namespace

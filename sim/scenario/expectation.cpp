@@ -53,9 +53,9 @@ void describe(Expectation& expectation, Fields& field) {
   field(expectation.min, {"min", "The least acceptable value."});
   field(expectation.max, {"max", "The greatest acceptable value."});
   field(expectation.max_increase,
-        {"max_increase", "How far it may rise, as a fraction of its value in `check`'s baseline."});
+        {"max_increase", "The largest allowed increase, as a fraction of its value in `check`'s baseline."});
   field(expectation.max_decrease,
-        {"max_decrease", "How far it may fall, as a fraction of its value in `check`'s baseline."});
+        {"max_decrease", "The largest allowed decrease, as a fraction of its value in `check`'s baseline."});
 }
 
 }  // namespace clustersim

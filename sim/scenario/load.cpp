@@ -18,11 +18,11 @@ namespace {
 void validate_expectations(const Scenario& scenario, Problems& problems) {
   for (const auto& [path, expectation] : scenario.expect) {
     if (!expectation.min && !expectation.max && !expectation.max_increase && !expectation.max_decrease) {
-      add_problem(problems, "expect." + path, "bounds nothing; give min, max, max_increase or max_decrease");
+      add_problem(problems, "expect." + path, "sets no bound; give min, max, max_increase or max_decrease");
     }
     if (unit_of(path) == PathUnit::date && (expectation.max_increase || expectation.max_decrease))
       add_problem(problems, "expect." + path,
-                  "a date has no fractions; bound the drift of forecast.wall_time_s");
+                  "a date cannot change by a fraction; bound the drift of forecast.wall_time_s");
     try {
       const double min = expectation.min ? expectation.min->in_base_units(path) : -unlimited;
       const double max = expectation.max ? expectation.max->in_base_units(path) : unlimited;
@@ -50,7 +50,8 @@ void settle_racks(const Json& written, const std::vector<std::string>& sets, Clu
   const FieldProblems refuse{problems, "cluster."};
   const std::optional<int> rack = cluster.node.gpu.rack_gpus;
   if (!rack) {
-    return refuse("racks", "this GPU comes in no NVLink rack; give nodes, or cluster.node.gpu.rack_gpus");
+    return refuse("racks",
+                  "this GPU does not come in NVLink racks; give nodes, or cluster.node.gpu.rack_gpus");
   }
   const int domain = cluster.nvlink.domain.value_or(*rack);
   if (*rack % cluster.node.gpus != 0)
@@ -71,7 +72,7 @@ void settle_racks(const Json& written, const std::vector<std::string>& sets, Clu
        {std::pair("nodes", cluster.nodes), {"nvlink.spares_per_domain", cluster.nvlink.spares_per_domain}}) {
     const Json* given = find_path(written, fmt::format("cluster.{}", key));
     if (!given || given->is_null() || *given == filled || (resized && !is_set(key))) continue;
-    refuse(key, "cluster.racks makes it {}, with {} GPUs training in each; set one of the two to null",
+    refuse(key, "cluster.racks makes it {}, with {} training GPUs per rack; set one of the two to null",
            filled, domain);
   }
 }
@@ -80,15 +81,14 @@ void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
   for (const auto& [field, why] : scenario.assumed) add_text(scenario.assumptions, "{}: {}", field, why);
   if (scenario.calibration.validated.revision < step_revision) {
     scenario.warnings.emplace_back(
-        "calibration was fitted by an earlier release, whose step had other mechanisms; run calibrate on the "
-        "same measurements again, without it.");
+        "calibration was fitted by an earlier release, whose step model differs; run calibrate again on the "
+        "same measurements, without this calibration.");
   }
   if (const std::size_t rivals = scenario.calibration.validated.rival_causes.size(); rivals > 0) {
-    add_text(
-        scenario.warnings,
-        "calibration: its runs could not tell the fit from other causes ({}), which may give another step "
-        "here; `clustersim diagnose` has the tests that can.",
-        rivals);
+    add_text(scenario.warnings,
+             "calibration: other causes ({}) would also explain the runs that it was fitted to, and may give "
+             "a different step time here; `clustersim diagnose` lists tests that tell them apart.",
+             rivals);
   }
   validate_cluster(scenario, problems);
   if (problems.empty() && scenario.job) validate_job(scenario, problems);

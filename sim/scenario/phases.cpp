@@ -35,7 +35,7 @@ void check_phases(const Json& job, Problems& problems) {
     if (!names.back().is_string() || names.back().get<std::string>().empty()) {
       refuse("name", "is missing; give each phase a name, in quotes");
     } else if (std::ranges::count(names, names.back()) > 1) {
-      refuse("name", "is another phase's too; give each its own");
+      refuse("name", "is already the name of another phase; use a unique name");
     }
     if (!gives(phase, "target")) refuse("target", R"(is missing; give one, like {{"tokens": "1T"}})");
     for (const char* key : keys_of_the_whole) {

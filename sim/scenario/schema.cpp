@@ -134,8 +134,8 @@ std::string schema_text() {
   schema.update(schema_of(fields));
   schema["type"] = "object";
   schema["properties"]["$schema"] = {{"description", "This schema, for editors."}, {"type", "string"}};
-  schema["properties"]["extends"] = {{"description", "A scenario to merge over, relative to this file."},
-                                     {"type", "string"}};
+  schema["properties"]["extends"] = {
+      {"description", "A base scenario that this one overrides, relative to this file."}, {"type", "string"}};
   schema["if"]["required"] = {"extends"};
   schema["else"] = required_of(fields);
   for (const auto& [family, presets] : catalog().items()) {

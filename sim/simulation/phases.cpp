@@ -162,7 +162,7 @@ Bottleneck bottleneck_of_phases(const Result& whole) {
   if (!cause) return {.summary = no_stall};
   const auto worst = std::ranges::max_element(
       whole.phases, {}, [&](const Result& phase) { return phase.run.breakdown[*cause]; });
-  return {cause, fmt::format("The largest stall is {}, at {} of the time; {} has most of it.",
+  return {cause, fmt::format("The largest stall is {}, at {} of the time; phase {} has the most.",
                              in_words(*cause), percent(run.breakdown[*cause] / run.wall_time), worst->name)};
 }
 
@@ -218,7 +218,8 @@ SimulatedJob sum_of(const Scenario& scenario, const Options& options, std::vecto
   }
   if (scenario.reliability && !scenario.reliability->script.empty() && phases.size() > 1)
     whole.warnings.emplace_back(
-        "reliability.events: a repair or a slow part ends with its phase, since each starts on sound nodes.");
+        "reliability.events: a repair or a straggler ends with its phase, since each phase starts on healthy "
+        "nodes.");
   whole.step = step_of_phases(whole.phases);
   whole.bottleneck = bottleneck_of_phases(whole);
   add_spread_of_replicas(*scenario.job, job.wall_times_s, whole.run);
@@ -234,7 +235,8 @@ SimulatedJob sum_of(const Scenario& scenario, const Options& options, std::vecto
 
 SimulatedJob simulate_phases(const Scenario& scenario, const Options& options, Recording* recording) {
   if (options.run_replicas)
-    throw InputError("job.phases", "their replicas cannot be shared out; run them on this machine alone");
+    throw InputError("job.phases",
+                     "replicas of a job with phases cannot be split into shards; run them on one machine");
   std::vector<SimulatedJob> phases;
   Recording all;
   Seconds elapsed;

@@ -181,7 +181,7 @@ SharedReplicas run_shared_replicas(const SharedPlan& plan, const PricesSpec& pri
   const auto averaged = static_cast<double>(jobs_in_every_replica(plan));
   if (plan.random && averaged * plan.options.replicas > most_job_replicas) {
     throw InputError(
-        "scheduler.jobs_reported", "{} jobs in each of {} replicas are past the limit of {}; lower either",
+        "scheduler.jobs_reported", "{} jobs in each of {} replicas exceed the limit of {}; lower either",
         with_commas(averaged), with_commas(plan.options.replicas), with_commas(most_job_replicas));
   }
   SharedReplicas replicas{.job_wall_times_s = std::vector<Numbers>(jobs_in_every_replica(plan))};

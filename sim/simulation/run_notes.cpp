@@ -25,7 +25,7 @@ bool is_held_back(const RunResult& run) {
 std::string outlasts_interval(const RunResult& run) {
   const CheckpointFigures& checkpoint = *run.checkpoint;
   return fmt::format(
-      "{} goes on for {} after its pause, longer than the interval of {}, so training waits for it",
+      "{} continues for {} after its pause, longer than the interval of {}, so training waits for it",
       checkpoint.drain_time > Seconds{} ? "a checkpoint's drain" : "a checkpoint's write",
       readable(checkpoint.write_time - checkpoint.pause + checkpoint.drain_time),
       readable(*run.checkpoint_interval));
@@ -43,21 +43,22 @@ std::string checkpoint_reason(const CheckpointSpec& spec, const RunResult& run) 
                         ? R"(write them with "mode": "async", or to a faster tier)"
                         : "write them less often, or to a faster tier";
   if (checkpoint.best_interval_saves > worthwhile_saving) fix = better_interval(checkpoint);
-  return fmt::format("{} to storage.{} pauses training for {} every {}; {}", readable(checkpoint.size),
-                     spec.to, readable(checkpoint.pause), readable(*run.checkpoint_interval), fix);
+  return fmt::format("writing {} to storage.{} pauses training for {} every {}; {}",
+                     readable(checkpoint.size), spec.to, readable(checkpoint.pause),
+                     readable(*run.checkpoint_interval), fix);
 }
 
 std::string lost_work_reason(const RunResult& run) {
-  std::string fix = "only cheaper checkpoints or fewer failures would help";
+  std::string fix = "only faster checkpoints or fewer failures would help";
   if (!run.checkpoint) {
     fix = "add job.checkpoint";
   } else if (run.faults.restarts_from_start > run.failures / 2 && run.checkpoints > run.failures) {
-    fix = "checkpoints die with their nodes, so set job.checkpoint.drain_to or peer_copy";
+    fix = "checkpoints are lost with their nodes, so set job.checkpoint.drain_to or peer_copy";
   } else if (run.checkpoint->best_interval_saves > worthwhile_saving) {
     fix = better_interval(*run.checkpoint);
   }
   const double losses = run.failures + run.incidents;
-  return fmt::format("each {} throws away {}; {}", run.stops > 0 ? "failure or stop" : "failure",
+  return fmt::format("each {} loses {} of work; {}", run.stops > 0 ? "failure or stop" : "failure",
                      readable(run.breakdown[Cause::lost_work] / (losses > 0 ? losses : run.stops)), fix);
 }
 
@@ -65,7 +66,8 @@ std::string stopped_reason(const OperationsSpec& operations, const RunResult& ru
   if (operations.response_time * run.incidents * 2 < run.breakdown[Cause::stopped])
     return "relaunches, evaluation, planned stops or a batch ramp hold up training; see operations";
   return fmt::format(
-      "a crash or a loss spike waits {} for someone (operations.response_time); relaunch it automatically",
+      "after a crash or a loss spike the job waits {} for a manual relaunch (operations.response_time); "
+      "relaunch it automatically",
       readable(operations.response_time));
 }
 
@@ -79,7 +81,8 @@ std::string shortage_reason(const ClusterSpec& cluster, const RunResult& run) {
   const NodesDown& down = run.faults.nodes_down;
   if (down.p99 > all_spares(cluster)) {
     return fmt::format(
-        "more nodes are down than there are spares ({}) for {} of the time; {} would do for 99% of it",
+        "more nodes are down than there are spares ({}) for {} of the time; {} spares would cover 99% of the "
+        "time",
         all_spares(cluster), percent(down.short_share), down.p99);
   }
   return cluster.nodes_per_domain() > 1
@@ -96,7 +99,7 @@ std::string run_stall_detail(Cause cause, const Scenario& scenario, const RunRes
   switch (cause) {
     case Cause::checkpoint: return run.checkpoint ? checkpoint_reason(*scenario.job->checkpoint, run) : "";
     case Cause::straggler:
-      return fmt::format("a slow part holds up every step for up to {} until it is drained; detect it sooner",
+      return fmt::format("a straggler holds up every step for up to {} until it is drained; detect it sooner",
                          readable(reliability.stragglers.value_or(StragglerSpec{}).detection_time));
     case Cause::lost_work: return lost_work_reason(run);
     case Cause::stopped: return stopped_reason(scenario.operations.value_or(OperationsSpec{}), run);
@@ -114,17 +117,18 @@ std::vector<std::string> run_warnings(const Scenario& scenario, const Result& re
   if (run.checkpoint && run.checkpoints > 1 && job.checkpoint->overhead == Seconds{} &&
       run.checkpoint->pause < shortest_usual_pause) {
     add_text(warnings,
-             "job.checkpoint.overhead is not given, so the pause of {} is for the bytes alone; "
+             "job.checkpoint.overhead is not given, so the pause of {} covers only the data transfer; "
              "frameworks usually pause for 0.3 to 6 s",
              readable(run.checkpoint->pause));
   }
   if (scenario.reliability && scenario.reliability->on_shortage == OnShortage::shrink &&
       run.breakdown[Cause::waiting_for_nodes] > Seconds{}) {
     warnings.emplace_back(
-        "reliability.on_shortage: waiting_for_nodes holds the time lost on fewer replicas, and any in which "
-        "the job waited, since it could not run on the nodes left or fit in their memory");
+        "reliability.on_shortage: waiting_for_nodes includes the time lost by running on fewer replicas, and "
+        "any time that the job waited because it could not run on the remaining nodes or fit in their "
+        "memory");
   }
-  if (run.steps == 0) warnings.emplace_back("job.target: no step is kept in that time");
+  if (run.steps == 0) warnings.emplace_back("job.target: no step is completed and kept in that time");
   return warnings;
 }
 
@@ -133,7 +137,7 @@ void warn_of_deadline(const JobSpec& job, Result& result) {
   if (!job.deadline || forecast.deadline_probability >= job.confidence) return;
   result.warnings.push_back(
       forecast.uncertain() || forecast.deadline_probability > 0
-          ? fmt::format("job.deadline: the chance of finishing in {} is {}, below the {} asked for",
+          ? fmt::format("job.deadline: the chance of finishing in {} is {}, below the required {}",
                         readable(*job.deadline), readable_chance(*forecast.deadline_probability),
                         percent(job.confidence))
           : fmt::format("job.deadline: the run ends after {}, more than the {} allowed",

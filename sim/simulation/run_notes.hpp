@@ -21,7 +21,7 @@ void warn_of_cost(const CostResult& cost, std::vector<std::string>& warnings);
 std::string run_stall_detail(Cause cause, const Scenario& scenario, const RunResult& run);
 
 inline constexpr double least_stall_share = 0.02;
-inline constexpr const char* no_stall = "No stall takes as much as 2% of the time.";
+inline constexpr const char* no_stall = "No stall takes 2% of the time or more.";
 
 /// None if it takes less than that share of the time.
 std::optional<Cause> largest_stall(const Breakdown& breakdown, Seconds wall_time);

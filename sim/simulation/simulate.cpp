@@ -99,30 +99,30 @@ SimulatedJob simulate_job(const Scenario& scenario, const Options& options, Reco
   Result& result = job.result;
   result.step = steps.healthy();
   if (!result.step.uncovered.empty()) {
-    add_text(result.warnings, "The step was not validated with {}, so its error band is doubled.",
+    add_text(result.warnings, "The step model was not validated with {}, so its error band is doubled.",
              fmt::join(result.step.uncovered, ", nor with "));
   }
-  const char* const remedy =
-      scenario.cluster.gpus() <= most_gpus_unfolded(scenario.cluster) ? " --no-fold settles it." : "";
+  const char* const remedy = scenario.cluster.gpus() <= most_gpus_unfolded(scenario.cluster)
+                                 ? " --no-fold simulates them all separately."
+                                 : "";
   if (result.step.lock_step_doubt > 0) {
-    add_text(
-        result.warnings,
-        "The replicas are too many to simulate apart on this uneven fabric, so up to {} of the step may come "
-        "of holding them in lock step.{}",
-        percent(result.step.lock_step_doubt), remedy);
+    add_text(result.warnings,
+             "This fabric is uneven, and there are too many data-parallel replicas to simulate separately. "
+             "They run in lock step, which may account for up to {} of the step time.{}",
+             percent(result.step.lock_step_doubt), remedy);
   }
   if (result.step.sampled_replicas > 0) {
-    add_text(
-        result.assumptions,
-        "On this uneven fabric {} of the {} replicas are simulated apart, the unluckiest among them, and "
-        "the pipeline sends of the rest load the links in step with those. Such a sample has been up to 8% "
-        "off either way.{}",
-        result.step.sampled_replicas, with_commas(result.step.model->data_parallel), remedy);
+    add_text(result.assumptions,
+             "This fabric is uneven, so {} of the {} data-parallel replicas are simulated separately, "
+             "including the worst affected. The pipeline sends of the rest load the links at the same times "
+             "as theirs. Such a sample has been up to 8% off either way.{}",
+             result.step.sampled_replicas, with_commas(result.step.model->data_parallel), remedy);
   }
   if (result.step.spread_evenly) {
     result.assumptions.emplace_back(
-        "ECMP came out quicker than adaptive routing, since its collisions stagger the replicas' sends. "
-        "Jitter would do the same under either, so this is the step under adaptive routing.");
+        "ECMP came out faster than adaptive routing, because its collisions stagger the replicas' sends. "
+        "Real jitter would stagger them under either routing, so the step time shown is for adaptive "
+        "routing.");
   }
   add_run(scenario, options, steps, job, recording, phase);
   result.bottleneck = bottleneck_of(scenario, result);

@@ -153,7 +153,7 @@ void name_bottleneck(SharedResult& shared, Result& result) {
     result.bottleneck.summary = fmt::format(
         "The largest loss is idle nodes, at {} of the time: {}.", percent(idle / figures.wall_time),
         fragmented ? "mostly, the jobs in the queue do not fit the nodes that are free"
-                   : "mostly, no job is waiting for them");
+                   : "mostly, no job is waiting for nodes");
   } else if (cause) {
     result.bottleneck.summary =
         fmt::format("The largest loss is {}, at {} of the cluster's time.", in_words(*cause),
@@ -186,7 +186,7 @@ void check_steps(const SharedPlan& plan, Result& result) {
   if (plan.shared.jobs) std::ranges::for_each(*plan.shared.jobs, check);
   if (plan.shared.arrivals) std::ranges::for_each(plan.shared.arrivals->mix, check);
   if (uncovered.empty()) return;
-  add_text(result.warnings, "Steps were not validated with {}, so their error band is doubled.",
+  add_text(result.warnings, "The step model was not validated with {}, so its error band is doubled.",
            fmt::join(uncovered, ", nor with "));
 }
 
@@ -204,7 +204,8 @@ void add_notes(const Scenario& scenario, const SharedResult& shared, Result& res
   if (late > 0) add_text(result.warnings, "Reported jobs that miss their deadline: {}.", late);
   warn_of_cost(result.cost, result.warnings);
   if (scenario.shared.arrivals && result.run.replicas > 1)
-    result.assumptions.emplace_back("The drawn jobs that are listed are the first replica's.");
+    result.assumptions.emplace_back(
+        "The randomly generated jobs that are listed are those of the first replica.");
 }
 
 }  // namespace

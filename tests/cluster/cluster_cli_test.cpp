@@ -87,11 +87,11 @@ TEST_CASE("a bad trace is refused, with its line", "[cluster]") {
        {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n", "a span like"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|soon|3\n2|5|late|3\n", "jobs.txt:3"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|x\n1|5|01:00|x\n", "jobs.txt:3"},
-       {"JobID;Submit;ElapsedRaw;NNodes\n1;5;108.000;3\n", "between its thousands"},
+       {"JobID;Submit;ElapsedRaw;NNodes\n1;5;108.000;3\n", "no thousands separators"},
        {"JobID,Submit,ElapsedRaw,NNodes\n1,45717.375,90,3\n", "count of days"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00\n", "has 3 fields"},
        {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|300\n", "raise cluster.nodes"},
-       {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|1\n2|1e10|01:00|1\n", "past the limit"},
+       {"JobID|Submit|Elapsed|NNodes\n1|5|01:00|1\n2|1e10|01:00|1\n", "exceeds the limit"},
        {"; log\n1 0 0 5 8 -1 -1\n", "jobs.txt:2"}}));
   CHECK_THROWS_WITH(with_trace(text, {"trace.gpus_per_processor=1"}), Contains(message));
 }
@@ -112,7 +112,7 @@ TEST_CASE("bad jobs are refused by their path", "[cluster]") {
        {"cluster.fabric.placement=scattered", "scheduler.placement"},
        {R"(arrivals={"mean_interval": "1 s", "mix": [{"duration": "1 s"}]})", "arrivals.until"},
        {R"(arrivals={"mean_interval": "1 s", "until": "365 d", "mix": [{"duration": "1 s"}]})",
-        "past the limit"}}));
+        "exceed the limit"}}));
   CHECK_THROWS_WITH(simulate(parse_scenario(two_jobs, {set})), Contains(message));
 }
 

@@ -76,7 +76,7 @@ TEST_CASE("init names the flag that is wrong, or the size that would fit", "[inp
   CHECK_THAT(cli({"init", "--model", "llama3-8b", "--gpu", "h100", "--gpus", "100"}).err,
              Contains("use 96 or 104"));
   CHECK_THAT(cli({"init", "--model", "llama3-8b", "--gpu", "h100-smx", "--gpus", "8k"}).err,
-             Contains("\"h100-sxm\"?") && Contains("1,000 or 1,024"));
+             Contains("\"h100-sxm\"?") && Contains("multiples of 1,000 or of 1,024"));
   const Finished cramped =
       cli({"init", "--model", "llama3-8b", "--gpu", "a100-40gb", "--gpus", "1", "--batch", "8"});
   CHECK(cramped.exit_code == 3);

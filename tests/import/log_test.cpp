@@ -20,7 +20,7 @@ TEST_CASE("nccl-tests output gives its out-of-place rows, in each of its formats
   const NcclTable split = import_sample("all-to-all-cut.log").nccl_tables.at(0);
   CHECK((split.op == CollectiveOp::all_to_all && split.ranks == 2 && split.groups == 8 &&
          split.rows.size() == 3));
-  CHECK_THAT(import_cli("all-to-all-cut.log").err, Contains("cut short"));
+  CHECK_THAT(import_cli("all-to-all-cut.log").err, Contains("truncated"));
 }
 
 TEST_CASE("a cluster falls short only of hardware that should give more", "[input]") {
@@ -69,7 +69,8 @@ TEST_CASE("Trainer's closing line gives the mean step, as finely as its figures 
   const std::string quick = closing("'train_samples_per_second': 25.6, 'train_steps_per_second': 0.4");
   const LoggedSteps mean = import_files({{"log", quick}}, {}).logged_steps.at(0);
   CHECK((mean.median.si == 2.5 && mean.global_batch == 64));
-  CHECK_THAT(cli({"import", "-", "--format", "text"}, quick).out, Contains("2.5 s a step, by one line"));
+  CHECK_THAT(cli({"import", "-", "--format", "text"}, quick).out,
+             Contains("2.5 s per step, from one log line"));
 
   const std::string slow = closing("'train_samples_per_second': 1.28, 'train_steps_per_second': 0.003");
   CHECK_THAT(outcome_of({slow}).notes, Contains("is rounded"));
@@ -127,7 +128,7 @@ TEST_CASE("calibrate fits logs as they are, and nothing of the imported job is l
   CHECK_THAT(cli({"calibrate", log}).err, Contains("Import the launch script"));
   const Finished network = cli({"calibrate", sample("all-reduce-old.log")});
   CHECK(network.exit_code == 0);
-  CHECK_THAT(network.err, Contains("NICs are taken to be"));
+  CHECK_THAT(network.err, Contains("reference server's NICs are assumed"));
 }
 
 TEST_CASE("a log is set beside the job that it states, whatever the script says", "[input]") {
@@ -145,10 +146,10 @@ TEST_CASE("a log is set beside the job that it states, whatever the script says"
   const Finished right = cli({"import", script("right.sh", 2, 4096), log, "--format", "text"});
   CHECK_THAT(stale.out, Contains("A step should take"));
   CHECK(stale.out == right.out);
-  CHECK_THAT(stale.err, Contains("job.sequence_length is 4096 by the log") && Contains("gpus is 16"));
+  CHECK_THAT(stale.err, Contains("job.sequence_length is 4096 in the log") && Contains("gpus is 16"));
   CHECK_THAT(cli({"import", scratch.path("right.sh"), log, "--sequence-length", "1024"}).err,
              Contains("1024 on the command line, which is kept"));
-  CHECK_THAT(right.err, !Contains("by the log") && !Contains("missing"));
+  CHECK_THAT(right.err, !Contains("in the log") && !Contains("missing"));
 }
 
 }  // namespace clustersim::testing

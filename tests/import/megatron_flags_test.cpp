@@ -147,9 +147,10 @@ TEST_CASE("a job that Megatron-LM would not run as it was simulated says so", "[
              Contains("instances must divide"));
   CHECK_THAT(launch_of(dense_shape, {"job.parallelism.zero=3", "job.stack.overlap_gradients=false"}),
              Contains("always overlaps"));
-  CHECK_THAT(launch_of(dense_shape, {"job.parallelism.pipeline=2"}), Contains("only when it interleaves"));
+  CHECK_THAT(launch_of(dense_shape, {"job.parallelism.pipeline=2"}),
+             Contains("only with an interleaved schedule"));
   CHECK_THAT(launch_of(dense_shape, {"job.stack.overlap_gradients=false"}),
-             Contains("only with the gradients'"));
+             Contains("only if gradient reduction is overlapped"));
 }
 
 TEST_CASE("a dense model with a tensor size for experts is laid out and imported", "[input][optimize]") {

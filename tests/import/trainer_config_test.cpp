@@ -67,7 +67,7 @@ TEST_CASE("Megatron-Bridge's saved config is read whole, and its changes to a re
   check_holds(changes.scenario, R"({"job": {"sequence_length": 4096, "precision": "mxfp8",
     "adapter": {"kind": "lora", "rank": 8, "targets": "all"},
     "stack": {"dropout": false, "fused_loss": true, "fp8_weights": true, "overlap_gradients": true}}})");
-  CHECK_THAT(changes.notes, Contains("only changes to a recipe"));
+  CHECK_THAT(changes.notes, Contains("only overrides of a recipe"));
 }
 
 TEST_CASE("Megatron's YAML takes variables and their defaults, and counts its tokens without a cluster",
@@ -75,7 +75,7 @@ TEST_CASE("Megatron's YAML takes variables and their defaults, and counts its to
   const Outcome megatron = outcome_of({sample_text("megatron.yaml")});
   check_holds(megatron.scenario,
               R"({"job": {"model": {"layers": 12}, "parallelism": {"tensor": 2, "zero": 0}}})");
-  CHECK_THAT(megatron.notes, Contains("131,072 tokens a step"));
+  CHECK_THAT(megatron.notes, Contains("131,072 tokens per step"));
   check_holds(imported_json(sample_text("megatron.yaml"), {.environment = {{"TP", "4"}}}),
               R"({"job": {"parallelism": {"tensor": 4}}})");
 }
@@ -148,8 +148,8 @@ TEST_CASE("a script of one's own takes Trainer's defaults, and not TRL's", "[inp
   const Outcome own =
       outcome_of({"torchrun train.py --model_name_or_path Qwen/Qwen3-4B --num_train_epochs 1"});
   check_holds(own.scenario, R"({"job": {"recompute": null, "checkpoint": {"every": "500 steps"}}})");
-  CHECK_THAT(own.notes, Contains("job.sequence_length; give") && Contains("for 1 epoch of"));
-  CHECK_THAT(outcome_of({tuned_llama}).notes, Contains("for 3 epochs of"));
+  CHECK_THAT(own.notes, Contains("job.sequence_length; give") && Contains("for 1 epoch but"));
+  CHECK_THAT(outcome_of({tuned_llama}).notes, Contains("for 3 epochs but"));
 }
 
 TEST_CASE("documents shorten attention only where the trainer masks them", "[input]") {

@@ -109,7 +109,7 @@ TEST_CASE("a torchtitan launch without a TOML file takes its recipe", "[input]")
   check_holds(titan.json(), R"({"cluster": {"nodes": 1, "node": {"gpus": 4}}, "job": {"model": "llama3-8b",
     "sequence_length": 8192, "global_batch": 2, "target": {"steps": 50}, "parallelism": {"tensor": 2, "zero": 3},
     "stack": {"preset": "pytorch-compile", "loss_chunks": 8}}})");
-  CHECK_THAT(titan.err, Contains("a step is 1 micro-batch on each"));
+  CHECK_THAT(titan.err, Contains("each step runs 1 micro-batch per replica"));
   CHECK_THAT(import_refusal("torchrun -m torchtitan.train --module llama3 --config mine"),
              Contains("Python function"));
 }
@@ -118,7 +118,7 @@ TEST_CASE("a script that submits another is read as Slurm would run that", "[inp
   const Finished submitted = import_cli("submit.sh", {"--env", "NODES=3"});
   check_holds(submitted.json(), R"({"cluster": {"nodes": 3, "node": {"gpu": "h100-sxm", "gpus": 4}},
     "job": {"sequence_length": 2048, "global_batch": 96}})");
-  CHECK_THAT(submitted.err, !Contains("more runs"));
+  CHECK_THAT(submitted.err, !Contains("several runs"));
   const std::string launcher =
       GENERATE("sbatch -N 4 --gres=gpu:2 --wrap", "./submit --nodes 4 --gpus-per-node 2 --command");
   check_holds(imported_json(launcher + " 'python train.py " + some_layers + "'"),

@@ -71,7 +71,8 @@ TEST_CASE("a torchtitan config counts its batch by rank, and a table alone enabl
     "global_batch": 32, "micro_batch": 2, "recompute": "selective",
     "parallelism": {"tensor": 2, "zero": 3, "shard_group": 8}}})");
   CHECK_FALSE(scenario["job"].contains("checkpoint"));
-  CHECK_THAT(import_refusal("[model]\nname = 'llama4'\nflavor = '17bx16e'\n"), Contains("not guessed"));
+  CHECK_THAT(import_refusal("[model]\nname = 'llama4'\nflavor = '17bx16e'\n"),
+             Contains("is not in the catalog; import"));
   CHECK_THAT(import_refusal("[model]\nflavor = '8B'\n[activation_checkpoint]\nmode = 'ful'"),
              Contains("input:4") && Contains("\"full\"?"));
   CHECK_THAT(import_refusal("[training]\nsteps = 1\nsteps = 2\n"), Contains("input:3"));

@@ -70,8 +70,8 @@ TEST_CASE("Racks that contradict the rest of the cluster are refused", "[racks]"
       {"cluster.nvlink.spares_per_domain=4", "cluster.racks makes it 0"},
       {"cluster.nvlink.domain=80", "not whole trays"},
       {"cluster.nvlink.domain=66", "not whole trays"},
-      {"cluster.node.gpu=h100-sxm", "no NVLink rack"},
-      {"cluster.racks=2000000", "past the limit"},
+      {"cluster.node.gpu=h100-sxm", "does not come in NVLink racks"},
+      {"cluster.racks=2000000", "exceed the limit"},
       {"cluster.racks=null", "cluster.nodes: is missing"},
   }));
   const testing::Finished run = on_racks({"run"}, {set});

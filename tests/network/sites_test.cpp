@@ -129,7 +129,7 @@ TEST_CASE("audit holds the headroom and the window to the distance", "[sites]") 
   append(far, narrow["remedy"]["set"].get<Texts>());
   CHECK(rule("window", far)["status"] == "pass");
   CHECK_THAT(on_two_halls("run", {"cluster.fabric.congestion_control=pfc"}).json()["warnings"].dump(),
-             Contains("loses packets"));
+             Contains("drops packets"));
 }
 
 TEST_CASE("No algorithm moves more than its window between sites of one node each", "[sites][oracle]") {
@@ -189,7 +189,7 @@ TEST_CASE("Sites and congestion that cannot be simulated are refused", "[sites]"
       {"cluster.fabric.sites.distance=40", "unit"},
       {"cluster.fabric.sites.count=9", "use fewer sites"},
       {"cluster.fabric.placement=scattered", "not modelled with sites"},
-      {R"(cluster.fabric={"kind": "infiniband", "congestion_control": "pfc"})", "is RoCE's"},
+      {R"(cluster.fabric={"kind": "infiniband", "congestion_control": "pfc"})", "applies to RoCE"},
       {R"(cluster.fabric.ecn={"min": "1 MB"})", "swap them"},
       {R"(cluster.fabric.switch={"preset": "tomahawk-5", "headroom": "10 GB"})", "whole buffer"},
       {R"(cluster.fabric.faults=[{"link": "site", "at": 1, "capacity": 0}])", "cuts site 1 off"},

@@ -92,7 +92,8 @@ TEST_CASE("Replicas that are too many to simulate apart say what was done in its
                              sets)[kind]
         .dump();
   };
-  CHECK_THAT(notes({}, "assumptions"), Catch::Contains("of the 256 replicas are simulated apart"));
+  CHECK_THAT(notes({}, "assumptions"),
+             Catch::Contains("of the 256 data-parallel replicas are simulated separately"));
   CHECK_THAT(notes({"cluster.fabric.congestion_control=dcqcn"}, "warnings"), Catch::Contains("lock step"));
 }
 
@@ -175,7 +176,7 @@ TEST_CASE("A NIC more never slows a step, and one that cannot help is named", "[
 
 TEST_CASE("NVLink that is slower than PCIe gets a warning", "[network]") {
   CHECK_THAT(run_of({"cluster.node.gpu.nvlink.bandwidth=25 GB/s"})["warnings"].dump(),
-             Catch::Contains("NCCL prefers NVLink"));
+             Catch::Contains("NCCL always prefers NVLink"));
   CHECK_THAT(run_of({})["warnings"].dump(), !Catch::Contains("NVLink"));
 }
 

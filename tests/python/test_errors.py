@@ -65,7 +65,7 @@ def test_no_keyword_takes_such_a_value(name):
 @pytest.mark.parametrize("values", [itertools.count(), nested(30, width=2)], ids=["endless", "doubling"])
 def test_too_many_values_are_refused(values, monkeypatch):
     monkeypatch.setattr("clustersim._values.MOST_VALUES", 10_000)
-    with pytest.raises(cs.InputError, match=r"^vary\.cluster\.spares.*past the limit"):
+    with pytest.raises(cs.InputError, match=r"^vary\.cluster\.spares.*exceeds the limit"):
         cs.sweep(BALANCED, vary={"cluster.spares": values})
 
 

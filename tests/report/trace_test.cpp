@@ -228,12 +228,12 @@ TEST_CASE("files that cannot be written are refused before any is", "[trace]") {
   const Scratch scratch;
   const std::string scenario = scratch.write("scenario.json", emulated_run);
   const std::string file = scratch.path("out");
-  const auto [flags, message] =
-      GENERATE_COPY(table<Words, std::string>({{{"--series", "missing/s.csv"}, "cannot be written"},
-                                               {{"--series", "out"}, "taken by --trace"},
-                                               {{"-o", "./out"}, "taken by the report"},
-                                               {{"--events", "scenario.json"}, "taken by the scenario"},
-                                               {{"--events", "e.json"}, ".csv or .jsonl"}}));
+  const auto [flags, message] = GENERATE_COPY(
+      table<Words, std::string>({{{"--series", "missing/s.csv"}, "cannot be written"},
+                                 {{"--series", "out"}, "already used by --trace"},
+                                 {{"-o", "./out"}, "already used by the report"},
+                                 {{"--events", "scenario.json"}, "already used by the scenario"},
+                                 {{"--events", "e.json"}, ".csv or .jsonl"}}));
   const Finished refused = cli({"run", scenario, "--trace", file, flags[0], scratch.path(flags[1])});
   CHECK(refused.exit_code == 2);
   CHECK_THAT(refused.err, Catch::Contains(message));
@@ -244,7 +244,7 @@ TEST_CASE("a scope that cannot be had is refused", "[trace]") {
   CHECK_THAT(cli({"run", "-", "--scope", "run"}, emulated_run).err, Catch::Contains("has no effect"));
   CHECK_THAT(cli({"run", "-", "--trace", "/dev/null", "--scope", "step"}, emulated_run).err,
              Catch::Contains("use --scope run"));
-  CHECK_THAT(cli({"run", "-", "--trace", "-"}, emulated_run).err, Catch::Contains("stdout is taken"));
+  CHECK_THAT(cli({"run", "-", "--trace", "-"}, emulated_run).err, Catch::Contains("stdout is already used"));
 }
 
 TEST_CASE("sliced totals lie on the line between any two observations", "[trace]") {

@@ -113,7 +113,7 @@ TEST_CASE("operations that cannot be simulated are refused, and moot ones warn",
   CHECK_THROWS_WITH(round_run({R"(operations.batch_ramp={"start_batch": 1, "samples": 10})"}),
                     Contains("needs a transformer"));
   CHECK_THROWS_WITH(round_run({"operations.crash_every=1 s", "job.target.steps=1e7"}),
-                    Contains("past the limit"));
+                    Contains("exceed the limit"));
   CHECK_THROWS_WITH(round_run({"operations.crash_every=20 s", "job.checkpoint=null"}),
                     Contains("add job.checkpoint"));
   CHECK_THAT(round_result({"operations.response_time=1 h"}).warnings.at(0), Contains("does nothing"));

@@ -103,7 +103,7 @@ TEST_CASE("a resolved scenario keeps what each phase gives and removes", "[run][
 
 TEST_CASE("a phase's mistake is named by its place", "[run][phases]") {
   const auto [set, message] =
-      GENERATE(std::pair("job.phases.1.name=short", "job.phases.1.name: is another"),
+      GENERATE(std::pair("job.phases.1.name=short", "job.phases.1.name: is already the name of another"),
                std::pair("job.phases.1.target=null", "job.phases.1.target: is missing"),
                std::pair("job.phases.1.deadline=1 d", "belongs to the whole job"),
                std::pair("job.phases.1.checkpoint.to=nowhere", "job.phases.1.checkpoint.to"),

@@ -8,7 +8,7 @@ using namespace clustersim::testing;
 
 TEST_CASE("an impossible run is refused by its field", "[run][input]") {
   const auto [sets, message] = GENERATE(table<Sets, std::string>({
-      {{R"(job.target={"steps": 1, "samples": 1})"}, "several measures"},
+      {{R"(job.target={"steps": 1, "samples": 1})"}, "several units"},
       {{R"(job.target={"tokens": 100})"}, "job.sequence_length"},
       {{R"(job.target={"epochs": 1})"}, "job.data.size"},
       {{"job.target.steps=0"}, "nothing to run"},
@@ -19,10 +19,10 @@ TEST_CASE("an impossible run is refused by its field", "[run][input]") {
       {{"job.checkpoint.every=0 s"}, "more than zero"},
       {{"job.checkpoint.every=30"}, "500 steps"},
       {{"job.model.state_size=null"}, "job.model.state_size"},
-      {{R"(reliability.events=[{"at": "1 s", "node": 4}])"}, "expected 0 to 3"},
+      {{R"(reliability.events=[{"at": "1 s", "node": 4}])"}, "expected a node index from 0 to 3"},
       {{R"(reliability.events=[{"at": "1 s", "slowdown": 2}])"}, "slow-node"},
       {{R"(reliability.events=[{"at": "1 s", "kind": "burst"}])"}, "reliability.bursts"},
-      {{R"(job.target={"duration": "3000 d"})", "reliability.node_mtbf=1 s"}, "past the limit"},
+      {{R"(job.target={"duration": "3000 d"})", "reliability.node_mtbf=1 s"}, "exceeds the limit"},
       {{"prices.extension_gpu_hour=3"}, "prices.gpu_hour"},
   }));
   CAPTURE(sets);

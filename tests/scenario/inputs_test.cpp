@@ -76,7 +76,7 @@ TEST_CASE("no output replaces an input", "[input]") {
     const Finished finished = on_files(scratch, fmt::format("{} {}", command, input));
     CHECK(finished.exit_code == 2);
     CHECK_THAT(finished.err,
-               Catch::Contains("is also an input") || Catch::Contains("is taken by the scenario"));
+               Catch::Contains("is also an input") || Catch::Contains("is already used by the scenario"));
   }
   for (const auto& [name, text] : linked_files) CHECK(read_text_file(scratch.path(name)) == text);
 }

@@ -78,7 +78,7 @@ TEST_CASE("a fault trace's other columns are left out, and named", "[scenario]")
   CHECK_THAT(joined_by(scenario.assumptions, "\n"), Catch::Contains("not read: ticket."));
   CHECK_THAT(joined_by(scenario.warnings, "\n"), !Catch::Contains("ticket"));
   CHECK_THAT(joined_by(with("at_s,kind,node_id\n50,gpu,2\n").warnings, "\n"),
-             Catch::Contains("if it is node"));
+             Catch::Contains("if it means node"));
   CHECK_THAT(refusal_of([&] { with("at_s,kind,nde\n50,gpu,2\n"); }), Catch::Contains("did you mean"));
 }
 

@@ -114,7 +114,7 @@ TEST_CASE("faults of syntax and past the limits are named", "[input]") {
   CHECK_THAT(scenario_refusal(std::string(200'000, '[')), Contains("nested more than 32 deep"));
   CHECK_THAT(scenario_refusal(" \n"), Contains("is empty"));
   CHECK_THAT(scenario_refusal(edited("1.5e12", "1e999")), Contains("a.json:4"));
-  CHECK_THAT(scenario_refusal(clean_file, {"cluster.nodes=1000000"}), Contains("past the limit"));
+  CHECK_THAT(scenario_refusal(clean_file, {"cluster.nodes=1000000"}), Contains("exceed the limit"));
   CHECK_THAT(scenario_refusal(clean_file, {"version=2"}), Contains("version"));
 
   const Scratch scratch;

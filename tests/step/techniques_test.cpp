@@ -151,7 +151,7 @@ TEST_CASE("a field that cannot be is refused, and one that is moot warns", "[ste
       {"job.stack.release=2026-13", "a month"},
       {"job.stack.release=2026-6", "a month"},
       {"job.model.mixer_pattern=AM", "mamba_heads"},
-      {"job.model.mixer_pattern=AX", "a letter a layer"},
+      {"job.model.mixer_pattern=AX", "one letter per layer"},
       {"job.model.mlp_pattern=DE", "needs an E"},
       {"job.parallelism.schedule=dualpipe", "an even number"},
       {R"(job.documents={"mean_length": 4096, "packed": false})", "more than the sequence_length"},

@@ -108,7 +108,7 @@ TEST_CASE("calibrate keeps a sweep of batches, and does not fit a stated wait fo
                            "--scenario", job},
                           setting(starved)))
                  .err,
-             Contains("says nothing of the step"));
+             Contains("does not measure the step itself"));
 }
 
 TEST_CASE("calibrate refuses wrong units, leaves out a total, and names an odd row", "[diagnose]") {

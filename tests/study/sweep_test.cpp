@@ -92,7 +92,7 @@ TEST_CASE("a sweep that cannot mean anything is refused", "[study][sweep]") {
   const auto [flags, message] = GENERATE(table<Words, std::string>({
       {{"--vary", "cluster.nodez=1,2"}, R"(did you mean "nodes")"},
       {{"--vary", "cluster.nodes=1,2", "--vary", "cluster.nodes=3"}, "varied twice"},
-      {{"--vary", "cluster.nodes=1,2&cluster.spares=1"}, "need as many"},
+      {{"--vary", "cluster.nodes=1,2&cluster.spares=1"}, "need the same number of values"},
       {{"--vary", "cluster.nodes=1..1000", "--vary", "cluster.spares=1..1000"}, "the limit"},
       {{"--vary", "cluster.nodes=1,2", "--shard", "2/2"}, "from 0 to N-1"},
       {{"--vary", "cluster.nodes=1,2", "--slurm"}, "cannot read your stdin"},

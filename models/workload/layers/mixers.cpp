@@ -253,18 +253,18 @@ std::span<const Mixer> mixers() {
       {'A', attention},
       {'M',
        mamba,
-       {mixer_field("mamba_heads", "Of a Mamba-2 layer."),
-        mixer_field("mamba_head_dim", "Width of one of them."),
-        mixer_field("mamba_state", "Its state for each value."),
+       {mixer_field("mamba_heads", "Heads per Mamba-2 layer."),
+        mixer_field("mamba_head_dim", "Dimension of a Mamba-2 head."),
+        mixer_field("mamba_state", "Mamba-2 state size (d_state)."),
         mixer_field("mamba_groups", "Groups of heads that share B and C."),
-        mixer_field("mamba_conv", "Taps of its convolution.")}},
+        mixer_field("mamba_conv", "Kernel size of the Mamba-2 convolution.")}},
       {'L',
        linear_attention,
        {mixer_field("linear_key_heads", "Query and key heads of a linear attention layer."),
-        mixer_field("linear_value_heads", "Its value heads."),
-        mixer_field("linear_key_dim", "Width of a key head."),
-        mixer_field("linear_value_dim", "Width of a value head."),
-        mixer_field("linear_conv", "Taps of its convolution.")}}};
+        mixer_field("linear_value_heads", "Value heads of a linear attention layer."),
+        mixer_field("linear_key_dim", "Dimension of a linear attention key head."),
+        mixer_field("linear_value_dim", "Dimension of a linear attention value head."),
+        mixer_field("linear_conv", "Kernel size of the linear attention convolution.")}}};
   return all;
 }
 

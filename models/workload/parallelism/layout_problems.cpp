@@ -28,7 +28,7 @@ void check_chunks(const ParallelismSpec& parallelism, int layers, Problems& prob
   const double chunks = 1.0 * parallelism.pipeline * parallelism.virtual_stages;
   if (parallelism.pipeline == 1 && parallelism.virtual_stages > 1) {
     add_problem(problems, "job.parallelism.virtual_stages",
-                "interleaves a pipeline, and there is none; use 1");
+                "interleaving needs pipeline parallelism, and there is none; use 1");
   } else if (chunks > layers + 2) {
     add_problem(
         problems,
@@ -77,12 +77,11 @@ void check_dualpipe(const JobSpec& job, int replicas, Problems& problems) {
   if (parallelism.pipeline % 2 != 0)
     refuse("pipeline", "dualpipe pairs each stage with its mirror image; use an even number");
   if (parallelism.virtual_stages > 1) refuse("virtual_stages", "dualpipe does not interleave; use 1");
-  if (parallelism.zero > 1) refuse("zero", "dualpipe is modelled with whole gradients; use 0 or 1");
+  if (parallelism.zero > 1) refuse("zero", "dualpipe is modelled only with unsharded gradients; use 0 or 1");
   if (micro_batches % 2 != 0 || micro_batches < 2 * parallelism.pipeline) {
-    add_problem(
-        problems, "job.global_batch",
-        "makes {} micro-batches a replica, but dualpipe needs an even number, of {} or more; raise it",
-        micro_batches, 2 * parallelism.pipeline);
+    add_problem(problems, "job.global_batch",
+                "gives {} micro-batches per replica, but dualpipe needs an even number, {} or more; raise it",
+                micro_batches, 2 * parallelism.pipeline);
   }
 }
 
@@ -93,7 +92,7 @@ void check_heads(const JobSpec& job, const Transformer& model, Problems& problem
     check_divides(problems, "tensor", parallelism.tensor, model.kv_heads, "key and value heads");
   if (problems.empty() && parallelism.context_kind == ContextKind::all_to_all)
     check_divides(problems, "context", parallelism.context, model.heads / parallelism.tensor,
-                  "attention heads of a GPU");
+                  "attention heads per GPU");
   for (const Mixer& mixer : mixers().subspan(1)) {
     const std::string_view heads = mixer.fields.front().key;
     if (!problems.empty() || job.model.mixer_pattern.value_or("").find(mixer.letter) == std::string::npos)
@@ -102,7 +101,7 @@ void check_heads(const JobSpec& job, const Transformer& model, Problems& problem
     check_divides(problems, "tensor", parallelism.tensor, count, heads);
     if (problems.empty())
       check_divides(problems, "context", parallelism.context, count / parallelism.tensor,
-                    fmt::format("{} of a GPU", heads));
+                    fmt::format("{} per GPU", heads));
   }
 }
 

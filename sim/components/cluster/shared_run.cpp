@@ -98,14 +98,14 @@ SharedOutcome SharedRun::finish() {
 }
 
 void SharedRun::give_up() const {
-  if (active_.empty()) throw InputError("arrivals", "go on past the limit of " + readable(longest_run));
+  if (active_.empty()) throw InputError("arrivals", "continue past the limit of " + readable(longest_run));
   const auto most_tried = std::ranges::max_element(active_, {}, [&](const auto& entry) {
     return outcome_.jobs[entry.first].starts + (entry.second.running ? 0.5 : 0);
   });
   const JobTally& job = outcome_.jobs[most_tried->first];
   throw Infeasible(
-      R"(the jobs never finish: {} are left after {}, among them "{:.80}", which was started {} times. Give long )"
-      "jobs checkpoints, or the cluster more nodes or spares",
+      R"(the jobs never finish: {} are left after {}, among them "{:.80}", which was started {} )"
+      "times. Add checkpoints to long jobs, or add nodes or spares",
       with_commas(static_cast<double>(active_.size())), readable(engine_.now()), job.submission.name,
       with_commas(job.starts));
 }
@@ -192,7 +192,7 @@ void SharedRun::start(JobId job, bool backfilled) {
   }
   if (checkpoints_planned_ > most_unskipped_checkpoints) {
     throw InputError(submission.request->path + ".checkpoint.every",
-                     "the jobs' checkpoints are past the limit of {} in all; write them less often",
+                     "the jobs write more checkpoints than the limit of {} in total; checkpoint less often",
                      readable_count(most_unskipped_checkpoints));
   }
   if (backfilled) ++tally.backfills;
@@ -291,7 +291,7 @@ bool SharedRun::exposed(int place, const Fault& fault) const {
 
 void SharedRun::strike(const Fault& fault) {
   if (++faults_drawn_ > 2 * most_faults) {
-    throw InputError("reliability", "the jobs meet more faults than the limit of {}; run fewer",
+    throw InputError("reliability", "the jobs have more faults than the limit of {}; run fewer jobs",
                      readable_count(most_faults));
   }
   const NodeRange reach = reach_of(fault);

@@ -72,7 +72,7 @@ Rollouts generate(const JobSpec& job, const ClusterSpec& cluster, const Calibrat
   if (!options.shortcuts.skip && count * spec.response_tokens > most_unskipped_passes) {
     throw InputError(
         "job.generation.prompts",
-        "without skipping, {} tokens a step are past the limit of {}; use fewer, or leave out --exact",
+        "without skipping, {} tokens per step exceed the limit of {}; use fewer, or leave out --exact",
         readable_count(count * spec.response_tokens), readable_count(most_unskipped_passes));
   }
   std::vector<int> lengths = response_lengths(spec, calibration.compute.generation, count);

@@ -50,7 +50,7 @@ std::string next_limits(const StorageMap& map, const Feed& feed, std::size_t cle
   }
   const std::size_t readers = feed.number_of(LoaderLimit::readers);
   if (cleared != readers && feed.needed()[readers] > feed.reads().data->readers_per_gpu) {
-    add(with_commas(std::ceil(feed.needed()[readers])) + " readers a GPU");
+    add(with_commas(std::ceil(feed.needed()[readers])) + " readers per GPU");
   }
   return text;
 }
@@ -60,14 +60,14 @@ DataLimit hop_limit(const StorageMap& map, const Feed& feed, HopId hop) {
   const double capacity = map.hop_capacity(hop);
   const double needed = feed.needed()[hop];
   const std::string fix =
-      needed > capacity
-          ? fmt::format("{} would clear it", enough(kind, needed))
-          : fmt::format("the loader needs {} of it, and other transfers take too much", amount(kind, needed));
+      needed > capacity ? fmt::format("{} would remove the wait", enough(kind, needed))
+                        : fmt::format("the loader needs {} of it, and other transfers take too much of it",
+                                      amount(kind, needed));
   return {.id = map.hop_id(hop),
           .capacity = capacity,
           .needed = needed,
           .unit = std::string(unit_of(kind)),
-          .summary = fmt::format("Data is held up by {} ({}); {}{}.", map.hop_name(hop),
+          .summary = fmt::format("Data loading is limited by {} ({}); {}{}.", map.hop_name(hop),
                                  amount(kind, capacity), fix, next_limits(map, feed, hop))};
 }
 
@@ -80,10 +80,10 @@ DataLimit own_limit(const StorageMap& map, const Feed& feed, LoaderLimit limit) 
               .capacity = data.readers_per_gpu,
               .needed = needed,
               .unit = "readers_per_gpu",
-              .summary = fmt::format(
-                  "Data is held up by the time that each request takes, with {} readers a GPU; {} "
-                  "in job.data.readers_per_gpu would clear it{}.",
-                  data.readers_per_gpu, with_commas(needed), next_limits(map, feed, feed.number_of(limit)))};
+              .summary = fmt::format("Data loading is limited by request latency, with {} readers per GPU; "
+                                     "{} in job.data.readers_per_gpu would remove the wait{}.",
+                                     data.readers_per_gpu, with_commas(needed),
+                                     next_limits(map, feed, feed.number_of(limit)))};
     }
     case LoaderLimit::latency_tail:
       return {.id = "latency_tail",
@@ -94,10 +94,9 @@ DataLimit own_limit(const StorageMap& map, const Feed& feed, LoaderLimit limit) 
               .summary = "Steps wait for batches that were not fetched ahead; raise job.data.prefetch."};
     case LoaderLimit::handoff:
       return {.id = "handoff",
-              .summary =
-                  fmt::format("Each step waits {} to be handed its batch (job.data.handoff_time), which no "
-                              "bandwidth clears.",
-                              readable(data.handoff_time))};
+              .summary = fmt::format("Each step waits {} for the loader to hand over its batch "
+                                     "(job.data.handoff_time); more bandwidth would not help.",
+                                     readable(data.handoff_time))};
     case LoaderLimit::first_batch: break;
   }
   return {.id = "first_batch", .summary = "Each launch waits for its first batch."};

@@ -13,22 +13,21 @@ std::string failures_reason(const RunPlan& plan, const RunTally& so_far) {
   const std::string fails =
       "It fails every " + readable(plan.faults.job_mtbf().value_or(exposed / so_far.failures));
   if (!plan.checkpoint) {
-    return fmt::format("{} and, with no checkpoints, needs {} without a failure; add job.checkpoint", fails,
-                       readable(plan.healthy.time * plan.span.steps));
+    return fmt::format("{} and, with no checkpoints, must run for {} without a failure; add job.checkpoint",
+                       fails, readable(plan.healthy.time * plan.span.steps));
   }
   const CheckpointSpec& spec = *plan.job.checkpoint;
   if (plan.checkpoint->layout.on_nodes && !spec.drain_to && !spec.peer_copy &&
       so_far.checkpoints.writes.count > 0) {
     return fmt::format(
-        "{}, and a lost node takes its share of the checkpoints on storage.{} with it; set "
+        "{}, and a lost node takes its shard of the checkpoints on storage.{} with it; set "
         "job.checkpoint.drain_to or peer_copy",
         fails, spec.to);
   }
   const CheckpointFigures& figures = plan.checkpoint->figures;
   return fmt::format(
-      "{}, but needs {} to restart, {} to reach a checkpoint and {} to make it safe; shorten those, or use "
-      "fewer "
-      "or better nodes",
+      "{}, but needs {} to restart, {} to reach a checkpoint and {} to finish writing it; shorten those, or "
+      "use fewer or more reliable nodes",
       fails, readable(plan.reliability.relaunch() + figures.restore_time),
       readable(plan.healthy.time * std::min(figures.interval_steps, plan.span.steps)),
       readable(figures.write_time + figures.drain_time));
@@ -47,8 +46,8 @@ std::string reason(const RunPlan& plan, const RunTally& so_far) {
     case Cause::restart:
       if (cause == Cause::stopped || so_far.stops > so_far.failures) {
         return most + (plan.checkpoint
-                           ? "; checkpoint more often, or make the operations' stops rarer or shorter"
-                           : ", since each of the operations' stops loses it all; add job.checkpoint");
+                           ? "; checkpoint more often, or make the stops under `operations` rarer or shorter"
+                           : ", since each stop under `operations` loses all progress; add job.checkpoint");
       }
       if (so_far.failures > so_far.nodes_drained) return failures_reason(plan, so_far);
       return most + ", mostly to drain slow nodes; raise reliability.stragglers.detection_time";
@@ -65,9 +64,10 @@ std::string reason(const RunPlan& plan, const RunTally& so_far) {
 }  // namespace
 
 Infeasible never_finishes(const RunPlan& plan, const RunTally& so_far) {
-  return Infeasible("the job never finishes (not within {}): after {} it has kept {} of its {} steps. {}",
-                    readable(longest_run), readable(so_far.wall_time()), with_commas(so_far.steps),
-                    with_commas(plan.span.steps), reason(plan, so_far));
+  return Infeasible(
+      "the job never finishes (not within {}): after {} it has completed {} of its {} steps. {}",
+      readable(longest_run), readable(so_far.wall_time()), with_commas(so_far.steps),
+      with_commas(plan.span.steps), reason(plan, so_far));
 }
 
 }  // namespace clustersim

@@ -106,7 +106,7 @@ CheckpointPlan plan_checkpoints(const RunPlan& plan) {
   }
   if (!plan.options.shortcuts.skip && steps / figures.interval_steps > most_unskipped_checkpoints) {
     throw InputError(
-        "job.checkpoint.every", "without skipping, {} checkpoints are past the limit of {}; shorten the run",
+        "job.checkpoint.every", "without skipping, {} checkpoints exceed the limit of {}; shorten the run",
         readable_count(steps / figures.interval_steps), readable_count(most_unskipped_checkpoints));
   }
   return {layout, figures};
@@ -118,18 +118,19 @@ RunPlan::RunPlan(const RunInputs& inputs, const StepTiming& healthy_step)
     : RunInputs(inputs), healthy(healthy_step), span(span_of(job)), faults(reliability, cluster) {
   const Seconds work = healthy.time * span.healthy_steps(healthy.time);
   if (work > longest_run * (1 + 1e-9)) {
-    throw InputError("job.target", "{} steps of {} take {}, past the limit of {}; lower it, or use more GPUs",
-                     readable_count(span.steps), readable(healthy.time), readable(work),
-                     readable(longest_run));
+    throw InputError(
+        "job.target", "{} steps of {} take {}, which exceeds the limit of {}; lower it, or use more GPUs",
+        readable_count(span.steps), readable(healthy.time), readable(work), readable(longest_run));
   }
   const std::optional<Seconds> gap = faults.mean_gap([](FaultKind) { return true; });
   random = gap || operations.random();
   if (const double stops = work.si * operations.stop_rate(); stops > most_faults) {
-    throw InputError("operations", "{} stops in the run are past the limit of {}; make them rarer",
+    throw InputError("operations", "{} stops in the run exceed the limit of {}; make them rarer",
                      readable_count(stops), readable_count(most_faults));
   }
   if (gap && span.duration && work / *gap > most_faults) {
-    throw InputError("reliability", "a fault every {} makes {} in the run, past the limit of {}; shorten it",
+    throw InputError("reliability",
+                     "a fault every {} makes {} in the run, which exceeds the limit of {}; shorten the run",
                      readable(*gap), readable_count(work / *gap), readable_count(most_faults));
   }
   shares_fabric = cluster.node.nics.count == 0 ||

@@ -26,7 +26,7 @@ void check_size(const Layout& layout, const RankClasses& ranks, double micro_bat
                 const Shortcuts& shortcuts) {
   const double passes = static_cast<double>(ranks.classes().size()) * passes_in(layout, micro_batches);
   if (passes <= most_passes) return;
-  throw InputError("job.global_batch", "a step has {} passes to simulate, past the limit of {}; {}",
+  throw InputError("job.global_batch", "a step has {} passes to simulate, which exceeds the limit of {}; {}",
                    with_commas(passes), with_commas(most_passes),
                    shortcuts.fold && shortcuts.skip ? "use fewer stages or micro-batches"
                                                     : "leave out --exact, or use a smaller batch");
@@ -209,7 +209,7 @@ SimulatedStep simulate_step(const Layout& layout, const ClusterSpec& cluster, co
                             const StepCondition& condition, const Options& options, Counters counters) {
   if (!options.shortcuts.fold && layout.gpus > most_gpus_unfolded(cluster)) {
     throw InputError("cluster.nodes",
-                     "{} GPUs are past the limit of {} without folding{}; leave out --exact and --no-fold",
+                     "{} GPUs exceed the limit of {} without folding{}; leave out --exact and --no-fold",
                      with_commas(layout.gpus), with_commas(most_gpus_unfolded(cluster)),
                      most_gpus_unfolded(cluster) < most_unfolded_gpus ? " under congestion_control" : "");
   }

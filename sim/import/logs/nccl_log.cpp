@@ -87,9 +87,10 @@ class NcclReader {
     const bool whole = size >= 1 && size < 1e18 && time >= 1e-3 && time < 1e15 && busbw >= 0 && busbw < 1e9 &&
                        !cell("busbw", 1).empty();
     if (!whole || std::abs(size / time / 1e3 - algbw) > 0.011 + 0.06 * algbw) {
-      return draft_.warn("a row is cut short or garbled, and is dropped", line);
+      return draft_.warn("a row is truncated or garbled, and is ignored", line);
     }
-    if (plain_number(cell("#wrong")) > 0) draft_.warn("the test saw wrong values: check the hardware", line);
+    if (plain_number(cell("#wrong")) > 0)
+      draft_.warn("the test reported wrong values: check the hardware", line);
     table_.rows.push_back({Bytes{size}, microseconds(time), gigabytes_per_second(busbw), line});
     if (algbw <= best_algbw_) return;
     best_algbw_ = algbw;
@@ -175,11 +176,12 @@ class NcclReader {
     if (rooted_) fitting = {CollectiveOp::broadcast};
     std::erase_if(fitting, [&](CollectiveOp op) { return !ratio_fits(op); });
     if (fitting.size() != 1)
-      draft_.refuse("does not name its collective, and its figures do not settle which; give --op",
+      draft_.refuse("does not name its collective, and its figures do not identify it; give --op",
                     header_line_);
-    draft_.note(ImportNote::Kind::read,
-                fmt::format("{}, told by its reduction and by busbw over algbw", name_of(fitting[0])),
-                header_line_);
+    draft_.note(
+        ImportNote::Kind::read,
+        fmt::format("{}, inferred from its reduction and the ratio of busbw to algbw", name_of(fitting[0])),
+        header_line_);
     return fitting[0];
   }
 
@@ -188,11 +190,10 @@ class NcclReader {
       count_ranks();
       const auto op = table_.ranks > 1 ? collective() : std::nullopt;
       if (op && !ratio_fits(*op)) {
-        draft_.refuse(
-            fmt::format(
-                "busbw over algbw is {:.3f}, but {} on {} ranks gives {:.3f}; are `Rank` lines missing?",
-                ratio_, name_of(*op), table_.ranks, bus_factor(*op, table_.ranks)),
-            header_line_);
+        draft_.refuse(fmt::format("the ratio of busbw to algbw is {:.3f}, but {} on {} ranks gives {:.3f}; "
+                                  "are `Rank` lines missing?",
+                                  ratio_, name_of(*op), table_.ranks, bus_factor(*op, table_.ranks)),
+                      header_line_);
       }
       if (op) keep_table(*op);
       if (!op) draft_.skip("a table of one rank, or of a collective that is not modelled", header_line_);
@@ -207,7 +208,7 @@ class NcclReader {
     table_.op = op;
     table_.gpu = gpu_preset_for(device_);
     if (!table_.gpu && !device_.empty())
-      draft_.warn(fmt::format(R"("{:.80}" is not one GPU of the catalog)", device_));
+      draft_.warn(fmt::format(R"("{:.80}" does not match exactly one GPU in the catalog)", device_));
     if (op == CollectiveOp::all_reduce && table_.hosts == 2) {
       draft_.warn("the algorithm is not known: on two nodes a tree shows a busbw above the NICs' rate",
                   header_line_);

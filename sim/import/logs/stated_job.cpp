@@ -72,7 +72,8 @@ class JobStatements {
     if (says("Applied ") && (says("activation checkpointing") || says("AC")))
       draft_.fill("job.recompute", says("full") || says("Full") ? "full" : "selective");
     if (says("Float8 ") && says("training active")) draft_.fill("job.precision", "fp8");
-    if (says("Compiling each")) draft_.imply_stack("pytorch-compile", "the log is torchtitan's, compiled.");
+    if (says("Compiling each"))
+      draft_.imply_stack("pytorch-compile", "the log is from torchtitan, with torch.compile.");
   }
 
   StatedJob stated;
@@ -93,7 +94,7 @@ class JobStatements {
     count("job.sequence_length", batch.sequence);
     if (batch.global && batch.sequence) {
       draft_.note(ImportNote::Kind::read,
-                  fmt::format("{} tokens a step, in sequences of {}",
+                  fmt::format("{} tokens per step, in sequences of {}",
                               with_commas(*batch.global * *batch.sequence), with_commas(*batch.sequence)));
     }
     if (!(batch.local > 0)) return;
@@ -167,7 +168,7 @@ std::vector<std::string> corrections(const StatedJob& stated, Draft& draft) {
     const bool pinned = counts_gpus ? draft.gpus_pinned : draft.is_pinned(path);
     if (known) {
       draft.warn(fmt::format(
-          "{} is {} by the log, and {} {}", path, value, *known,
+          "{} is {} in the log, and {} {}", path, value, *known,
           pinned ? "on the command line, which is kept" : "in the other files; the log's is used"));
     }
     if (pinned) continue;

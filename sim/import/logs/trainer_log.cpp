@@ -56,8 +56,9 @@ std::optional<LogEntry> whole_run_mean(std::string_view text, std::optional<doub
     mean.time = {*runtime / *steps};
   } else if (rounding / *rate > short_last_batch) {
     if (batch && fits(*batch)) return LogEntry{.time = {*batch / *samples}, .batch = batch};
-    draft.warn(fmt::format("{} steps a second is rounded, by up to {}; give --batch for a finer time", *rate,
-                           percent(5e-4 / *rate)));
+    draft.warn(
+        fmt::format("{} steps per second is rounded, by up to {}; give --batch for a more precise time",
+                    *rate, percent(5e-4 / *rate)));
     return mean;
   }
   if (!batch && samples > 0) mean.batch = std::max(1.0, std::round(*samples * mean.time.si));
@@ -72,7 +73,7 @@ bool is_trainer_log(std::string_view text) {
 }
 
 std::vector<LogEntry> trainer_entries(std::string_view text, Draft& draft) {
-  draft.imply_stack("pytorch-eager", "the log is of Hugging Face's Trainer.");
+  draft.imply_stack("pytorch-eager", "the log is from Hugging Face's Trainer.");
   std::optional<double> steps = last_figure(text, "Total optimization steps");
   if (!steps) steps = last_figure(text, "\"global_step");
 
@@ -91,7 +92,7 @@ std::vector<LogEntry> trainer_entries(std::string_view text, Draft& draft) {
     if (bar.steps == steps) entries.emplace_back(bar.entry).batch = mean ? mean->batch : stated;
   }
   if (entries.size() > 1 || !mean) return entries;
-  draft.warn("gives only the mean of the whole run, with its start, evaluations and saves");
+  draft.warn("gives only the mean of the whole run, which includes start-up, evaluations and saves");
   mean->line = number;
   return {*mean};
 }

@@ -52,7 +52,7 @@ class RateReader {
     if (const auto samples = figure(line, "CurrSamplesPerSec="); samples > 0) {
       if (!batch_)
         draft_.refuse(
-            "a step's time needs the batch; import the DeepSpeed config with the log, or give --batch",
+            "the step time needs the batch size; import the DeepSpeed config with the log, or give --batch",
             number);
       draft_.imply_stack("pytorch-eager", "DeepSpeed wraps a PyTorch model.");
       return LogEntry{.step = figure(line, "global_step=").value_or(number),
@@ -63,7 +63,8 @@ class RateReader {
     const auto tokens = line.find("tps:") != line.npos ? figure(line, "tps:") : figure(line, "wps:");
     if (!step || !(tokens > 0) || line.find("validate step:") != line.npos || line.find("mfu") == line.npos)
       return std::nullopt;
-    draft_.imply_stack("pytorch-eager", "the log is torchtitan's, which by default compiles nothing.");
+    draft_.imply_stack("pytorch-eager",
+                       "the log is from torchtitan, which by default does not use torch.compile.");
     if (draft_.is_pinned("job.model") && !draft_.find("job.parallelism.zero")) {
       draft_.assume("job.parallelism.zero", 3, "torchtitan shards everything by default");
       draft_.assume("job.recompute", "selective", "as torchtitan does by default");
@@ -72,8 +73,8 @@ class RateReader {
       return LogEntry{.step = *step, .time = {*batch_ * *sequence_ / *gpus_ / *tokens}, .batch = batch_};
     if (!sequence_ || !draft_.batch_per_replica) {
       draft_.refuse(
-          "a step's time needs the batch, the sequence length and the GPUs; import the TOML file with the "
-          "log, and give --gpus",
+          "the step time needs the batch size, the sequence length and the GPU count; import the TOML file "
+          "with the log, and give --gpus",
           number);
     }
     return LogEntry{.step = *step,

@@ -66,7 +66,7 @@ void mpt(Reading& reading) {
   }
   Json& model = reading.model;
   const Json* ratio = reading.find("expansion_ratio");
-  if (!ratio || !ratio->is_number()) throw BadValue("expansion_ratio is missing, or is no number");
+  if (!ratio || !ratio->is_number()) throw BadValue("expansion_ratio is missing, or is not a number");
   model["ffn"] = std::floor(ratio->get<double>() * model["hidden"].get<double>());
   classic_decoder(reading, !reading.flag("no_bias"), "ffn_hidden_size");
   require(reading.is("ffn_type", "mptmlp") || reading.is("ffn_type", "mptglu"), "this ffn_type");

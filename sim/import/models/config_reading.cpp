@@ -114,7 +114,7 @@ int count_of(std::string_view pattern, char letter) {
 }
 
 void require(bool holds, std::string_view variant) {
-  if (!holds) throw BadValue("{} is not modelled; write job.model by hand, as near as it goes", variant);
+  if (!holds) throw BadValue("{} is not modelled; write the closest job.model by hand", variant);
 }
 
 }  // namespace clustersim::huggingface

@@ -128,8 +128,8 @@ void read_deepseek_experts(Reading& reading) {
   for (const auto& [stray, key] :
        {std::pair{"num_routed_experts", "n_routed_experts"}, {"num_shared_experts", "n_shared_experts"}}) {
     if (!reading.find(stray) || reading.config.contains(key)) continue;
-    reading.left_out.push_back(fmt::format("{}, which is no key of this family; {} is {} by default", stray,
-                                           key, reading.maybe({key}).value_or(0)));
+    reading.left_out.push_back(fmt::format("{}, which is not a key of this family; {} is {} by default",
+                                           stray, key, reading.maybe({key}).value_or(0)));
   }
 }
 

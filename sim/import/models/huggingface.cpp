@@ -17,7 +17,7 @@ constexpr double tolerance = 1e-4;
 
 const Family& family_of(const Json& config) {
   if (!config.is_object() || !config.value("model_type", Json()).is_string()) {
-    throw BadValue("has no model_type, so it is no Hugging Face config.json");
+    throw BadValue("has no model_type, so it is not a Hugging Face config.json");
   }
   const auto name = config["model_type"].get<std::string>();
   std::vector<std::string_view> names;
@@ -28,8 +28,7 @@ const Family& family_of(const Json& config) {
     }
   }
   std::ranges::sort(names);
-  throw BadValue(R"(the architecture "{:.80}" is not known, and is not guessed at; write job.model by )"
-                 "hand. Those known are {}",
+  throw BadValue(R"(the architecture "{:.80}" is not known; write job.model by hand. The known ones are {})",
                  name, fmt::join(names, ", "));
 }
 
@@ -123,7 +122,8 @@ void note_what_is_left_out(Reading& reading) {
     if (parameters == 0) continue;
     error += parameters;
     require(error <= tolerance * least_parameters(reading), part);
-    reading.left_out.push_back(fmt::format("{}, which changes the count by {:.0f}", part, parameters));
+    reading.left_out.push_back(
+        fmt::format("{}, which changes the parameter count by {:.0f}", part, parameters));
   }
   if (reading.maybe(
           {"num_nextn_predict_layers", "num_mtp_layers", "mtp_num_hidden_layers", "num_mtp_modules"}) > 0) {
@@ -161,10 +161,11 @@ HuggingFaceModel read_huggingface(const Json& config, Json& model) {
   const Json defaults = Json::parse(family.defaults);
   huggingface::Reading reading{.config = text, .defaults = defaults, .model = model, .nested = nested};
   if (nested || config.contains("vision_config")) {
-    reading.left_out.emplace_back("all but the language model, such as the vision tower");
+    reading.left_out.emplace_back("everything but the language model, such as the vision tower");
   }
   if (config.contains("quantization_config")) {
-    reading.left_out.emplace_back("quantization_config, which describes the release and not the training");
+    reading.left_out.emplace_back(
+        "quantization_config, which describes the released weights and not the training");
   }
   try {
     huggingface::read_family(family, reading);

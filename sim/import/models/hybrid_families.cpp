@@ -96,7 +96,7 @@ void granitemoehybrid(Reading& reading) {
   const bool stated = reading.find("mamba_d_head") && !reading.is("mamba_d_head", "auto");
   require(
       head_dim <= 2e9 && head_dim == (stated ? reading.size({"mamba_d_head"}) : static_cast<int>(head_dim)),
-      "a width of Mamba's heads other than mamba_expand x hidden_size in all");
+      "Mamba heads whose total width is not mamba_expand x hidden_size");
   write_mamba(reading, {.heads = heads,
                         .head_dim = static_cast<int>(head_dim),
                         .state = reading.size({"mamba_d_state"}),

@@ -119,7 +119,7 @@ std::string ShellAssigner::calculate(std::string_view expression) {
 
 void ShellAssigner::make_unknown(const std::string& name) {
   shell_.variables[name] = {unknown_mark(
-      fmt::format("line {} gives {} a value that only a real run can settle", shell_.line, name))};
+      fmt::format("line {} gives {} a value that is known only at run time", shell_.line, name))};
 }
 
 bool ShellAssigner::run_builtin(const std::string& name, const ShellValue& arguments) {

@@ -200,7 +200,7 @@ class Interpreter {
 
   void blend(Variables& other, int line) {
     const std::string mark =
-        unknown_mark(fmt::format("it depends on line {}, which only a real run can settle", line));
+        unknown_mark(fmt::format("it depends on line {}, whose result is known only at run time", line));
     for (const auto& [name, value] : shell_.variables) other.try_emplace(name);
     for (const auto& [name, value] : other) {
       ShellValue& kept = shell_.variables[name];

@@ -207,7 +207,8 @@ class Parser {
         found.words.back().elements = elements();
       }
     }
-    if (at_ == start) fail(at_end() ? "it ends too soon" : fmt::format(R"(unexpected "{}")", peek().text));
+    if (at_ == start)
+      fail(at_end() ? "unexpected end of file" : fmt::format(R"(unexpected "{}")", peek().text));
     return found;
   }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t longest_name = 255;
 
 [[noreturn]] void malformed(std::string_view list) {
-  throw BadValue(R"("{:.80}" is no host list; write it like node[001-016,020],spare1)", list);
+  throw BadValue(R"("{:.80}" is not a host list; write it like node[001-016,020],spare1)", list);
 }
 
 void check_size(double names, std::size_t most) {

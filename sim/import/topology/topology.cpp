@@ -42,7 +42,7 @@ std::vector<int> own_nodes(const Groups& groups, Draft& draft) {
         std::ranges::count_if(group.nodes, [&](const std::string& node) { return seen.insert(node).second; });
     counts.push_back(static_cast<int>(own));
     if (own == std::ssize(group.nodes)) continue;
-    draft.warn(fmt::format("{} nodes of {:.80} are listed before, and count once",
+    draft.warn(fmt::format("{} nodes of {:.80} were already listed, and count once",
                            std::ssize(group.nodes) - own, group.name),
                group.line);
   }
@@ -69,7 +69,7 @@ Pods pods_of(const Groups& switches, Draft& draft) {
     std::vector<std::size_t> order;
     boost::topological_sort(wiring, std::back_inserter(order));
   } catch (const boost::not_a_dag&) {
-    draft.refuse("a switch is above itself; remove the cycle");
+    draft.refuse("a switch is its own ancestor; remove the cycle");
   }
   std::vector<std::size_t> island(switches.size());
   std::vector<int> sizes(boost::connected_components(links, island.data()));
@@ -82,10 +82,10 @@ Pods pods_of(const Groups& switches, Draft& draft) {
     if (island[at] == largest) {
       by_parent[parent[at]].push_back(nodes[at]);
     } else {
-      draft.warn(
-          fmt::format("{:.80} and its {} nodes are on an island that no job can span to, and are left out",
-                      switches[at].name, nodes[at]),
-          switches[at].line);
+      draft.warn(fmt::format("{:.80} and its {} nodes are not connected to the rest, so no job can span "
+                             "them, and they are left out",
+                             switches[at].name, nodes[at]),
+                 switches[at].line);
     }
   }
   return mapped(by_parent, [](const auto& pod) { return pod.second; });
@@ -122,7 +122,7 @@ void place_on_leaves(const Pods& pods, Draft& draft) {
   const double wanted = std::max(1.0, draft.number("cluster.nodes").value_or(1));
   if (wanted > static_cast<double>(places.size())) {
     return draft.warn(
-        fmt::format("the job has {} nodes, more than this; they are put on full leaves", wanted));
+        fmt::format("the job has {} nodes, more than this topology; they are put on full leaves", wanted));
   }
   if (wanted < static_cast<double>(places.size())) draft.set("cluster.fabric.total_nodes", places.back() + 1);
   places.resize(static_cast<std::size_t>(wanted));
@@ -148,9 +148,9 @@ void place_on_blocks(const SlurmTopology& topology, Draft& draft) {
                          joined_by(sizes, ", "), segment, usable, all - usable));
   if (!draft.gpus_per_node()) draft.assume("cluster.node.gpus", 4, "as in a tray of an NVLink rack");
   draft.assume("cluster.nvlink.domain", segment * *draft.gpus_per_node(),
-               "a block is taken for an NVLink domain");
+               "a block is assumed to be an NVLink domain");
   if (!draft.find("cluster.nodes") && all > usable) {
-    draft.assume("cluster.spares", all - usable, "the nodes that fill no segment");
+    draft.assume("cluster.spares", all - usable, "the nodes left over after whole segments");
   }
   draft.fill("cluster.nodes", usable);
   draft.skip("the fabric between blocks, of which the file says nothing");

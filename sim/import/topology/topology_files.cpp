@@ -47,7 +47,7 @@ class Collector {
       }
     }
     for (const std::string_view size : words_of(entry["blocksizes"], ", ")) {
-      if (!(plain_number(size) >= 1)) throw BadValue(R"("{:.80}" is no block size)", size);
+      if (!(plain_number(size) >= 1)) throw BadValue(R"("{:.80}" is not a block size)", size);
       topology_.block_sizes.push_back(*plain_number(size));
     }
     const bool block = entry.contains("blockname");

@@ -80,7 +80,8 @@ void read_processes(Settings& config, Draft& draft) {
   const auto processes = config.count({"num_processes"});
   if (!processes || draft.gpus_pinned || draft.find("cluster.nodes")) return;  // A launch's flags win.
   if (std::fmod(*processes, machines) != 0)
-    config.refuse({"num_processes"}, "counts the GPUs of all machines, and is no multiple of num_machines");
+    config.refuse({"num_processes"},
+                  "counts the GPUs of all machines, and is not a multiple of num_machines");
   draft.set("cluster.nodes", machines);
   draft.set("cluster.node.gpus", *processes / machines);
 }

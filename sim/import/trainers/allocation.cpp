@@ -181,7 +181,7 @@ void read_cluster(const Allocation& allocation, Words launch, Draft& draft) {
   if (const auto preset = gpu_preset_for(allocation.gpu)) {
     draft.set("cluster.node.gpu", *preset);
   } else {
-    draft.warn(fmt::format(R"("{:.80}" does not name one GPU of the catalog)", allocation.gpu));
+    draft.warn(fmt::format(R"("{:.80}" does not match exactly one GPU in the catalog)", allocation.gpu));
   }
 }
 

@@ -114,8 +114,8 @@ void read_trainer_work(Settings& config, const Dialect& dialect, Draft& draft) {
     draft.set("job.target", {{"epochs", epochs}});
   } else if (!draft.find("job.target")) {
     draft.warn(
-        fmt::format("trains for {} of data whose size it does not give; give --set job.documents.count=N, "
-                    "or --tokens, or the run is 100 steps",
+        fmt::format("trains for {} but does not give the data set's size; give --set job.documents.count=N "
+                    "or --tokens, or else the run is 100 steps",
                     count_of(epochs, "epoch")));
   }
 }
@@ -134,7 +134,7 @@ void read_named_file(Settings& config, Draft& draft) {
     if (!holds(fmt::format("zero{}", stage)) && !holds(fmt::format("z{}", stage)) &&
         !holds(fmt::format("stage{}", stage)) && (stage < 3 || !holds("fsdp")))
       continue;
-    const std::string why = fmt::format("by the name of {:.80}; import that file too", path);
+    const std::string why = fmt::format("inferred from the name {:.80}; import that file too", path);
     if (draft.find("job.parallelism.zero")) draft.set("job.parallelism.zero", stage);
     draft.assume("job.parallelism.zero", stage, why);
     draft.mark_assumed("job.parallelism.zero", why);
@@ -200,8 +200,9 @@ void read_trainer_kernels(Settings& config, const Dialect& dialect, Draft& draft
     draft.set("job.stack.fused_pointwise", true);
   const bool chunks_by_default = &dialect == &trl && !liger && !config.has({"loss_type"});
   if (chunks_by_default)
-    draft.note(ImportNote::Kind::assumed,
-               "the loss is taken in chunks, as by default in TRL of 2026; older releases need more memory");
+    draft.note(
+        ImportNote::Kind::assumed,
+        "the loss is computed in chunks, the default in TRL as of 2026; older releases need more memory");
   if (liger || chunks_by_default ||
       any_on(config, {"liger_fused_linear_cross_entropy", "cut_cross_entropy", "chunked_cross_entropy"}) ||
       mentions_any(config, {"plugins", "loss_type", "loss_fn._target_"},
@@ -265,7 +266,7 @@ void read_trainer_adapter(Settings& config, const Dialect& dialect, Draft& draft
       !any_on(config, {"use_peft", "use_lora", "use_peft_lora", "lora_enable"}) &&
       !config.any_under({"peft."})) {
     if (in_4_bits || bits < 16)
-      draft.warn("loads quantized weights but names no adapter, so all train, in 16 bits");
+      draft.warn("loads quantized weights but names no adapter, so all weights train, in 16 bits");
     return;
   }
   if (bits != 4 && bits < 16)

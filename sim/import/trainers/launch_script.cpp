@@ -79,7 +79,7 @@ const ShellCommand& training_command(const ShellReading& reading, Draft& draft) 
     draft.refuse("cannot resolve which of several training commands runs; import the one that you mean",
                  first->undecided_line);
   }
-  draft.warn("more runs follow the first, which alone is read", other->line);
+  draft.warn("the script launches several runs, and only the first is read", other->line);
   return *first;
 }
 
@@ -105,7 +105,7 @@ void check_strays(Words arguments, const ShellReading& reading, int line, Draft&
           line);
     }
     if (hidden)
-      draft.warn(fmt::format("what follows {} is taken to hold no flags: {}", without_marks(flag), *doubt),
+      draft.warn(fmt::format("what follows {} is assumed to hold no flags: {}", without_marks(flag), *doubt),
                  line);
   }
 }

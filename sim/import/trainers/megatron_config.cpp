@@ -230,7 +230,7 @@ void stand_in_for_recipe(Settings& config, const std::set<std::string>& stated, 
   if (name) take_named_model(*name, draft);
   const bool in_python = !config.any_under({"MODEL_ARGS.", "model.optim."});
   draft.warn(fmt::format(
-      "gives no model's shape, so it may hold only changes to a recipe; what it leaves out takes {}",
+      "gives no model shape, so it may hold only overrides of a recipe; whatever it leaves out takes {}",
       in_python ? "the usual settings of NVIDIA's recipes, and 1 for a parallel size"
                 : "Megatron-LM's defaults"));
   if (!in_python) return;
@@ -261,7 +261,7 @@ void refuse_other_configs(Settings& config, const Settings& flags, Draft& draft)
                        "--context-parallel-size", "--expert-model-parallel-size", "--num-attention-heads",
                        "--train-iters", "--seq-length", "--encoder-seq-length", "--global-batch-size"});
   if (!has_sign || config.any_under({"out_dir", "model._component_", "actor_rollout_ref."}))
-    draft.refuse("holds settings of no trainer that import reads; describe the job with `clustersim init`");
+    draft.refuse("is not the config of a trainer that import reads; describe the job with `clustersim init`");
 }
 
 void read_peft(Settings& config, Draft& draft) {

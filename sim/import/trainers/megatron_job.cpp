@@ -104,8 +104,7 @@ void read_sharding(Settings& flags, Draft& draft) {
   draft.fill("job.parallelism.zero", 0);
   if (flags.on({"--deepspeed"}) && flags.on({"--bf16"}) && draft.number("job.parallelism.zero") == 0) {
     draft.set("job.parallelism.zero", 1);
-    draft.note(ImportNote::Kind::read,
-               "ZeRO 1: at stage 0, DeepSpeed's BF16 optimizer shards its state all the same");
+    draft.note(ImportNote::Kind::read, "ZeRO 1: DeepSpeed's BF16 optimizer shards its state even at stage 0");
   }
   draft.sharded_copies = flags.count({"--num-distributed-optimizer-instances"}).value_or(1);
 }
@@ -155,7 +154,8 @@ void read_recompute(Settings& flags, double chunks_a_stage, Draft& draft) {
   std::vector<std::string_view> modules;
   for (const std::string_view module : words_of(listed, " ,[]")) {
     if (!contains(names_of(Module{}), module)) {
-      flags.warn({"--recompute-modules"}, fmt::format("names {:.80}, which is simulated as kept", module));
+      flags.warn({"--recompute-modules"},
+                 fmt::format("names {:.80}, which is simulated as not recomputed", module));
     } else if (!contains(modules, module)) {
       modules.push_back(module);
     }

@@ -57,7 +57,7 @@ void read_window(Settings& flags, Draft& draft) {
   draft.set("job.model.sliding_window", *before + 1.0);
   if (pattern.find('A') == pattern.npos) return;
   if (draft.find("job.model.mixer_pattern"))
-    flags.refuse({"--window-attn-skip-freq"}, "is not modelled beside other kinds of layer");
+    flags.refuse({"--window-attn-skip-freq"}, "is not modelled together with other kinds of layer");
   if (pattern.find('A') + 1 == pattern.size())
     return draft.set("job.model.full_attention_every", pattern.size());
   draft.set("job.model.mixer_pattern", pattern);

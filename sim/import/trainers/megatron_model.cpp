@@ -32,11 +32,12 @@ void read_attention(Settings& flags, Draft& draft) {
     flags.copy_count("job.model.kv_heads", {"--num-key-value-heads"});
   } else if (groups) {
     flags.warn({"--num-query-groups"},
-               "counts only with --group-query-attention, so every head has its own keys");
+               "applies only with --group-query-attention, so every head has its own keys and values");
   } else if (const auto shared = draft.number("job.model.kv_heads");
              shared && shared != draft.number("job.model.heads")) {
     draft.warn(fmt::format(
-        "gives every head its own keys, but the other files give {} heads of keys, which are kept", *shared));
+        "gives every head its own keys and values, but the other files give {} KV heads, which are kept",
+        *shared));
   }
   flags.copy_count("job.model.head_dim", {"--kv-channels"});
   const bool normalised = flags.on({"--qk-layernorm"});

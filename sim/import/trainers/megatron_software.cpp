@@ -54,7 +54,7 @@ void read_megatron_optimizer(Settings& flags, Draft& draft) {
   const int second = bytes_of_dtype(flags, "--exp-avg-sq-dtype");
   if (aware && std::max(first, second) < 4) draft.set("job.optimizer.moment_bytes", std::max(first, second));
   if (aware && first != second)
-    flags.warn({"--exp-avg-dtype"}, "differs from the second moment's; both are simulated as the wider");
+    flags.warn({"--exp-avg-dtype"}, "differs from the second moment's; both are simulated in the wider type");
   const bool narrow =
       flags.on({"--grad-reduce-in-bf16"}) || (bytes_of_dtype(flags, "--main-grads-dtype") < 4 && aware);
   const bool wide = flags.on({"--accumulate-allreduce-grads-in-fp32"}) || (flags.on({"--bf16"}) && !narrow);

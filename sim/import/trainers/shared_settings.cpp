@@ -22,7 +22,7 @@ void take_named_model(const std::string& name, Draft& draft) {
   const std::string preset = preset_at({{"model", name}}, "model", "model");
   const std::optional<ModelSpec> given = draft.model();
   if (preset.empty()) {
-    if (!given) draft.warn(fmt::format(R"("{:.120}" is not in the catalog, and is not guessed at)", name));
+    if (!given) draft.warn(fmt::format(R"("{:.120}" is not in the catalog)", name));
     return;
   }
   const Json& shape = find_preset("model", preset).at("value");
@@ -35,10 +35,10 @@ void take_named_model(const std::string& name, Draft& draft) {
 
 void note_documents(bool packed, Draft& draft) {
   if (draft.find("job.documents.mean_length")) return draft.set("job.documents.packed", packed);
-  draft.warn(
-      fmt::format("{}; give --set job.documents.mean_length=TOKENS, or each is taken to fill the sequence",
-                  packed ? "documents are packed, and attention stops at the end of each"
-                         : "documents are not packed, so a sample is only as long as its own"));
+  draft.warn(fmt::format(
+      "{}; give --set job.documents.mean_length=TOKENS, or each document is assumed to fill the sequence",
+      packed ? "documents are packed, and attention stops at the end of each"
+             : "documents are not packed, so a sample is only as long as its document"));
 }
 
 void set_adapter(bool quantized, double rank, const std::string& modules, Draft& draft) {
@@ -65,8 +65,8 @@ void set_adapter(bool quantized, double rank, const std::string& modules, Draft&
 void offload_optimizer(Draft& draft) {
   draft.set("job.offload.optimizer", true);
   draft.warn(
-      "the optimizer's update runs on the CPUs, and is simulated as its state's trips to the GPU, which may "
-      "be faster");
+      "the optimizer's update runs on the CPUs, but is simulated as copying its state to the GPU and back, "
+      "which may be faster");
 }
 
 }  // namespace clustersim

@@ -82,10 +82,11 @@ void read_model(Settings& config, Draft& draft) {
       config.warn({"model.flavor"}, fmt::format("is {}, but another model is given, and is kept", preset));
   } catch (const BadValue&) {
     if (described) return;
-    config.refuse({"model.flavor"},
-                  fmt::format("{:.80} is not in the catalog, and is not guessed at; import the "
-                              "model's config.json with this file, or give --model",
-                              flavor.empty() ? name : flavor + " of " + name));
+    config.refuse(
+        {"model.flavor"},
+        fmt::format(
+            "{:.80} is not in the catalog; import the model's config.json with this file, or give --model",
+            flavor.empty() ? name : flavor + " of " + name));
   }
 }
 
@@ -165,7 +166,7 @@ std::optional<double> samples_in(Settings& config, std::string_view key, double 
   const auto tokens = config.count({key}, -1);
   if (!(tokens > 0)) return std::nullopt;
   if (std::fmod(*tokens, sequence) != 0)
-    config.refuse({key}, fmt::format("is no whole number of sequences of {}", sequence));
+    config.refuse({key}, fmt::format("is not a whole number of sequences of {}", sequence));
   return *tokens / sequence;
 }
 
@@ -204,7 +205,7 @@ void read_titan_converters(Settings& config, Draft& draft) {
     draft.set("job.stack.fp8_weights", true);
   const Settings::Names recipe{"quantize.linear.float8.recipe_name", "float8.recipe_name"};
   if (config.text(recipe).value_or("tensorwise") != "tensorwise")
-    config.warn(recipe, "is simulated as scaling by tensor");
+    config.warn(recipe, "is simulated as per-tensor scaling");
 }
 
 void read_titan_kernels(Settings& config, Draft& draft) {
@@ -261,8 +262,8 @@ void read_titan_recompute(Settings& config, Draft& draft) {
         std::max(1.0, std::floor(*model->layers / degree(config, "pipeline_parallel") / *every)));
   }
   draft.assume("job.recompute", "selective",
-               mode == "selective" ? fmt::format("stands in for recomputing one layer in {}", option)
-                                   : fmt::format("stands in for the mode {}", mode));
+               mode == "selective" ? fmt::format("approximates recomputing one layer in {}", option)
+                                   : fmt::format("approximates the mode {}", mode));
 }
 
 void read_checkpoints(Settings& config, Draft& draft) {
@@ -290,14 +291,14 @@ void read_torchtitan_settings(Settings& config, Draft& draft) {
   if (const auto function = config.text({"config"})) {
     if (!add_torchtitan_recipe(*function, config)) {
       config.refuse({"config"},
-                    fmt::format("{:.80} is a Python function that is not read, and none of torchtitan's own "
-                                "recipes; import the run's log instead, or start from `clustersim init`",
+                    fmt::format("{:.80} is a Python function, which is not read, and not one of torchtitan's "
+                                "own recipes; import the run's log instead, or start from `clustersim init`",
                                 *function));
     }
     config.has({"module"});
     draft.note(
         ImportNote::Kind::assumed,
-        fmt::format("{} sets what torchtitan's own recipe does; check the sequence length and the batch",
+        fmt::format("{} is assumed to match torchtitan's own recipe; check the sequence length and the batch",
                     *function));
   }
   read_model(config, draft);

@@ -99,7 +99,7 @@ void fill_references(std::string& value, const std::string& key, const Entries& 
                      const std::map<std::string, std::string>& environment) {
   constexpr int most_references = 8;
   constexpr std::size_t longest_value = 1000;
-  if (value == "???") value = unknown_mark("the file leaves it open");
+  if (value == "???") value = unknown_mark("the file leaves it unset");
   for (int filled = 0; value.find("${") != value.npos; ++filled) {
     const std::size_t start = value.rfind("${");
     const std::size_t end = value.find('}', start);

@@ -40,67 +40,67 @@ def _listed(operands: tuple[Any, ...]) -> list[Any]:
 
 @_with_flags
 def run(scenario: Scenario | None = None, **flags: Unpack[_flags.Run]) -> Result:
-    """How fast is it, where does the time go, and what does it cost? `model`, `gpu` and `gpus` suffice."""
+    """Simulates a scenario: its speed, time breakdown and cost. `model`, `gpu` and `gpus` suffice."""
     return call("run", [] if scenario is None else [scenario], flags)
 
 
 @_with_flags
 def compare(*scenarios: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Compare]) -> Result:
-    """Which design wins, by how much, and why?"""
+    """Ranks several designs, and shows by how much and why they differ."""
     return call("compare", _listed(scenarios), flags)
 
 
 @_with_flags
 def sweep(scenario: Scenario, **flags: Unpack[_flags.Sweep]) -> Result:
-    """Where is the knee? `vary` is like {"cluster.spares": [0, 1, 2]}."""
+    """Finds the best point and the knee of a grid. `vary` is like {"cluster.spares": [0, 1, 2]}."""
     return call("sweep", [scenario], flags)
 
 
 @_with_flags
 def check(*scenarios: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Check]) -> Result:
-    """Do my sizing assumptions still hold? The result's `passed` says."""
+    """Checks scenarios against their `expect` bounds or a baseline; see the result's `passed`."""
     return call("check", _listed(scenarios), flags)
 
 
 @_with_flags
 def audit(scenario: Scenario, **flags: Unpack[_flags.Simulation]) -> Result:
-    """Is this design balanced by the usual rules? The result's `passed` says."""
+    """Checks a design against common sizing and reliability rules; see the result's `passed`."""
     return call("audit", [scenario], flags)
 
 
 @_with_flags
 def advise(scenario: Scenario, **flags: Unpack[_flags.Simulation]) -> Result:
-    """Which change pays most?"""
+    """Ranks changes to a design by the time and money that they save."""
     return call("advise", [scenario], flags)
 
 
 @_with_flags
 def optimize(scenario: Scenario, **flags: Unpack[_flags.Optimize]) -> Result:
-    """Which layout, or which cluster, is best?"""
+    """Searches for the best parallel layout or cluster."""
     return call("optimize", [scenario], flags)
 
 
 @_with_flags
 def storage(scenario: Scenario, **flags: Unpack[_flags.Common]) -> Result:
-    """What latency, IOPS and throughput should a storage benchmark show?"""
+    """Predicts a storage benchmark's latency, IOPS and throughput."""
     return call("storage", [scenario], flags)
 
 
 @_with_flags
 def collective(scenario: Scenario, **flags: Unpack[_flags.Collective]) -> Result:
-    """What should nccl-tests show?"""
+    """Predicts nccl-tests results."""
     return call("collective", [scenario], flags)
 
 
 @_with_flags
 def init(**flags: Unpack[_flags.Init]) -> Result:
-    """A starting scenario from a model, a GPU and a count, which the other functions take as it is."""
+    """A starting scenario from a model, a GPU and a GPU count, which the other functions take as it is."""
     return call("init", [], flags)
 
 
 @_with_flags
 def import_(*files: Scenario | Iterable[Scenario], **flags: Unpack[_flags.Import]) -> Result:
-    """A scenario from my own configs and launch scripts, or measurements from my logs."""
+    """A scenario from your configs and launch scripts, or measurements from your logs."""
     return call("import", _listed(files), flags)
 
 
@@ -114,7 +114,7 @@ def resolve(scenario: Scenario, **flags: Unpack[_flags.Common]) -> Result:
 def diagnose(
     scenario: Scenario, *measurements: Path | Iterable[Path], **flags: Unpack[_flags.Diagnose]
 ) -> Result:
-    """Why is my measured step not the simulated one? `measurements` are training logs or CSV files."""
+    """Lists possible causes of a gap to the simulated step time. `measurements` are logs or CSV files."""
     return call("diagnose", [scenario, *_listed(measurements)], flags)
 
 

@@ -98,7 +98,7 @@ def _path(value: object, field: str, expected: str) -> str:
         raise refusal(field, value, expected)
     path = os.fsdecode(value)
     if path == "-":
-        raise InputError(f'{field}: "-" is a stream to the program, but not here; give {expected}')
+        raise InputError(f'{field}: "-" means stdin or stdout only on the command line; give {expected}')
     # Of the surrogates, only U+DC80 to U+DCFF can be in a name: they stand for bytes that are not UTF-8.
     if not path or re.search("[\0\ud800-\udc7f\udd00-\udfff]", path):
         raise refusal(field, value, expected)

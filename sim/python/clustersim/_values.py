@@ -37,7 +37,7 @@ class _Converter:
     def convert(self, value: Any, field: str, depth: int) -> Any:
         self.values += 1
         if self.values > MOST_VALUES or self.characters > MOST_CHARACTERS:
-            raise InputError(f"{field:.200}: is past the limit of four million values, or of 64 MiB")
+            raise InputError(f"{field:.200}: exceeds the limit of four million values, or of 64 MiB")
         if depth > DEEPEST:
             raise InputError(f"{field:.200}: is nested more than {DEEPEST} deep; does it contain itself?")
         if value is None or isinstance(value, bool):

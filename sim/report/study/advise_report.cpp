@@ -33,9 +33,9 @@ std::optional<Dollars> break_even(const Suggestion& change) {
 std::string remarks(const Suggestion& change, bool is_cut) {
   std::vector<std::string> all;
   if (const auto price = is_cut ? std::nullopt : break_even(change)) {
-    add_text(all, "unpriced: pays below {} more a GPU-hour", readable(*price));
+    add_text(all, "unpriced: worth it if it adds under {} per GPU-hour", readable(*price));
   } else if (change.unpriced) {
-    all.emplace_back(is_cut ? "before the lower price" : "unpriced");
+    all.emplace_back(is_cut ? "not counting the lower price" : "unpriced");
   }
   if (!is_cut && change.saving.too_close_to_call) {
     all.emplace_back("too close to call");
@@ -61,7 +61,7 @@ Section suggestions(const std::string& heading, const std::vector<Suggestion>& c
 Section sensitivities(const Advice& advice) {
   const std::string swing = fmt::format("{:g}%", input_swing * 100);
   const bool priced = advice.design.headline.cost.has_value();
-  Section section{.heading = "What the answer hangs on",
+  Section section{.heading = "Sensitivity to the inputs",
                   .table = {{"Input", "Now", "Time at -" + swing, "at +" + swing}},
                   .alignment = priced ? "lrrrrr" : "lrrr"};
   if (priced) section.table[0].insert(section.table[0].end(), {"Cost at -" + swing, "at +" + swing});
@@ -119,7 +119,7 @@ Page advise_page(const Advice& advice) {
   if (has_two_sides(advice)) {
     const std::string side = starving_side(*advice.design.scenario->job, headline.phases);
     if (headline.bottleneck_summary.find(side) == std::string::npos)
-      add_text(context.notes, "As it stands, {}.", side);
+      add_text(context.notes, "Currently, {}.", side);
   }
   if (!advice.changes.empty())
     context.notes.emplace_back("Each change was simulated alone, so the savings do not add up.");
@@ -129,14 +129,14 @@ Page advise_page(const Advice& advice) {
   }
   if (headline.error_band > 0) {
     add_text(context.notes,
-             "A change to the step, or to a wait for data, must also clear the model's error band of {}.",
+             "A change to the step time or the data wait must also exceed the model's error band of {}.",
              percent(headline.error_band));
   }
   return {advise_verdict(advice),
           {context, suggestions("Changes, best first", advice.changes, false),
-           suggestions(
-               fmt::format("Overbuilt: cuts that add under {:g}% to the wall time", tolerated_slowdown * 100),
-               advice.overbuilt, true),
+           suggestions(fmt::format("Over-provisioned: cuts that add under {:g}% to the wall time",
+                                   tolerated_slowdown * 100),
+                       advice.overbuilt, true),
            sensitivities(advice)}};
 }
 

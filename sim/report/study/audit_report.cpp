@@ -42,8 +42,8 @@ OutputJson value_json(const Reading& reading) {
 }  // namespace
 
 Page audit_page(const Audit& audit) {
-  Section rules{.table = {{"", "Rule", "Found", "Threshold", "Costs this job"}}, .alignment = "lllll"};
-  Section broken{"Broken rules"};
+  Section rules{.table = {{"", "Rule", "Found", "Threshold", "Cost to this job"}}, .alignment = "lllll"};
+  Section broken{"Failed rules"};
   Section open{.heading = "Unknown", .folded = true};
   std::vector<std::string_view> undeclared;
   for (const Finding& finding : audit.findings) {

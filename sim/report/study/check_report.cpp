@@ -67,20 +67,21 @@ std::vector<std::string> drift_in_words(const Drift& drift) {
       grown.push_back(
           fmt::format("{} from {} to {}", name_of(stall.cause), readable(stall.before), readable(stall.now)));
   }
-  if (!grown.empty()) add_text(lines, "What grew most: {}.", fmt::join(grown, "; "));
+  if (!grown.empty()) add_text(lines, "Largest increases: {}.", fmt::join(grown, "; "));
   const std::string versions = drift.version_before == drift.version_now
                                    ? "another build of " + drift.version_now
                                    : fmt::format("{} to {}", drift.version_before, drift.version_now);
   if (!drift.rerun_error.empty()) {
-    add_text(lines,
-             "An upgrade of clustersim ({}) may have moved it: the stored scenario no longer runs ({}).",
-             versions, drift.rerun_error);
+    add_text(
+        lines,
+        "An upgrade of clustersim ({}) may have changed the result: the stored scenario no longer runs ({}).",
+        versions, drift.rerun_error);
   } else if (drift.upgrade_moved) {
-    add_text(lines, "An upgrade of clustersim ({}) moved the result. If it stands, run with --update.",
+    add_text(lines, "An upgrade of clustersim ({}) changed the result. To accept it, run with --update.",
              versions);
   } else {
     lines.emplace_back(
-        "clustersim itself moved nothing: the baseline's inputs still give the baseline's result.");
+        "The change is not from clustersim itself: the baseline's inputs still give the baseline's result.");
   }
   return lines;
 }
@@ -93,7 +94,7 @@ Section scenario_section(const CheckReport& report, const CheckedScenario& check
                   .alignment = has_baseline ? "lllrrrrr" : "lllrrr",
                   .folded = passed};
   if (!checked.problem.empty()) section.notes.push_back(checked.problem);
-  if (!checked.verdicts.empty()) section.table = {{"", "Figure", "Bound", "Now", "Limit", "Against it"}};
+  if (!checked.verdicts.empty()) section.table = {{"", "Figure", "Bound", "Now", "Limit", "Vs. limit"}};
   if (has_baseline) section.table[0].insert(section.table[0].end(), {"Baseline", "Change"});
   for (const Verdict& verdict : checked.verdicts) {
     const auto shown = [&](const std::optional<double>& value) {

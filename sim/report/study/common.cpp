@@ -98,7 +98,7 @@ std::string saving_in_words(const Saving& saving, double sign) {
 
 std::string doubt_in_words(double band, double chance) {
   if (chance == 0) return band > 0 ? "the model's error band" : "the model's precision";
-  return fmt::format("{}the luck of the failures, which more --replicas narrow",
+  return fmt::format("{}the randomness of failures, which more --replicas reduce",
                      band > 0 ? "the model's error band and " : "");
 }
 

@@ -35,7 +35,7 @@ std::string verdict_with_chance(const Comparison& comparison) {
   });
   if (!in_doubt || !first.win_chance || !comparison.designs[comparison.ranking[1]].disqualified.empty())
     return compare_verdict(comparison);
-  return fmt::format("{} The chance that {} really wins is {}.", compare_verdict(comparison), first.name,
+  return fmt::format("{} The chance that {} wins in practice is {}.", compare_verdict(comparison), first.name,
                      readable_chance(*first.win_chance));
 }
 
@@ -48,7 +48,8 @@ Section forecasts_section(const Comparison& comparison) {
     std::string text = fmt::format("{}: {}", design.name, likely_text(forecast));
     if (design.win_chance) text += fmt::format("; {} chance of winning", readable_chance(*design.win_chance));
     if (forecast.deadline_probability)
-      text += fmt::format("; {} chance of its deadline", readable_chance(*forecast.deadline_probability));
+      text +=
+          fmt::format("; {} chance of meeting its deadline", readable_chance(*forecast.deadline_probability));
     section.notes.push_back(text + ".");
   }
   return section;
@@ -110,7 +111,7 @@ Section ranking_table(const Comparison& comparison) {
 }  // namespace
 
 Page compare_page(const Comparison& comparison) {
-  Section bottlenecks{"Where each loses most"};
+  Section bottlenecks{"Largest stall of each design"};
   Section inputs{.heading = "Inputs that differ from " + comparison.designs[comparison.ranking[0]].name,
                  .folded = true};
   for (const std::size_t index : comparison.ranking) {

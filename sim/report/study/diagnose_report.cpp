@@ -15,19 +15,20 @@ std::string diagnose_verdict(const Diagnosis& diagnosis) {
   });
   const std::string gap =
       fmt::format("{} took {}, where {} ±{:.0f}% was expected",
-                  diagnosis.rows.size() > 1 ? "The furthest step" : "A step", readable(worst.measured),
-                  readable(worst.expected), 100 * worst.error_band);
+                  diagnosis.rows.size() > 1 ? "The step with the largest gap" : "A step",
+                  readable(worst.measured), readable(worst.expected), 100 * worst.error_band);
   if (diagnosis.inside_band)
     return gap + ". That is within the model's error, so there is nothing to explain.";
   const std::size_t causes = diagnosis.causes.size();
   if (causes == 0)
     return gap +
-           ". No one cause explains the measurements: check the scenario's batch, precision and layout, or "
-           "look for several.";
+           ". No single cause explains the measurements: check the scenario's batch, precision and layout, "
+           "or look for a combination of causes.";
   if (causes == 1)
     return fmt::format("{}. One cause explains that: {}.", gap, diagnosis.causes.front().summary);
-  return fmt::format("{}. Each of {} causes alone explains that, and the measurements cannot choose.", gap,
-                     causes);
+  return fmt::format(
+      "{}. Any one of {} causes would explain that, and the measurements cannot tell them apart.", gap,
+      causes);
 }
 
 }  // namespace
@@ -36,12 +37,15 @@ Section causes_section(const Diagnosis& diagnosis) {
   Section section{.heading = "Causes, and how to tell them apart"};
   if (diagnosis.causes.empty()) return section;
   add_text(section.notes,
-           "The target has {} GPUs, and with none of these a step of {}. --target PATH=VALUE changes it.",
+           "The target job has {} GPUs, and a step time of {} with none of these causes. --target PATH=VALUE "
+           "changes it.",
            with_commas(diagnosis.target_gpus), readable(diagnosis.target_step));
   for (const RivalCause& cause : diagnosis.causes) {
-    std::string text = fmt::format(
-        "{}. The target {}. {}", cause.summary,
-        cause.target_step ? "steps in " + readable(*cause.target_step) : "cannot run so", cause.test);
+    std::string text =
+        fmt::format("{}. The target job {}. {}", cause.summary,
+                    cause.target_step ? "would have a step time of " + readable(*cause.target_step)
+                                      : "could not run with this",
+                    cause.test);
     text.front() = static_cast<char>(std::toupper(text.front()));
     section.steps.push_back({text, set_flags(cause.sets)});
   }

@@ -43,7 +43,7 @@ void add_pipeline(const Layout& layout, MegatronFlags& out) {
   if (layout.pipeline > 1 && parallelism.schedule != Schedule::one_f_one_b)
     out.caveats.emplace_back("Megatron-LM runs only the 1F1B schedule.");
   if (layout.pipeline > 1 && parallelism.virtual_stages == 1 && layout.job.stack.overlap_pipeline)
-    out.caveats.emplace_back("Megatron-LM overlaps the pipeline's sends only when it interleaves.");
+    out.caveats.emplace_back("Megatron-LM overlaps pipeline sends only with an interleaved schedule.");
   if (parallelism.order == RankOrder::tp_cp_pp_dp) {
     out.flags.emplace_back("--use-tp-pp-dp-mapping");
   } else if (parallelism.order != RankOrder::tp_cp_dp_pp) {
@@ -67,9 +67,10 @@ void add_sharding(const Layout& layout, MegatronFlags& out) {
     out.flags.emplace_back("--overlap-param-gather");
   if (job.stack.overlap_gradients) return;
   if (layout.zero() >= 2) {
-    out.caveats.emplace_back("Megatron's FSDP always overlaps the gradients' reduction, unlike this job.");
+    out.caveats.emplace_back("Megatron's FSDP always overlaps gradient reduction, unlike this job.");
   } else if (layout.zero() == 1 && job.stack.overlap_weights) {
-    out.caveats.emplace_back("Megatron-LM overlaps the weights' gather only with the gradients' reduction.");
+    out.caveats.emplace_back(
+        "Megatron-LM overlaps the parameter all-gather only if gradient reduction is overlapped too.");
   }
 }
 
@@ -122,7 +123,7 @@ void add_kernels(const Layout& layout, MegatronFlags& out) {
     out.caveats.emplace_back("The data loader must stop attention at the end of each document.");
   if (!stack.tuned_matmuls)
     out.caveats.emplace_back(
-        "The job was simulated on another stack than Megatron-Core, whose step will differ.");
+        "The job was simulated on a stack other than Megatron-Core, so its step time will differ.");
 }
 
 void add_number_formats(const Layout& layout, MegatronFlags& out) {

@@ -27,10 +27,10 @@ std::string no_winner(const Optimum& optimum) {
   const auto cheapest = std::ranges::min_element(
       optimum.contenders, {}, [](const Contender& c) { return c.cost.value_or(unlimited); });
   const Forecast& forecast = first.trial.headline.forecast;
-  const std::string chance =
-      forecast.uncertain() && forecast.deadline_probability
-          ? fmt::format(" and has {} chance of the deadline", readable_chance(*forecast.deadline_probability))
-          : "";
+  const std::string chance = forecast.uncertain() && forecast.deadline_probability
+                                 ? fmt::format(" and has {} chance of meeting the deadline",
+                                               readable_chance(*forecast.deadline_probability))
+                                 : "";
   return fmt::format(
       "No design finishes{}: the fastest takes {}{}, and the cheapest {}. --vary gives other choices.",
       limits_in_words(optimum), optimum.time_measure.readable(*first.time), chance,
@@ -44,11 +44,11 @@ std::string optimize_verdict(const Optimum& optimum) {
   const std::string gpus = with_commas(best.trial.scenario->cluster.gpus());
   std::string text =
       optimum.goal == Goal::layout
-          ? fmt::format("The best layout on {} GPUs is {}: a step of {}", gpus, best.layout,
+          ? fmt::format("The best layout on {} GPUs is {}: {} per step", gpus, best.layout,
                         readable(headline.step_time))
-          : fmt::format("The {} design{} has {} GPUs ({}): a step of {}", name_of(optimum.goal),
+          : fmt::format("The {} design{} has {} GPUs ({}): {} per step", name_of(optimum.goal),
                         limits_in_words(optimum), gpus, cluster_in_words(best), readable(headline.step_time));
-  text += fmt::format(", {} in all{}.", readable(best.wall_time),
+  text += fmt::format(", {} in total{}.", readable(best.wall_time),
                       best.invoice ? ", for " + readable(*best.invoice) : "");
   const ClusterSpec& cluster = best.trial.scenario->cluster;
   if (cluster.racks) {
@@ -62,7 +62,7 @@ std::string optimize_verdict(const Optimum& optimum) {
   const auto close =
       static_cast<std::size_t>(std::ranges::count_if(optimum.contenders, &Contender::close_to_best));
   return close == 0 ? text
-                    : fmt::format("{} Against {}, it is too close to call.", text, counted(close, "other"));
+                    : fmt::format("{} It is too close to call against {}.", text, counted(close, "other"));
 }
 
 /// The stall that a runner-up has most in excess of the best's.
@@ -98,33 +98,37 @@ std::vector<std::string> notes(const Optimum& optimum) {
     return contender.trial.scenario && contender.trial.scenario->cluster.nodes_per_domain() > 1;
   });
   if (std::ranges::any_of(optimum.contenders, generates)) {
-    add_text(
-        lines,
-        "Simulated {} of the generator and of any trainer. It is a short search, so a faster one may exist.",
-        counted(optimum.simulated, "layout"));
+    add_text(lines,
+             "Simulated {} of the generator, and of the trainer if there is one. The search is not "
+             "exhaustive, so a faster one may exist.",
+             counted(optimum.simulated, "layout"));
   } else if (optimum.simulated > 0) {
-    add_text(lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
-             optimum.open_gap == 0
-                 ? fmt::format("Every other is out of memory, {}or provably has no faster step.",
-                               on_racks ? "takes a tensor or expert group out of its rack, " : "")
-                 : fmt::format("Another could be at most {} faster; a larger --effort narrows that.",
-                               percent(optimum.open_gap)));
+    add_text(
+        lines, "Simulated {}. {}", counted(optimum.simulated, "layout"),
+        optimum.open_gap == 0
+            ? fmt::format("Every other layout runs out of memory, {}or provably has no faster step.",
+                          on_racks ? "splits a tensor or expert group across racks, " : "")
+            : fmt::format("An untried layout could be at most {} faster; a larger --effort narrows that.",
+                          percent(optimum.open_gap)));
   }
   if (!optimum.best) return lines;
   const Headline& best = optimum.contenders[*optimum.best].trial.headline;
   if (const Forecast& forecast = best.forecast; forecast.uncertain()) {
     const std::optional<double> chance = forecast.deadline_probability;
-    add_text(lines, "These times and costs are as simulated{}. The best likely takes {}{}.",
-             optimum.contenders[*optimum.best].wall_time == best.wall_time ? "" : ", with average luck",
-             likely_text(forecast),
-             chance ? fmt::format(", and has {} chance of the deadline", readable_chance(*chance)) : "");
+    add_text(
+        lines, "These times and costs are as simulated{}. The best likely takes {}{}.",
+        optimum.contenders[*optimum.best].wall_time == best.wall_time ? ""
+                                                                      : ", averaged over random failures",
+        likely_text(forecast),
+        chance ? fmt::format(", and has {} chance of meeting the deadline", readable_chance(*chance)) : "");
   }
   if (std::ranges::count(optimum.contenders[*optimum.best].trial.sets, "job.stack.overlap_pipeline=false") >
       0)
     lines.emplace_back(
-        "Its pipeline's sends block, since Megatron-Core overlaps them only when it interleaves.");
+        "Its pipeline sends are blocking, since Megatron-Core overlaps them only with an interleaved "
+        "schedule.");
   if (const auto& present = optimum.present) {
-    add_text(lines, "As it stands, the scenario has a step of {}, and takes {}{}.",
+    add_text(lines, "With its current layout, the scenario takes {} per step, and {}{} in total.",
              readable(present->headline.step_time), readable(present->headline.wall_time),
              present->headline.cost ? " for " + readable(*present->headline.cost) : "");
   }
@@ -135,7 +139,8 @@ std::vector<std::string> notes(const Optimum& optimum) {
     return lines;
   }
   add_text(lines,
-           "On the front, nothing else is as good in both {} and {}. A choice that has no price looks free.",
+           R"("front" marks the Pareto front: no other design is as good in both {} and {}. A choice that )"
+           "has no price counts as free.",
            optimum.time_measure.label(), optimum.cost_measure.label());
   return lines;
 }

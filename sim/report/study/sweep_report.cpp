@@ -44,7 +44,7 @@ std::string sweep_verdict(const Sweep& sweep) {
   const auto close =
       static_cast<std::size_t>(std::ranges::count_if(sweep.points, &SweepPoint::close_to_best));
   return text +
-         (close == 0 ? "." : fmt::format("; against {}, it is too close to call.", counted(close, "other")));
+         (close == 0 ? "." : fmt::format("; it is too close to call against {}.", counted(close, "other")));
 }
 
 std::string point_marks(const Sweep& sweep, std::size_t index) {

@@ -163,7 +163,7 @@ std::string step_caveat(const StepRecording& step) {
   std::vector<std::string> caveats;
   if (step.micro_batches < step.all_micro_batches) {
     add_text(caveats,
-             "The step is too long to record whole: this is its schedule with {} of the {} micro-batches.",
+             "The step is too long to record in full: this is its schedule with {} of the {} micro-batches.",
              with_commas(step.micro_batches), with_commas(step.all_micro_batches));
   }
   if (step.cut_short)

@@ -23,7 +23,7 @@ void check_apart(const std::vector<std::string>& outputs, const std::string& inp
   for (const std::string& output : outputs) {
     if (fs::is_regular_file(output, ignored) &&
         fs::equivalent(output, input == "-" ? "/dev/stdin" : input, ignored))
-      refuse_file(output, "is also an input, which would be lost; write to another file");
+      refuse_file(output, "is also an input, and would be overwritten; write to another file");
   }
 }
 

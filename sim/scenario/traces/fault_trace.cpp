@@ -63,7 +63,7 @@ UnreadColumns other_columns(const CsvTable& table, const std::map<std::string, C
     others.names.push_back(name);
     for (const auto& [word, field] : telling_words) {
       if (contains(words_of(name, "_"), word) && contains(lacking, field))
-        add_text(others.doubts, R"(the column "{:.80}" is not read; if it is {}, call it so)", name, field);
+        add_text(others.doubts, R"(the column "{:.80}" is not read; if it means {}, rename it)", name, field);
     }
   }
   return others;
@@ -74,7 +74,7 @@ UnreadColumns other_columns(const CsvTable& table, const std::map<std::string, C
 Problems event_problems(const FaultEvent& event, int nodes) {
   Problems problems;
   if (event.node >= nodes) {
-    add_problem(problems, "node", "got {}, expected 0 to {}, a place in the job", event.node, nodes - 1);
+    add_problem(problems, "node", "got {}, expected a node index from 0 to {}", event.node, nodes - 1);
   }
   if (event.slowdown && !is_slow(event.kind)) {
     add_problem(problems, "slowdown",

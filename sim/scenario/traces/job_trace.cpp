@@ -26,7 +26,7 @@ JobLog read_log(JobTraceSpec& trace, const std::string& file, const InputFiles& 
   if (trace.format == JobTraceFormat::sacct) return parse_sacct(text, file);
   if (!trace.gpus_per_processor) {
     throw InputError("trace.gpus_per_processor",
-                     "is missing; an SWF log counts processors, so say how many GPUs one stands for");
+                     "is missing; an SWF log counts processors, so give the number of GPUs per processor");
   }
   return parse_swf(text, file, *trace.gpus_per_processor);
 }
@@ -49,7 +49,7 @@ void fit_to_cluster(std::vector<LoggedJob>& jobs, const ClusterSpec& cluster,
     if (*job.nodes > cluster.nodes) too_large += gpus * job.duration.si;
   }
   if (held > used * (1 + 1e-9)) {
-    add_text(warnings, "trace: a job takes whole nodes, which adds {} to the log's GPU time.",
+    add_text(warnings, "trace: jobs are rounded up to whole nodes, which adds {} to the log's GPU time.",
              percent(held / used - 1));
   }
   const std::size_t dropped =
@@ -79,8 +79,8 @@ void read_job_trace(Scenario& scenario, const InputFiles& files) {
   for (LoggedJob& job : log.jobs) {
     const Seconds submit = (job.submit - log.jobs.front().submit) / shared.trace->load;
     if (submit + job.duration > longest_run) {
-      refuse_file(file, "job {:.80} ends {} after the first is submitted, past the limit of {}", job.name,
-                  readable(submit + job.duration), readable(longest_run));
+      refuse_file(file, "job {:.80} ends {} after the first is submitted, which exceeds the limit of {}",
+                  job.name, readable(submit + job.duration), readable(longest_run));
     }
     // A job that hit its limit took a little longer to be killed.
     if (job.time_limit) job.time_limit = std::min(std::max(*job.time_limit, job.duration), longest_run);

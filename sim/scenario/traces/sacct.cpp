@@ -184,7 +184,7 @@ class SacctTable {
     try {
       // sacct writes no fractions, so 7.200 may well be 7,200.
       if (plain_number(text(column)) && grouped_number(text(column), ',') > plain_number(text(column)))
-        throw BadValue("a whole number, with nothing between its thousands");
+        throw BadValue("a whole number, with no thousands separators");
       return parse(text(column));
     } catch (const BadValue& expected) {
       refuse_file(at_line(file_, line_), R"({}: got "{:.60}", expected {})", column, text(column),

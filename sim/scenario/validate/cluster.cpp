@@ -20,14 +20,14 @@ void validate_size(const ClusterSpec& cluster, Problems& problems) {
   const double gpus = static_cast<double>(cluster.nodes) * cluster.node.gpus;
   if (gpus > most_gpus) {
     add_problem(problems, cluster.racks ? "cluster.racks" : "cluster.nodes",
-                "{} GPUs are past the limit of {}; use fewer {}", with_commas(gpus), with_commas(most_gpus),
+                "{} GPUs exceed the limit of {}; use fewer {}", with_commas(gpus), with_commas(most_gpus),
                 cluster.racks ? "racks" : "nodes");
     return;
   }
   const double domain_spares = static_cast<double>(cluster.nvlink.spares_per_domain) * cluster.domains();
   if (domain_spares > most_gpus) {
     add_problem(problems, "cluster.nvlink.spares_per_domain",
-                "{} spares in all are past the limit of {}; use fewer", with_commas(domain_spares),
+                "{} spares in total exceed the limit of {}; use fewer", with_commas(domain_spares),
                 with_commas(most_gpus));
     return;
   }
@@ -38,7 +38,7 @@ void validate_size(const ClusterSpec& cluster, Problems& problems) {
   }
   const double nics = places * std::max(1, cluster.node.nics.count);
   if (nics > most_nics) {
-    add_problem(problems, "cluster", "a fabric of {} NICs is past the limit of {}; use fewer nodes or NICs",
+    add_problem(problems, "cluster", "a fabric of {} NICs exceeds the limit of {}; use fewer nodes or NICs",
                 with_commas(nics), with_commas(most_nics));
   }
 }
@@ -48,7 +48,7 @@ void validate_node_links(const ClusterSpec& cluster, Problems& problems) {
   const int domain = cluster.gpus_per_domain();
   if (domain % node.gpus != 0 && node.gpus % domain != 0) {
     add_problem(problems, "cluster.nvlink.domain",
-                "{} GPUs are neither whole nodes of {} nor an even part of one; try {}", domain, node.gpus,
+                "{} GPUs are neither a multiple nor a divisor of a node's {}; try {}", domain, node.gpus,
                 cluster.nodes_per_domain() * node.gpus);
   } else if (domain > node.gpus && (node.gpu.nvlink.bandwidth.si == 0 || !node.gpu.nvlink.switched)) {
     add_problem(problems, "cluster.nvlink.domain",
@@ -62,14 +62,16 @@ void validate_node_links(const ClusterSpec& cluster, Problems& problems) {
     add_problem(problems, "cluster.node.gpu.nvlink.bandwidth", "is under 1 B/s; give 0 for no NVLink");
   }
   if (cluster.nodes > 1 && node.nics.count > 0 && node.nics.bandwidth.si == 0) {
-    add_problem(problems, "cluster.node.nics.bandwidth", R"(is missing; give one NIC's, such as "400 Gb/s")");
+    add_problem(problems, "cluster.node.nics.bandwidth",
+                R"(is missing; give the bandwidth of one NIC, such as "400 Gb/s")");
   }
   if (cluster.nodes > 1 && node.nics.count == 0 && node.frontend_bandwidth.si == 0) {
-    add_problem(problems, "cluster.node.nics", "nothing joins the nodes; give NICs or a frontend_bandwidth");
+    add_problem(problems, "cluster.node.nics",
+                "no network connects the nodes; give NICs or a frontend_bandwidth");
   }
   if (cluster.gpus() > 1 && node.host.pcie_bandwidth.si == 0) {
     add_problem(problems, "cluster.node.host.pcie_bandwidth",
-                R"(is missing; give one GPU's, such as "64 GB/s")");
+                R"(is missing; give the bandwidth per GPU, such as "64 GB/s")");
   }
 }
 
@@ -81,7 +83,7 @@ void validate_transport(const ClusterSpec& cluster, const FabricSpec& fabric, Pr
   }
   if (fabric.sharp && fabric.kind != FabricKind::infiniband) {
     add_problem(problems, "cluster.fabric.sharp",
-                R"(only InfiniBand switches reduce; use kind "infiniband", or leave it out)");
+                R"(SHARP needs InfiniBand; use kind "infiniband", or leave it out)");
   }
 }
 
@@ -95,23 +97,23 @@ void validate_places(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
   if (fabric.nodes_per_pod && *fabric.nodes_per_pod < layout_of(cluster).nodes &&
       *fabric.nodes_per_pod % per_leaf != 0) {
     add_problem(problems, "cluster.fabric.nodes_per_pod",
-                "{} are not whole leaves; give a multiple of nodes_per_leaf, {}", *fabric.nodes_per_pod,
-                per_leaf);
+                "{} nodes do not fill whole leaves; give a multiple of nodes_per_leaf, {}",
+                *fabric.nodes_per_pod, per_leaf);
   }
   if (fabric.node_list.empty()) return;
   const FieldProblems refuse{problems, "cluster.fabric."};
   std::vector<int> places = fabric.node_list;
   std::ranges::sort(places);
   if (fabric.placement != NodePlacement::packed)
-    refuse("node_list", "a list leaves nothing to `placement`; give only one");
+    refuse("node_list", "conflicts with `placement`; give only one");
   if (std::ssize(places) != cluster.nodes) {
-    refuse("node_list", "has {} places; give one for each of the {} nodes", places.size(), cluster.nodes);
+    refuse("node_list", "has {} positions; give one for each of the {} nodes", places.size(), cluster.nodes);
   }
   if (const auto twice = std::ranges::adjacent_find(places); twice != places.end()) {
-    refuse("node_list", "has place {} twice; give each node its own", *twice);
+    refuse("node_list", "has position {} twice; give each node its own", *twice);
   }
   if (places.back() >= fabric.total_nodes.value_or(most_gpus)) {
-    refuse("node_list", "has place {}; places run from 0 to {}", places.back(),
+    refuse("node_list", "has position {}; positions run from 0 to {}", places.back(),
            fabric.total_nodes.value_or(most_gpus) - 1);
   }
 }
@@ -137,11 +139,13 @@ void validate_faults(const ClusterSpec& cluster, const FabricSpec& fabric, Probl
     } else if (fault.capacity > 0 && fault.capacity < least_capacity) {
       refuse("capacity", "is under a millionth; give 0 for a dead link");
     } else if (fault.capacity == 0 && fault.link < LinkKind::nic) {
-      refuse("capacity", "a dead {} link fails its node; give a share above 0, or use `reliability`", link);
+      refuse("capacity", "a dead {} link fails its node; give a fraction above 0, or use `reliability`",
+             link);
     } else if (fault.capacity == 0 && fault.link == LinkKind::site) {
-      refuse("capacity", "a dead link cuts site {} off; give a share above 0", fault.at);
+      refuse("capacity", "a dead link cuts site {} off; give a fraction above 0", fault.at);
     } else if (fault.capacity == 0 && ++dead[{fault.link, fault.at}] == count.each) {
-      refuse("capacity", "every {} at {} is dead, which cuts the fabric; leave one alive", link, fault.at);
+      refuse("capacity", "every {} at {} is dead, which partitions the fabric; leave one working", link,
+             fault.at);
     }
   }
 }
@@ -150,19 +154,17 @@ void warn_of_node_links(const ClusterSpec& cluster, std::vector<std::string>& wa
   const NodeSpec& node = cluster.node;
   const Bandwidth nvlink = node.gpu.nvlink.bandwidth;
   if (cluster.gpus() > 1 && nvlink > Bandwidth{} && nvlink < node.host.pcie_bandwidth) {
-    add_text(
-        warnings,
-        "cluster.node.gpu.nvlink.bandwidth: {} is below PCIe's {}, but NCCL prefers NVLink wherever there "
-        "is one, so a step can be slower than with none; give 0 to use PCIe.",
-        readable(nvlink), readable(node.host.pcie_bandwidth));
+    add_text(warnings,
+             "cluster.node.gpu.nvlink.bandwidth: {} is below PCIe's {}, but NCCL always prefers NVLink, so a "
+             "step can be slower than without it; give 0 to use PCIe.",
+             readable(nvlink), readable(node.host.pcie_bandwidth));
   }
   if (const int used = nics_used_per_gpu(cluster) * node.gpus;
       cluster.domains() > 1 && used < node.nics.count) {
-    add_text(
-        warnings,
-        "cluster.node.nics.count: only {} of the {} NICs carry collectives, since a GPU with one more would "
-        "fill its PCIe link and slow every ring; give each GPU as many.",
-        used, node.nics.count);
+    add_text(warnings,
+             "cluster.node.nics.count: only {} of the {} NICs carry collectives, since a GPU with an extra "
+             "NIC would saturate its PCIe link and slow every ring; give every GPU the same number.",
+             used, node.nics.count);
   }
 }
 
@@ -185,13 +187,13 @@ void note_assumptions(Scenario& scenario) {
   if (cluster.fabric && cluster.fabric->kind == FabricKind::ethernet &&
       cluster.node.nics.bandwidth * cluster.node.nics.count > gigabits_per_second(200)) {
     scenario.warnings.emplace_back(
-        "cluster.fabric.kind: TCP is taken to write straight to GPU memory, as GPUDirect-TCPX does. Plain "
+        "cluster.fabric.kind: TCP is assumed to write straight to GPU memory, as GPUDirect-TCPX does. Plain "
         "sockets go through the hosts' CPUs, which is not modelled, and can be several times slower at this "
         "rate.");
   }
   if (cluster.node.nics.count == 0) {
     scenario.assumptions.emplace_back(
-        "The nodes have no NICs of their own, so collectives use TCP over the front end.");
+        "The nodes have no fabric NICs, so collectives use TCP over the front-end network.");
   } else if (!cluster.fabric) {
     scenario.assumptions.emplace_back(
         "No fabric: it is non-blocking, rail-optimized RoCE with adaptive routing.");
@@ -210,8 +212,8 @@ void note_assumptions(Scenario& scenario) {
   }
   if (fabric.oversubscription > 1 && layout.blocks == 1) {
     add_text(scenario.warnings,
-             "All {} nodes share their leaves, so cluster.fabric.oversubscription barely matters; see "
-             "nodes_per_leaf.",
+             "All {} nodes are under the same leaf switches, so cluster.fabric.oversubscription barely "
+             "matters; see nodes_per_leaf.",
              layout.nodes);
   }
   if (fabric.core_oversubscription > 1 && layout.tiers() < 3) {

@@ -18,8 +18,7 @@ void validate_sites(Scenario& scenario, Problems& problems) {
   const FabricSpec& fabric = *cluster.fabric;
   const SitesSpec& sites = *fabric.sites;
   const FieldProblems refuse{problems, "cluster.fabric."};
-  if (sites.distance && sites.round_trip)
-    refuse("sites.round_trip", "stands for the distance; give only one");
+  if (sites.distance && sites.round_trip) refuse("sites.round_trip", "replaces distance; give only one");
   if (sites.count == 1) {
     scenario.warnings.emplace_back("cluster.fabric.sites changes nothing: there is one site.");
     return;
@@ -46,8 +45,7 @@ void validate_sites(Scenario& scenario, Problems& problems) {
              cluster.domains(), sites.count);
   }
   if (!scenario.storage.empty() || scenario.reliability)
-    scenario.assumptions.emplace_back(
-        "Every site reaches the storage and the spares as if they were its own.");
+    scenario.assumptions.emplace_back("Storage and spares are treated as local to every site.");
 }
 
 void note_buffers(Scenario& scenario, Problems& problems) {
@@ -64,8 +62,8 @@ void note_buffers(Scenario& scenario, Problems& problems) {
   if (cable <= reach) return;
   add_text(
       scenario.warnings,
-      "cluster.fabric.switch.headroom is lossless up to {}, so a pause over the {} {} loses packets. "
-      "Resending them is not modelled, and the step may be much slower; use a switch with {} of headroom.",
+      "cluster.fabric.switch.headroom is lossless up to {}, so a PFC pause over the {} {} drops packets. "
+      "Retransmission is not modelled, and the step may be much slower; use a switch with {} of headroom.",
       readable(reach), readable(cable),
       cable > site_distance(cluster) ? "across a hall" : "between the sites",
       readable(headroom_needed(*fabric.switches, port, cable)));
@@ -80,13 +78,14 @@ void validate_congestion(Scenario& scenario, Problems& problems) {
   if (fabric.sites) validate_sites(scenario, problems);
   const Transport transport = transport_of(cluster);
   if (fabric.congestion_control && transport.kind != FabricKind::roce) {
-    refuse("congestion_control", "{} is RoCE's, and that of {} is not modelled; leave it out",
+    refuse("congestion_control",
+           "{} applies to RoCE, and the congestion control of {} is not modelled; leave it out",
            name_of(*fabric.congestion_control), name_of(transport.kind));
   }
   if (fabric.ecn && fabric.ecn->min > fabric.ecn->max) refuse("ecn.min", "is above ecn.max; swap them");
   if (fabric.switches && fabric.switches->headroom > fabric.switches->buffer) {
     refuse("switch.headroom",
-           "{} for one port is more than the switch's whole buffer of {}; use a deeper switch",
+           "{} for one port is more than the switch's whole buffer of {}; use a switch with a larger buffer",
            readable(fabric.switches->headroom), readable(fabric.switches->buffer));
   }
   if (!problems.empty()) return;
@@ -96,7 +95,8 @@ void validate_congestion(Scenario& scenario, Problems& problems) {
   };
   const bool windows_count = cluster.sites() > 1 || fabric.congestion_control || fabric.window;
   const bool flows_count = windows_count || transport.routing == Routing::ecmp;
-  constexpr const char* no_flows = "flows count only under ECMP, congestion_control, sites or a window";
+  constexpr const char* no_flows =
+      "the number of flows matters only with ECMP, congestion_control, sites or a window";
   moot(fabric.queue_pairs && !flows_count, "queue_pairs", no_flows);
   moot(fabric.channels && !flows_count, "channels", no_flows);
   moot(fabric.window && cluster.domains() == 1, "window", "no traffic leaves NVLink");

@@ -58,10 +58,10 @@ void validate_prices(Scenario& scenario, Problems& problems) {
   std::vector<std::string>& assumed = scenario.assumptions;
   if (prices.source) assumed.push_back("Prices, unless the scenario overrides them: " + *prices.source);
   if (prices.minimum_term && prices.gpu_hour && !prices.extension_gpu_hour && !prices.on_demand) {
-    assumed.emplace_back("No prices.extension_gpu_hour: the term can be extended at its own price.");
+    assumed.emplace_back("No prices.extension_gpu_hour: the term can be extended at the committed price.");
   }
   if (prices.per_kwh && !scenario.power) {
-    add_text(assumed, "No power: typical draws, a PUE of {} and no limits.", PowerSpec{}.pue);
+    add_text(assumed, "No power: typical power draw, a PUE of {} and no limits.", PowerSpec{}.pue);
   }
 }
 
@@ -73,8 +73,8 @@ void cap_gpus(Scenario& scenario, Problems& problems) {
   const Watts lowest = std::max(gpu.power * lowest_cap, power.idle_gpu());
   if (limit->gpu_cap < lowest) {
     add_problem(problems, std::string(limit->field),
-                "{} leaves a GPU less than the {} that it takes to run, where full load needs "
-                "{}; raise it, or use fewer nodes",
+                "{} leaves each GPU less than the {} that it needs to run, and full load needs {}; raise it, "
+                "or use fewer nodes",
                 readable(limit->allowed), readable(lowest), readable(limit->needed));
     return;
   }
@@ -105,7 +105,7 @@ void validate_cost(Scenario& scenario, Problems& problems) {
   const GpuSpec& gpu = scenario.cluster.node.gpu;
   if (gpu.power_limit() < gpu.power * lowest_trusted_cap) {
     add_text(scenario.warnings,
-             "under a cap of less than {} of their rated power, real GPUs slow down more than these do",
+             "under a cap of less than {} of their rated power, real GPUs slow down more than simulated",
              percent(lowest_trusted_cap));
   }
 }

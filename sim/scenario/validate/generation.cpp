@@ -25,7 +25,8 @@ void settle_lengths(Scenario& scenario, const FieldProblems& refuse) {
         job.sequence_length
             ? *job.sequence_length - prompt
             : static_cast<int>(std::ceil(std::min(generation.response_tokens * usual_cut, 0x1p24)));
-    add_text(scenario.assumptions, "No job.generation.max_response_tokens: responses are cut at {} tokens.",
+    add_text(scenario.assumptions,
+             "No job.generation.max_response_tokens: responses are truncated at {} tokens.",
              with_commas(*generation.max_response_tokens));
   }
   const int longest = prompt + *generation.max_response_tokens;
@@ -37,8 +38,8 @@ void settle_lengths(Scenario& scenario, const FieldProblems& refuse) {
     job.sequence_length = (longest + context - 1) / context * context;
   } else if (*job.sequence_length < longest) {
     add_text(scenario.warnings,
-             "job.sequence_length is under the {} tokens of the longest samples, which are counted whole; "
-             "lower max_response_tokens.",
+             "job.sequence_length is under the {} tokens of the longest samples, which are simulated in "
+             "full; lower max_response_tokens.",
              with_commas(longest));
   } else if (*job.sequence_length > longest && !job.rl) {
     scenario.warnings.emplace_back("job.sequence_length does nothing, since max_response_tokens is given.");
@@ -46,7 +47,7 @@ void settle_lengths(Scenario& scenario, const FieldProblems& refuse) {
   if (*generation.max_response_tokens == generation.response_tokens) {
     if (generation.response_spread > 0)
       scenario.warnings.emplace_back(
-          "job.generation.response_spread does nothing, since every response is the longest.");
+          "job.generation.response_spread does nothing, since every response has the maximum length.");
   } else if (!generation.response_spread) {
     add_text(scenario.assumptions,
              "No job.generation.response_spread: lengths are log-normal, with a spread of {:.2g}.",
@@ -79,11 +80,12 @@ void check_placement(Scenario& scenario, const FieldProblems& refuse) {
   const int gpus = scenario.cluster.gpus();
   if (rl.separate() && rl.generation_gpus.value_or(gpus) >= gpus)
     refuse("rl.generation_gpus",
-           "a separate generator needs some of the {} GPUs, and must leave some; give a number", gpus);
+           "a separate generator needs some, but not all, of the {} GPUs; give a number", gpus);
   if (rl.generation_gpus.value_or(0) % scenario.cluster.node.gpus != 0 &&
       splits_only_by_node(scenario.cluster))
     refuse("rl.generation_gpus",
-           "a split node is not modelled beside the fabric's faults or node_list; use whole nodes");
+           "a node split between generator and trainer is not modelled with the fabric's faults or "
+           "node_list; use whole nodes");
   if (!rl.separate() && rl.generation_gpus)
     refuse("rl.generation_gpus",
            R"(a co-located generator uses every GPU; remove it, or set placement to "separate")");
@@ -92,9 +94,10 @@ void check_placement(Scenario& scenario, const FieldProblems& refuse) {
         "rl.steps_ahead",
         R"(a co-located generator cannot run while the trainer does; remove it, or set placement to "separate")");
   if (job.global_batch > job.samples_per_step())
-    add_text(scenario.warnings,
-             "job.global_batch is more than a round's {} samples, so a round makes one update of those.",
-             job.samples_per_step());
+    add_text(
+        scenario.warnings,
+        "job.global_batch is more than a round's {} samples, so each round makes one update with that many.",
+        job.samples_per_step());
 }
 
 }  // namespace
@@ -111,7 +114,7 @@ void validate_generation(Scenario& scenario, Problems& problems) {
   if (const double responses = generation.samples() * std::max(1, job.rl ? job.rl->rounds_ahead() : 1);
       responses > most_responses) {
     return refuse("generation.prompts",
-                  "{} responses at once are past the limit of {}; use fewer a step, and more steps",
+                  "{} concurrent responses exceed the limit of {}; use fewer per step, and more steps",
                   with_commas(responses), with_commas(most_responses));
   }
   if (!job.global_batch) {
@@ -136,7 +139,8 @@ void validate_generation(Scenario& scenario, Problems& problems) {
   if (problems.empty()) problems = generator_problems(job, job.generating_gpus(scenario.cluster.gpus()));
   if (!generation.data_parallel_attention && effective_generation(job).tensor != generation.tensor)
     scenario.assumptions.emplace_back(
-        "No job.generation.data_parallel_attention: it is on, since a tensor group would copy the KV cache.");
+        "No job.generation.data_parallel_attention: it is on, since a tensor group would duplicate the KV "
+        "cache.");
   if (generation.data_parallel_attention == true && generation.tensor == 1)
     scenario.warnings.emplace_back("job.generation.data_parallel_attention does nothing, since tensor is 1.");
 }

@@ -44,7 +44,7 @@ void check_shape(const ModelSpec& model, Problems& problems) {
     refuse("vision", "an image encoder has no vocab, tied_embeddings or learned_positions; remove them");
   }
   if (model.vision->image_size % model.vision->patch_size != 0 || model.vision->tokens() > 1 << 26) {
-    refuse("vision.patch_size", "must divide the image_size of {} into at most 8,191 patches a side",
+    refuse("vision.patch_size", "must divide the image_size of {} into at most 8,191 patches per side",
            model.vision->image_size);
   }
 }
@@ -57,7 +57,7 @@ void settle_sequence_length(JobSpec& job, Problems& problems) {
     }
     job.sequence_length = tokens;
   } else if (!job.sequence_length) {
-    add_problem(problems, "job.sequence_length", "is missing; give the tokens a sample, such as 8192");
+    add_problem(problems, "job.sequence_length", "is missing; give the tokens per sample, such as 8192");
   }
 }
 
@@ -67,11 +67,13 @@ void settle_global_batch(Scenario& scenario, Problems& problems) {
   const double batch =
       std::ceil(scenario.cluster.gpus() / job.parallelism.gpus_per_replica()) * job.micro_batch;
   if (batch > 2e9) {
-    add_problem(problems, "job.micro_batch", "makes a global batch past the limit of 2 billion; lower it");
+    add_problem(problems, "job.micro_batch",
+                "makes the global batch exceed the limit of 2 billion; lower it");
     return;
   }
   job.global_batch = static_cast<int>(batch);
-  add_text(scenario.assumptions, "No job.global_batch: one micro-batch a replica, {} samples a step.", batch);
+  add_text(scenario.assumptions, "No job.global_batch: one micro-batch per replica, {} samples per step.",
+           batch);
 }
 
 void check_emulated(const Scenario& scenario, Problems& problems) {
@@ -161,7 +163,7 @@ void validate_job(Scenario& scenario, Problems& problems) {
   if (job.generation || job.rl) return check_generating(scenario, problems);
   if (job.documents && job.documents->mean_length < 1)
     return add_problem(problems, "job.documents.mean_length",
-                       "is missing, or under 1; give a document's tokens");
+                       "is missing, or under 1; give the mean tokens per document");
   settle_global_batch(scenario, problems);
   if (constexpr double unheard_of = 1e9; problems.empty() && job.tokens_per_step() > unheard_of) {
     add_text(scenario.warnings, "job.global_batch counts samples and not tokens, so a step is {} tokens.",

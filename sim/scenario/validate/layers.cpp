@@ -14,7 +14,7 @@ void check_patterns(const ModelSpec& model, const FieldProblems& refuse) {
                          const std::string& letters) {
     if (!pattern) return;
     if (pattern->empty() || pattern->find_first_not_of(letters) != std::string::npos) {
-      refuse(key, "give a letter a layer, each one of {}", joined_by(letters, " "));
+      refuse(key, "give one letter per layer, each one of {}", joined_by(letters, " "));
     } else if (std::ssize(*pattern) > *model.layers) {
       refuse(key, "has {} letters for {} layers; shorten it", pattern->size(), *model.layers);
     }
@@ -35,7 +35,7 @@ void check_patterns(const ModelSpec& model, const FieldProblems& refuse) {
 
 void check_pairs(const ModelSpec& model, const FieldProblems& refuse) {
   const auto either = [&](bool both, const char* key, const char* other) {
-    if (both) refuse(key, "stands in place of {}; remove one of them", other);
+    if (both) refuse(key, "replaces {}; remove one of them", other);
   };
   either(model.mixer_pattern && model.full_attention_every, "mixer_pattern", "full_attention_every");
   either(model.mlp_pattern && model.dense_layers > 0, "mlp_pattern", "dense_layers");

@@ -116,7 +116,7 @@ class MootRules {
     const ModelSpec& model = job.model;
     const ParallelismSpec& split = job.parallelism;
     fields.is_default(job.only_generates(), "stack.release");
-    fields.moot(job.only_generates(), {"stack"}, "an engine has kernels of its own");
+    fields.moot(job.only_generates(), {"stack"}, "an inference engine uses its own kernels");
     fields.is_default(model.dense_layers == 0, "model.dense_layers");
     fields.moot(!(model.experts > 0),
                 {"model.dense_layers", "model.expert_skew", "parallelism.split_experts"},
@@ -128,7 +128,7 @@ class MootRules {
                 "tensor is 1");
     const int dimensions =
         (split.tensor > 1) + (split.pipeline > 1) + (split.context > 1) + (gpus > split.gpus_per_replica());
-    fields.moot(dimensions < 2, {"parallelism.order"}, "the GPUs are split in only one way");
+    fields.moot(dimensions < 2, {"parallelism.order"}, "only one kind of parallelism is used");
     fields.moot(split.zero > 1, {"parallelism.bucket_size"}, "ZeRO 2 and 3 reduce layer by layer");
     fields.moot(split.zero == 0, {"parallelism.shard_group"}, "ZeRO 0 shards nothing");
     fields.moot(split.pipeline == 1 && split.virtual_stages == 1, {"parallelism.chunk_layers"},
@@ -138,7 +138,7 @@ class MootRules {
   void check_data(const DataSpec& data, GivenFields& fields) {
     fields.moot(data.order != AccessOrder::zipf, {"data.zipf_exponent"}, "the order is not zipf");
     fields.moot(!scenario_.storage.at(data.from).is_cache(), {"data.order", "data.zipf_exponent"},
-                "only a cache feels the order of reads");
+                "the order of reads matters only to a cache");
     note_use(data.from, data.ingest.has_value());
     if (!data.ingest) return;
     note_use(data.ingest->from, true);
@@ -149,7 +149,7 @@ class MootRules {
     const CheckpointSpec& checkpoint = *job.checkpoint;
     const TierSpec& tier = scenario_.storage.at(checkpoint.to);
     fields.moot(!tier.on_nodes(), {"checkpoint.peer_copy"},
-                "the checkpoint is written to a tier that outlives a node");
+                "the checkpoint is written to a tier that survives the loss of a node");
     fields.moot(checkpoint.mode == CheckpointMode::sync, {"checkpoint.background_slowdown"},
                 "the mode is sync");
     fields.moot(goes_with_nodes(tier) && !checkpoint.peer_copy && !checkpoint.drain_to,
@@ -231,12 +231,12 @@ class MootRules {
     fields.moot(!strikes(sends_to_repair), {"repair_time"}, "no node fails");
     fields.moot(!strikes(sends_to_repair) && !strikes(preemption), {"on_shortage"}, "no node fails");
     const auto fails = [](FaultKind kind) { return !is_slow(kind) && kind != preemption; };
-    fields.moot(!faults_.mean_gap(fails), {"weibull_shape", "fail_while_idle"}, "no part has an MTBF");
+    fields.moot(!faults_.mean_gap(fails), {"weibull_shape", "fail_while_idle"}, "no component has an MTBF");
     const auto takes_a_while = [&](FaultKind kind) {
       return kind != preemption && faults_.mean_repair(kind) > Seconds{};
     };
     fields.moot(!faults_.mean_gap(takes_a_while), {"repair_shape"},
-                "no part has both an MTBF and a repair time");
+                "no component has both an MTBF and a repair time");
     fields.moot(scenario_.cluster.node.nics.count == 0, {"nic_mtbf", "switch_mtbf"},
                 "the nodes have no NICs");
     fields.moot(!strikes(rack), {"nodes_per_rack", "rack_repair_time"}, "no rack fails");
@@ -249,7 +249,7 @@ class MootRules {
   void check_stragglers(GivenFields& fields) const {
     const auto slow = [](FaultKind kind) { return is_slow(kind); };
     fields.moot(!strikes(slow), {"stragglers.slowdown", "stragglers.detection_time", "stragglers.lasts"},
-                "nothing turns slow without a gpu_mtbf, node_mtbf or link_mtbf under stragglers");
+                "there are no stragglers without a gpu_mtbf, node_mtbf or link_mtbf under stragglers");
     const auto takes_it = [](const FaultEvent& event) { return is_slow(event.kind) && !event.slowdown; };
     fields.moot(!faults_.mean_gap(slow) && std::ranges::none_of(reliability_.script, takes_it),
                 {"stragglers.slowdown"}, "each event has its own");
@@ -264,7 +264,7 @@ class MootRules {
           {"idle_reuse", prices.idle_reuse > 0}}) {
       if (!is_given || prices.minimum_term) continue;
       add_text(scenario_.warnings,
-               "prices.{} leaves the bill as it is, since there is no prices.minimum_term; it counts only in "
+               "prices.{} does not change the bill, since there is no prices.minimum_term; it affects only "
                "the terms that the forecast suggests.",
                key);
     }
@@ -312,7 +312,7 @@ class MootRules {
     fields.moot(!used_in_bulk_.contains(name), {"bulk_connections", "bulk_request_size"},
                 "no checkpoint, ingest or preload uses the tier");
     fields.moot(goes_with_nodes(tier) && !copied_to_peers_.contains(name), {"wire_efficiency"},
-                "no network lies before the tier");
+                "the tier is not reached over a network");
   }
 
   Scenario& scenario_;

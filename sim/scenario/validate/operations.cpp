@@ -10,7 +10,7 @@ void validate_ramp(const Scenario& scenario, Problems& problems) {
   JobSpec first = *scenario.job;
   first.global_batch = scenario.operations->batch_ramp->start_batch;
   if (first.model.emulated()) {
-    refuse("", "needs a transformer, since an emulated step has one time; remove it");
+    refuse("", "needs a transformer, since an emulated model has a fixed step time; remove it");
   } else if (first.generation) {
     refuse("", "is not modelled for a job that generates; remove it");
   } else if (first.target.duration) {
@@ -27,7 +27,7 @@ void validate_ramp(const Scenario& scenario, Problems& problems) {
 void validate_operations(Scenario& scenario, Problems& problems) {
   if (!scenario.job) return;
   if (!scenario.operations) {
-    scenario.assumptions.emplace_back("No operations: nothing but a failed part stops the job.");
+    scenario.assumptions.emplace_back("No operations: only failures stop the job.");
     return;
   }
   const OperationsSpec& operations = *scenario.operations;
@@ -38,9 +38,9 @@ void validate_operations(Scenario& scenario, Problems& problems) {
   if (!operations.random() && !operations.maintenance) return;
   if (!scenario.job->checkpoint)
     scenario.warnings.emplace_back(
-        "operations: with no job.checkpoint, each relaunch loses all the work so far.");
+        "operations: with no job.checkpoint, each relaunch loses all progress so far.");
   if (operations.random() && operations.response_time == Seconds{})
-    scenario.assumptions.emplace_back("No operations.response_time: someone relaunches the job at once.");
+    scenario.assumptions.emplace_back("No operations.response_time: the job is relaunched at once.");
 }
 
 }  // namespace clustersim

@@ -14,8 +14,7 @@ namespace {
 void validate_amount(const TargetSpec& amount, const std::string& path, const JobSpec& job,
                      Problems& problems) {
   if (amount.measures_given() > 1) {
-    add_problem(problems, path,
-                "has several measures; keep one of tokens, samples, steps, epochs and duration");
+    add_problem(problems, path, "has several units; keep one of tokens, samples, steps, epochs and duration");
   }
   if (amount.tokens && !job.tokens_per_step()) {
     add_problem(problems, path + ".tokens",
@@ -34,7 +33,7 @@ void validate_target(Scenario& scenario, Problems& problems) {
   if (job.completed) validate_amount(*job.completed, "job.completed", job, problems);
   if (job.completed && job.completed->duration && !job.target.duration) {
     add_problem(problems, "job.completed.duration",
-                "says nothing of the steps done; give steps, samples, tokens or epochs");
+                "does not determine the steps done; give steps, samples, tokens or epochs");
   }
   if (problems.size() > problems_before) return;
   const RunSpan span = span_of(job);
@@ -44,7 +43,8 @@ void validate_target(Scenario& scenario, Problems& problems) {
             ? Problem{"job.completed", "is not less than job.target, so nothing is left to run; lower it"}
             : Problem{"job.target", "is zero, so there is nothing to run; raise it"});
   } else if (span.first_step > 1e12) {
-    add_problem(problems, "job.completed", "is past the limit of 1e12 steps; take it off the target instead");
+    add_problem(problems, "job.completed",
+                "exceeds the limit of 1e12 steps; subtract it from the target instead");
   }
   const bool in_epochs = job.target.epochs || (job.completed && job.completed->epochs);
   if (job.documents && job.documents->count && (!in_epochs || (job.data && job.data->size))) {
@@ -67,8 +67,9 @@ void validate_checkpoint(Scenario& scenario, Problems& problems) {
     const TierSpec* second =
         named_tier(scenario.storage, *checkpoint.drain_to, "job.checkpoint.drain_to", problems);
     if (second && (second == first || second->on_nodes())) {
-      add_problem(problems, "job.checkpoint.drain_to",
-                  "must be another tier, and one that outlives a GPU node; name one, or remove it");
+      add_problem(
+          problems, "job.checkpoint.drain_to",
+          "must be another tier, and one that survives the loss of a GPU node; name one, or remove it");
     }
   }
   if (job.model.emulated() && !job.model.state_size) {
@@ -85,8 +86,8 @@ void validate_checkpoint(Scenario& scenario, Problems& problems) {
   }
   if (scenario.reliability && !checkpoint.peer_copy && !checkpoint.drain_to) {
     add_text(scenario.warnings,
-             "job.checkpoint: storage.{} is on the nodes, so one lost node takes every checkpoint; "
-             "set drain_to or peer_copy",
+             "job.checkpoint: storage.{} is on the nodes, so losing one node loses every checkpoint; set "
+             "drain_to or peer_copy",
              checkpoint.to);
   }
 }
@@ -130,8 +131,8 @@ void validate_reliability(Scenario& scenario, Problems& problems, const InputFil
         return event.kind == FaultKind::preemption && event.node >= preemptible;
       })) {
     add_problem(problems, "prices.preemptible.nodes",
-                "is {}, so a scripted preemption strikes a node that "
-                "is not preemptible; raise it, as they are the job's first places",
+                "is {}, so a scripted preemption hits a node that is not preemptible; raise it, since the "
+                "preemptible nodes are the job's first ones",
                 preemptible);
   }
   if (!scenario.job && !scenario.shared.any()) return;
@@ -147,11 +148,11 @@ void validate_reliability(Scenario& scenario, Problems& problems, const InputFil
   }
   if (reliability.script.empty() &&
       !faults.mean_gap([](FaultKind kind) { return kind != FaultKind::preemption; })) {
-    assumed.emplace_back("No MTBF or event under reliability: nodes are taken back, but nothing fails.");
+    assumed.emplace_back("No MTBF or event under reliability: nodes are preempted, but nothing fails.");
     return;
   }
   if (!reliability.detection_time) {
-    assumed.push_back("No reliability.detection_time: a failure is noticed after " +
+    assumed.push_back("No reliability.detection_time: a failure is detected after " +
                       readable(reliability.detection()) + ".");
   }
   if (!reliability.repair_time)
@@ -168,11 +169,11 @@ void validate_run(Scenario& scenario, Problems& problems, const InputFiles& file
   if (scenario.job->checkpoint) {
     validate_checkpoint(scenario, problems);
   } else {
-    assumed.emplace_back(scenario.reliability ? "No job.checkpoint: a failure loses all the work so far."
+    assumed.emplace_back(scenario.reliability ? "No job.checkpoint: a failure loses all progress so far."
                                               : "No job.checkpoint: none are written.");
   }
-  if (!scenario.reliability) assumed.emplace_back("No reliability: nothing fails or turns slow.");
-  if (!scenario.prices) assumed.emplace_back("No prices: the GPUs are not costed.");
+  if (!scenario.reliability) assumed.emplace_back("No reliability: there are no failures or stragglers.");
+  if (!scenario.prices) assumed.emplace_back("No prices: the cost leaves out the GPUs.");
 }
 
 }  // namespace clustersim

@@ -61,7 +61,7 @@ class RequestRules {
     request.path = std::move(path);
     if (request.name.empty()) request.name = std::move(default_name);
     if (!names_.insert(request.name).second)
-      refuse(request, "name", "is another job's too; give each its own");
+      refuse(request, "name", "is already the name of another job; use a unique name");
     if (!request.nodes) {
       request.nodes = scenario_.cluster.nodes;
       assumptions_.add(request.name, {"No nodes: it takes the whole cluster."});
@@ -73,8 +73,9 @@ class RequestRules {
     }
     if (request.model.has_value() == request.duration.has_value()) {
       return refuse(request, "model",
-                    request.model ? "is given beside duration; to train for a time, use target.duration"
-                                  : R"(is missing; give one, or a duration like "2 h" to only hold nodes)");
+                    request.model
+                        ? "cannot be combined with duration; to train for a time, use target.duration"
+                        : R"(is missing; give one, or a duration like "2 h" to only hold nodes)");
     }
     if (request.model) {
       check_training(request);
@@ -159,7 +160,7 @@ double validate_arrivals(const ArrivalsSpec& arrivals, Problems& problems) {
   const double jobs = std::min(arrivals.count ? *arrivals.count : unlimited,
                                arrivals.until ? *arrivals.until / arrivals.mean_interval : unlimited);
   if (arrivals.mean_interval * jobs > longest_run * (1 + 1e-9)) {
-    add_problem(problems, "arrivals.count", "takes {} to arrive, past the limit of {}; lower it",
+    add_problem(problems, "arrivals.count", "takes {} to arrive, which exceeds the limit of {}; lower it",
                 readable(arrivals.mean_interval * jobs), readable(longest_run));
   }
   return jobs;
@@ -175,11 +176,11 @@ void validate_setting(const Scenario& scenario, Problems& problems) {
   const SchedulerSpec scheduler = scenario.shared.scheduling();
   if (scenario.job) {
     add_problem(problems, "job",
-                "is given beside jobs, arrivals or a trace; move it into jobs, or set it to null");
+                "cannot be combined with jobs, arrivals or a trace; move it into jobs, or set it to null");
   }
   if (scheduler.preemption && scheduler.order == QueueOrder::fifo) {
     add_problem(problems, "scheduler.preemption",
-                R"(goes by priority; set order to "priority", or turn it off)");
+                R"(needs priorities; set order to "priority", or turn it off)");
   }
   if (cluster.fabric && cluster.fabric->placement != NodePlacement::packed) {
     add_problem(problems, "cluster.fabric.placement",
@@ -248,18 +249,18 @@ void validate_shared(Scenario& scenario, Problems& problems, const InputFiles& f
   jobs += static_cast<double>(shared.traced.size());
   if (jobs == 0 && problems.empty()) add_problem(problems, "jobs", "is empty; give at least one job");
   if (jobs > most_jobs) {
-    add_problem(problems, jobs_section(shared), "{} jobs are past the limit of {}; use fewer",
+    add_problem(problems, jobs_section(shared), "{} jobs exceed the limit of {}; use fewer",
                 with_commas(jobs), with_commas(most_jobs));
   }
   if (!shared.scheduler) {
     add_text(scenario.assumptions,
-             "No scheduler: by priority and then in order, with {}backfill, topology-aware placement and no "
-             "preemption.",
+             "No scheduler: jobs start by priority and then in submission order, with {}backfill, "
+             "topology-aware placement and no preemption.",
              shared.scheduling().backfill_policy == BackfillPolicy::slurm ? "Slurm's " : "");
   }
   if (!scenario.reliability)
-    scenario.assumptions.emplace_back("No reliability: nothing fails or turns slow.");
-  if (!scenario.prices) scenario.assumptions.emplace_back("No prices: the GPUs are not costed.");
+    scenario.assumptions.emplace_back("No reliability: there are no failures or stragglers.");
+  if (!scenario.prices) scenario.assumptions.emplace_back("No prices: the cost leaves out the GPUs.");
   rules.finish();
 }
 

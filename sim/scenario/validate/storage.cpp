@@ -35,7 +35,7 @@ void validate_backends(const TierSpecs& tiers, Problems& problems) {
       const TierSpec* behind = named_tier(tiers, backend, path, problems);
       if (behind && behind->kind == TierKind::page_cache) {
         add_problem(problems, path,
-                    "names a page cache, which only its own node can read; put that in front");
+                    "names a page cache, which only its own node can read; put the page cache in front");
       } else if (behind && behind->kind == TierKind::local_nvme && tier.dedicated()) {
         add_problem(problems, path, "names the GPU nodes' drives, which a dedicated cache cannot read");
       }
@@ -47,7 +47,7 @@ void validate_backends(const TierSpecs& tiers, Problems& problems) {
     std::set<std::string> caches;
     if (problems.size() > before || collect_caches(tiers, name, caches)) continue;
     add_problem(problems, backend_path(name, tier),
-                "leads to one cache twice, as in a cycle; end each chain at a tier that is no cache");
+                "reaches one cache twice, as in a cycle; end each chain at a tier that is not a cache");
   }
 }
 
@@ -87,9 +87,9 @@ void validate_ingest(const Scenario& scenario, const DataSpec& data, Problems& p
   const auto check_tier = [&](const std::string& name, const char* field) {
     const TierSpec* tier =
         named_tier(scenario.storage, name, std::string("job.data.ingest") + field, problems);
-    if (tier && tier->is_cache()) refuse(field, "names a cache; name a tier that keeps what it is given");
+    if (tier && tier->is_cache()) refuse(field, "names a cache, which may evict data; name another tier");
     if (tier && tier->on_nodes() && ingest.ahead)
-      refuse(field, "is on the GPU nodes, which are not rented ahead");
+      refuse(field, "is on the GPU nodes, which are not yet rented during an ingest done ahead");
   };
   check_tier(ingest.from, ".from");
   if (ingest.via) check_tier(*ingest.via, ".via");
@@ -101,7 +101,7 @@ void validate_ingest(const Scenario& scenario, const DataSpec& data, Problems& p
   if (ingest.gpu_per_sample.si > 0 && ingest.cpu_nodes)
     refuse(".gpu_per_sample", "needs GPUs, and cpu_nodes do the work; remove one of the two");
   if (ingest.ahead && !ingest.cpu_nodes)
-    refuse(".cpu_nodes", "is missing; ahead of the GPUs, other nodes must do the work");
+    refuse(".cpu_nodes", "is missing; an ingest done before the GPUs are rented needs other nodes");
   std::set<std::string> written;
   if (!ingest.ahead || !scenario.storage.contains(data.from)) return;
   collect_caches(scenario.storage, data.from, written);
@@ -131,7 +131,7 @@ const TierSpec* named_tier(const TierSpecs& tiers, const std::string& name, cons
 
 void validate_storage(Scenario& scenario, Problems& problems) {
   if (scenario.storage.size() > most_tiers) {
-    add_problem(problems, "storage", "has {} tiers, past the limit of {}", scenario.storage.size(),
+    add_problem(problems, "storage", "has {} tiers, which exceeds the limit of {}", scenario.storage.size(),
                 most_tiers);
     return;
   }
@@ -146,7 +146,7 @@ void validate_storage(Scenario& scenario, Problems& problems) {
   if (scenario.model_load) validate_model_load(scenario, problems);
   if (!scenario.job) return;
   if (!scenario.job->data) {
-    scenario.assumptions.emplace_back("No job.data: samples are always at hand.");
+    scenario.assumptions.emplace_back("No job.data: the job never waits for data.");
     return;
   }
   const DataSpec& data = *scenario.job->data;

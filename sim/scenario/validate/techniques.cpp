@@ -21,15 +21,16 @@ void refuse_impossible(const JobSpec& job, const NodeSpec& node, const FieldProb
   if (stack.dispatcher_sms >= node.gpu.multiprocessors)
     refuse("stack.dispatcher_sms", "leaves none of the GPU's {}; lower it", node.gpu.multiprocessors);
   if (parallelism.expert_tensor && parallelism.split_experts)
-    refuse("parallelism.expert_tensor", "stands in place of split_experts; remove one of them");
+    refuse("parallelism.expert_tensor", "replaces split_experts; remove one of them");
   if (job.optimizer.moment_bytes == 3)
     refuse("optimizer.moment_bytes", "no format has 3 bytes; use 1, 2 or 4");
   if (job.quantizes_weights() && traits_of(job.precision).is_cast())
-    refuse("precision", "QLoRA widens its weights to 16 bits to multiply; use bf16, or adapter.kind lora");
+    refuse("precision",
+           "QLoRA dequantizes its weights to 16 bits for matmuls; use bf16, or adapter.kind lora");
   if (job.documents && job.model.vision) refuse("documents", "an image encoder reads none; remove it");
   if (job.pads_documents() && job.documents->mean_length > *job.sequence_length)
     refuse("documents.mean_length",
-           "is more than the sequence_length of {}, to which samples are cut; lower it",
+           "is more than the sequence_length of {}, at which samples are truncated; lower it",
            *job.sequence_length);
 }
 
@@ -71,9 +72,8 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
   moot(stack.dispatcher != Dispatcher::all_to_all && (dense || layout.expert == 1), "stack.dispatcher",
        undispatched);
   moot(stack.dispatcher_sms && !stack.fuses_dispatch(), "stack.dispatcher_sms", "the dispatcher is NCCL's");
-  moot(
-      stack.overlap_experts && !layout.pairs_passes(), "stack.overlap_experts",
-      layout.expert == 1 ? undispatched : "no forward pass runs next to another micro-batch's backward pass");
+  moot(stack.overlap_experts && !layout.pairs_passes(), "stack.overlap_experts",
+       layout.expert == 1 ? undispatched : "no forward pass overlaps another micro-batch's backward pass");
   moot(stack.fp8_attention && !attends, "stack.fp8_attention", "no layer has attention");
   moot(job.model.output_gate == true && !attends, "model.output_gate", "no layer has attention");
   moot(stack.fused_experts && dense, "stack.fused_experts", undispatched);
@@ -85,7 +85,7 @@ void warn_of_moot(const Layout& layout, std::vector<std::string>& warnings) {
   moot(job.documents && !job.pads_documents() && !job.flash_attention, "documents",
        "every score is computed without flash_attention, though fewer count towards MFU");
   moot(job.documents && !job.pads_documents() && document_length(job) == *job.sequence_length, "documents",
-       "one fills a sequence");
+       "one document fills a sequence");
   if (job.recompute == Recompute::selective && !job.recompute_modules.empty())
     warn_of_absent_modules(layout, warnings);
 }

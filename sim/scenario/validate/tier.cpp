@@ -78,7 +78,7 @@ class TierRules {
     if (!tier_.latency) {
       tier_.latency = traits_of(tier_.kind).latency;
       if (tier_.latency->si > 0)
-        assume("answers in " + readable(*tier_.latency) + ", as is typical of its kind");
+        assume("has a latency of " + readable(*tier_.latency) + ", as is typical of its kind");
     }
     const Seconds most = *tier_.latency * heaviest_tail;
     if (tier_.latency_p99 && (*tier_.latency_p99 < *tier_.latency || *tier_.latency_p99 > most)) {
@@ -115,7 +115,7 @@ class TierRules {
     if (!tier_.placement) tier_.placement = CachePlacement::co_located;
     if (tier_.dedicated()) {
       if (!tier_.workers)
-        return refuse("workers", "is missing; give the number of a dedicated cache's nodes");
+        return refuse("workers", "is missing; give the number of nodes of the dedicated cache");
       if (!tier_.worker_bandwidth && !tier_.read_bandwidth) {
         tier_.worker_bandwidth = gigabits_per_second(100) * tier_.wire_efficiency;
         assume("has workers that each fill a 100 Gb/s NIC");
@@ -128,7 +128,7 @@ class TierRules {
       refuse("workers", "got {}, but a co-located cache has at most one on each of the {} nodes",
              *tier_.workers, cluster_.nodes);
     }
-    if (tier_.wan) refuse("wan", "cannot lie before a co-located cache; put it on the backend");
+    if (tier_.wan) refuse("wan", "cannot be in front of a co-located cache; put it on the backend");
     if (tier_.worker_memory && *tier_.worker_memory > host.memory) {
       refuse("worker_memory", "got {}, but a node has {}", readable(*tier_.worker_memory),
              readable(host.memory));
@@ -140,13 +140,13 @@ class TierRules {
     if (!tier_.eviction) tier_.eviction = page_cache ? Eviction::random : Eviction::lru;
     if (tier_.backend.has_value() == tier_.backends.has_value()) {
       refuse("backend", "{}",
-             tier_.backend ? "is given beside backends; keep one"
+             tier_.backend ? "cannot be combined with backends; keep one"
                            : "is missing; name the tier that misses go to");
     }
     if (tier_.dedicated() && !tier_.workers) return;
     const Bytes capacity = capacity_of(tier_, cluster_);
     if (!tier_.capacity && capacity.si == 0) {
-      refuse("capacity", "is missing, and the workers have no drives to take it from; give it");
+      refuse("capacity", "is missing, and the workers have no drives to derive it from; give it");
     }
     if (!tier_.on_nodes()) return;
     const NodeSpec& node = cluster_.node;
@@ -180,7 +180,8 @@ class TierRules {
       refuse("prices.billed_on", R"(needs the tier's capacity; give that, or use "used")");
     }
     if (prices.circuit_month && !tier_.wan) {
-      scenario_.warnings.push_back(path_ + " is billed for a circuit but has no wan, so none slows it.");
+      scenario_.warnings.push_back(
+          path_ + " is billed for a circuit but has no wan, so no circuit limits its speed.");
     }
   }
 

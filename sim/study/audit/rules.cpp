@@ -95,7 +95,7 @@ class Examiner {
     ensure(entry_of(rule).evidence == Evidence::declaration, "a rule has no case in examine()");
     const auto holds = spec_.declared.holds[static_cast<std::size_t>(rule)];
     if (!holds) return unknown(fmt::format("give audit.declared.{}", name_of(rule)));
-    return statement(*holds, *holds ? "declared" : "declared not so");
+    return statement(*holds, *holds ? "declared" : "declared false");
   }
 
   [[nodiscard]] Finding bisection() const {
@@ -118,7 +118,7 @@ class Examiner {
     const std::string each = line_rate(wanted * node.gpus / gpus_a_server / count).text;
     if (!job_.model.emulated()) {
       finding.remedy =
-          Change{fmt::format("NICs of {}, {} a node", each, count),
+          Change{fmt::format("NICs of {}, {} per node", each, count),
                  {fmt::format("cluster.node.nics.count={}", count), "cluster.node.nics.bandwidth=" + each}};
     }
     return finding;
@@ -194,7 +194,7 @@ class Examiner {
     if (finding.status == RuleStatus::pass) finding.remedy = Change{"GPUDirect"};
     if (finding.remedy) finding.remedy->sets.push_back(enable);
     finding.status = RuleStatus::fail;
-    finding.found.text += ", not direct";
+    finding.found.text += ", no GPUDirect";
     return finding;
   }
 
@@ -255,7 +255,7 @@ class Examiner {
 
   [[nodiscard]] Finding nodes_fit_layout() const {
     if (cluster_.domains() > 1 && cluster_.nodes % cluster_.nodes_per_domain() != 0)
-      return statement(false, "an NVLink domain is part full");
+      return statement(false, "an NVLink domain is partly filled");
     const std::string problem = misfit(LayoutChoice::of(job_));
     if (problem.empty()) return statement(true, "yes");
     Finding finding = statement(
@@ -310,7 +310,7 @@ class Examiner {
   }
 
   [[nodiscard]] Finding data_in_region() const {
-    Change remedy{"The data in the cluster's region"};
+    Change remedy{"Move the data to the cluster's region"};
     std::string remote;
     for (const std::string& name : data_tiers(scenario_)) {
       if (!tier(name).wan) continue;
@@ -332,7 +332,7 @@ class Examiner {
           names, [&](const std::string& name) { return tier(name).kind == TierKind::object; });
     };
     if (job_.checkpoint && !has_object(checkpoint_tiers(scenario_)))
-      return statement(false, "not the checkpoints");
+      return statement(false, "not for checkpoints");
     // Data that was staged before the run has its master copy in a tier that the run never reads.
     const bool any = std::ranges::any_of(
         scenario_.storage, [](const auto& entry) { return entry.second.kind == TierKind::object; });
@@ -354,7 +354,7 @@ class Examiner {
   [[nodiscard]] Finding pruned() const {
     const double kept = job_.checkpoint->keep.count;
     if (std::isfinite(kept)) return statement(true, fmt::format("keeps {}", kept));
-    return statement(false, "keeps all", Change{"Keep three", {"job.checkpoint.keep=3"}});
+    return statement(false, "keeps all", Change{"Keep three checkpoints", {"job.checkpoint.keep=3"}});
   }
 
   [[nodiscard]] Finding preprocessing() const {
@@ -363,8 +363,9 @@ class Examiner {
     if (ingest.cpu_per_sample.si == 0) return declared(Rule::preprocessing_off_gpus);
     const std::string nodes = fmt::format(R"(job.data.ingest.cpu_nodes={{"count":{},"cores":{}}})",
                                           cluster_.nodes, cluster_.node.host.cores);
-    return statement(false, "on the GPU nodes",
-                     Change{"As many CPU nodes, ahead of the run", {nodes, "job.data.ingest.ahead=true"}});
+    return statement(
+        false, "on the GPU nodes",
+        Change{"Preprocess on as many CPU nodes, before the run", {nodes, "job.data.ingest.ahead=true"}});
   }
 
   const Trial& design_;

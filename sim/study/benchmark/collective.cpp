@@ -46,7 +46,7 @@ std::string_view forced_algorithm(const std::string& name, CollectiveOp op, cons
                      suggestion(name, std::vector(distinct.begin(), distinct.end())));
   }
   if (op == CollectiveOp::all_to_all || op == CollectiveOp::send_recv)
-    throw InputError("--algorithm", "{} is made of sends, which have no algorithm; leave it out",
+    throw InputError("--algorithm", "{} uses point-to-point sends, which have no algorithm; leave it out",
                      name_of(op));
   if (survey.shape.ranks == 1) throw InputError("--algorithm", "one GPU sends nothing; leave it out");
   std::set<std::string_view> here;
@@ -121,7 +121,8 @@ CollectiveStudy study_collective(const Scenario& scenario, CollectiveOp op, int 
   Problems none;
   validate_cluster(hardware, none);
   if (cluster.sites() > 1 || (cluster.fabric && cluster.fabric->congestion_control))
-    hardware.assumptions.emplace_back("No published nccl-tests run checks sites or congestion control.");
+    hardware.assumptions.emplace_back(
+        "Sites and congestion control are not validated against any published nccl-tests run.");
   return {.name = scenario.name,
           .op = op,
           .gpus = gpus,

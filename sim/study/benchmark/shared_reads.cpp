@@ -48,7 +48,7 @@ void place_data(StorageSystem& storage, TierId from, Bytes size) {
     const Bytes stored =
         size * origin.share * (goes_with_nodes(map.spec(origin.tier)) ? map.cluster().nodes : 1);
     if (storage.reserve(origin.tier, stored)) continue;
-    throw Infeasible("storage.{} holds {}, and what is read needs {}; raise its capacity",
+    throw Infeasible("storage.{} holds {}, and the data to read needs {}; raise its capacity",
                      map.name(origin.tier), readable(map.capacity(origin.tier)), readable(stored));
   }
 }

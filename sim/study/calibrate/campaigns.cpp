@@ -109,9 +109,10 @@ void fit_team_gaps(const std::vector<Campaign>& campaigns, CalibrationStudy& stu
                             folds.try_emplace(sample.campaign->source, folds.size()).first->second});
   }
   if (folds.size() < fewest_sources_to_hold_out) {
-    throw InputError("source",
-                     "finished runs of {} teams say too little of how teams differ; give at least {}",
-                     folds.size(), fewest_sources_to_hold_out);
+    throw InputError(
+        "source",
+        "finished runs of {} teams are too few to estimate the variation between teams; give at least {}",
+        folds.size(), fewest_sources_to_hold_out);
   }
   const Unknown gap{-widest_gap, widest_gap, prior_deviation};
   const Unknown guess{0, widest_gap, prior_deviation};

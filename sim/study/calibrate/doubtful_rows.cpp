@@ -52,11 +52,10 @@ void refuse_absurd_fit(const CalibrationStudy& study, const std::string& file) {
     if (!is_beyond(before, 10 * absurd_ratio) &&
         (table.kind == Measured::collective || !is_beyond(after, absurd_ratio)))
       continue;
-    throw InputError(
-        {{is_whole_step(table.kind) ? "step_time_s" : "time_us",
-          fmt::format("the times are {:.3g} times those simulated, which nothing plausible explains; {}",
-                      before, likely_cause(before, table.kind)),
-          file}});
+    throw InputError({{is_whole_step(table.kind) ? "step_time_s" : "time_us",
+                       fmt::format("the times are {:.3g} times those simulated, which is implausible; {}",
+                                   before, likely_cause(before, table.kind)),
+                       file}});
   }
 }
 
@@ -65,16 +64,16 @@ std::vector<std::string> doubtful_rows(const CalibrationStudy& study) {
   for (const FittedTable& table : study.tables) {
     const double usual = median_ratio(table.rows, &FitErrors::after);
     if (is_beyond(usual, absurd_ratio))
-      add_text(notes, "The {} still take {:.3g} times as long as the fit gives; check the hardware.",
+      add_text(notes, "The {} still take {:.3g} times as long as the fit predicts; check the hardware.",
                name_of(table.kind), usual);
     if (table.rows.size() < fewest_rows_to_compare) continue;
     for (const FittedRow& row : table.rows) {
       const double ratio = 1 / (1 + row.errors.after);
       if (!is_beyond(ratio / usual, odd_ratio)) continue;
-      add_text(
-          notes,
-          R"(Row "{:.80}" of {:.80} looks wrong: it took {}, where the other rows lead to {}. It was fitted.)",
-          row.id, row.source, readable(row.measured), readable(row.measured / ratio));
+      add_text(notes,
+               R"(Row "{:.80}" of {:.80} looks wrong: it took {}, but the other rows predict {}. It was )"
+               "included in the fit.",
+               row.id, row.source, readable(row.measured), readable(row.measured / ratio));
     }
   }
   if (const std::size_t all = notes.size(); all > most_rows_named) {

@@ -158,7 +158,7 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
         {{"step_time_s", "there is no such column, nor time_us; add the measured times", table.file}});
   }
   if (table.rows.size() > most_rows) {
-    refuse_file(table.file, "has more than the limit of {} rows; thin it", most_rows);
+    refuse_file(table.file, "has more than the limit of {} rows; remove some", most_rows);
   }
   if (steps) {
     check_step_columns(table);
@@ -173,7 +173,7 @@ std::vector<Measurement> parse_measurements(const std::string& text, const std::
     try {
       if (is_summary(table, row)) {
         if (base.left_out)
-          base.left_out(fmt::format(R"({}: row "{:.80}" sums up the others, so it was left out.)",
+          base.left_out(fmt::format(R"({}: row "{:.80}" is a summary of the others, so it was left out.)",
                                     at_line(table.file, row.line), row.has("id") ? row.text("id") : "Total"));
         continue;
       }

@@ -127,7 +127,7 @@ Scenario scenario_of_row(const CsvTable& table, const CsvRow& row, const Measure
   Scenario scenario =
       file ? load_scenario(*file, sets, base.files) : parse_scenario("{}", sets, "scenario.json", base.files);
   if (!scenario.job || scenario.job->model.emulated())
-    throw InputError("job.model", "give a transformer: nothing about another job is fitted");
+    throw InputError("job.model", "give a transformer; other jobs are not fitted");
   refuse_phases(scenario, "a measured step");
   return scenario;
 }

@@ -58,7 +58,8 @@ Baseline::Baseline(std::string path, const InputFiles& files) : path_(std::move(
   const Json checked = parse_json(text, path_);
   if (!checked.is_object() || checked.value("format", Json()) != format_name ||
       !checked.value("version", Json()).is_number())
-    refuse_file(path_, "is not a baseline; `check --update` writes one, under a name that is free");
+    refuse_file(path_,
+                "is not a baseline; `check --update` writes one, given a file name that is not in use");
   if (checked["version"] > format_version) {
     refuse_file(path_, "is a baseline of format {}, and this release reads up to {}; upgrade clustersim",
                 checked["version"].dump(), format_version);

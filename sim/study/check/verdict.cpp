@@ -34,9 +34,8 @@ bool look_up(Verdict& verdict, const Figures& result, const Figures* baseline) {
       return false;
     }
     verdict.message = fmt::format(
-        "{} is null, so nothing shows that it holds; a cost needs prices, MFU a transformer, a date `start`, "
-        "and a spread "
-        "--replicas",
+        "{} is null, so it cannot be checked; a cost needs prices, MFU needs a transformer, a date needs "
+        "`start`, and a spread needs --replicas",
         verdict.path);
   } catch (const BadValue& error) {
     verdict.status = CheckStatus::bad_input;

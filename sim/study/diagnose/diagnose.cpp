@@ -111,7 +111,7 @@ double best_severity(const Suspect& suspect, const std::vector<MeasuredJob>& all
 Diagnosis diagnose(const std::vector<Measurement>& steps, const Scenario& target,
                    const TaskProgress& progress) {
   if (steps.size() > most_diagnosed_rows)
-    throw InputError("MEASUREMENTS", "{} rows are past the limit of {}; thin them", steps.size(),
+    throw InputError("MEASUREMENTS", "{} rows exceed the limit of {}; remove some", steps.size(),
                      most_diagnosed_rows);
   const Options options{.threads = 1, .step_library = std::make_shared<StepLibrary>()};
   Diagnosis diagnosis{.target_gpus = target.cluster.gpus()};
@@ -165,8 +165,8 @@ void warn_of_rival_causes(const Scenario& scenario, Result& result) {
     const std::optional<Seconds> pace = job.pace(sets, false);
     if (!pace || !fitted || std::abs(std::log(*pace / *fitted)) <= result.forecast.allowance.step_spread)
       continue;
-    add_text(result.warnings, "calibration: if the cause is {}, a step takes {}, and not {}.", rival.summary,
-             readable(*pace), readable(*fitted));
+    add_text(result.warnings, "calibration: if the cause is {}, a step takes {} instead of {}.",
+             rival.summary, readable(*pace), readable(*fitted));
   }
 }
 

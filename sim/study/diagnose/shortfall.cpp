@@ -60,11 +60,12 @@ std::string verdict_on(const NcclShortfall& found) {
   if (largest->size < large_message) {
     text += ", but that is too small to judge bandwidth by.";
   } else if (share < 1 - bandwidth_tolerance) {
-    text += fmt::format(": it falls short. On sound hardware the {} would set the pace.", best.limit);
-    if (found.measured.hosts > 1) text += " The same test on one node would tell NVLink from the fabric.";
+    text += fmt::format(": it falls short. On healthy hardware the {} would be the limit.", best.limit);
+    if (found.measured.hosts > 1)
+      text += " The same test on one node would show whether NVLink or the fabric is at fault.";
   } else {
     text += share > 1 + bandwidth_tolerance ? ", so the hardware is faster than described."
-                                            : ", which is as it should be.";
+                                            : ", which is as expected.";
   }
   const Seconds latency = found.expected[smallest - rows.begin()].time;
   if (smallest->size <= small_message && smallest->time > latency * (1 + latency_tolerance)) {

@@ -41,25 +41,24 @@ void add_network(const ClusterSpec& cluster, Suspects& suspects) {
                          : NumericInput::of("", "cluster.node.frontend_bandwidth", node.frontend_bandwidth),
                   "a network whose NICs carry {}, not {}"),
          "Run nccl-tests' all_reduce_perf on two nodes, and `clustersim import` its output: large messages "
-         "fall "
-         "short.",
+         "would fall short.",
          400, 0.25});
   }
   if (cluster.domains() > 1 && node.nics.count > 0 && layout_of(cluster).blocks > 1) {
     const double ratio = cluster.fabric.value_or(FabricSpec{}).oversubscription;
-    suspects.push_back(
-        {FaultArea::network,
-         lowering({"", "cluster.fabric.oversubscription", ratio},
-                  "a network whose spine is oversubscribed {} to 1, not {}", 1),
-         "Run all_reduce_perf under one leaf switch, and then on all nodes: only the second falls short.",
-         32});
+    suspects.push_back({FaultArea::network,
+                        lowering({"", "cluster.fabric.oversubscription", ratio},
+                                 "a network whose spine is oversubscribed {} to 1, not {}", 1),
+                        "Run all_reduce_perf under one leaf switch, and then on all nodes: only the second "
+                        "would fall short.",
+                        32});
   }
   if (cluster.gpus() > 1 && node.gpus > 1 && node.gpu.nvlink.bandwidth > Bandwidth{}) {
     suspects.push_back(
         {FaultArea::network,
          lowering(NumericInput::of("", "cluster.node.gpu.nvlink.bandwidth", node.gpu.nvlink.bandwidth),
                   "a network inside the node whose NVLink carries {}, not {}"),
-         "Run all_reduce_perf on one node, and `clustersim import` its output: it falls short.", 32});
+         "Run all_reduce_perf on one node, and `clustersim import` its output: it would fall short.", 32});
   }
 }
 
@@ -70,8 +69,8 @@ Suspect slow_gpu() {
         {fmt::format(R"(reliability.events=[{{"at":"0 s","kind":"slow-gpu","slowdown":{:.3g}}}])", severity),
          "reliability.stragglers.detection_time=20 y"}};
   };
-  return {FaultArea::slow_gpu, change, "Time one large matmul on every GPU at once: one of them stands out.",
-          8};
+  return {FaultArea::slow_gpu, change,
+          "Time one large matmul on every GPU at once: one of them would be slower.", 8};
 }
 
 void add_data(const Scenario& scenario, Seconds step_time, Suspects& suspects) {
@@ -79,9 +78,11 @@ void add_data(const Scenario& scenario, Seconds step_time, Suspects& suspects) {
   for (const std::string& tier : data_tiers(scenario)) {
     for (const NumericInput& limit : tier_limits(scenario, tier, false)) {
       if (limit.field != "read_bandwidth" && limit.field != "wan.bandwidth") continue;
-      suspects.push_back(
-          {FaultArea::data, lowering(limit, "waiting for data from storage that gives {}, not {}"),
-           "Train on synthetic data: the step recovers. On real data the loader's cores are idle.", 1e6});
+      suspects.push_back({FaultArea::data,
+                          lowering(limit, "waiting for data from storage that gives {}, not {}"),
+                          "Train on synthetic data: the step time would recover. On real data the loader's "
+                          "cores would be idle.",
+                          1e6});
     }
   }
   Sets source;
@@ -95,14 +96,15 @@ void add_data(const Scenario& scenario, Seconds step_time, Suspects& suspects) {
   const Seconds harmless = step_time * scenario.cluster.gpus() / job.samples_per_step() / 4;
   const auto change = [=](double severity) {
     const std::string time = fmt::format("{:.3g} s", harmless.si * severity);
-    Change slow{fmt::format("waiting for data from a loader that spends {} of CPU on a sample", time),
+    Change slow{fmt::format("waiting for data from a loader that spends {} of CPU time per sample", time),
                 source};
     slow.sets.push_back("job.data.cpu_per_sample=" + time);
     return slow;
   };
-  suspects.push_back({FaultArea::data, change,
-                      "Train on synthetic data: the step recovers. On real data the loader's cores are busy.",
-                      4096});
+  suspects.push_back(
+      {FaultArea::data, change,
+       "Train on synthetic data: the step time would recover. On real data the loader's cores would be busy.",
+       4096});
 }
 
 void add_kernels(const Scenario& scenario, Suspects& suspects) {
@@ -119,11 +121,10 @@ void add_kernels(const Scenario& scenario, Suspects& suspects) {
         {fmt::format("{}.matmul={:.3g}", path, own.matmul / severity),
          fmt::format("{}.attention={:.3g}", path, own.attention / severity)}};
   };
-  suspects.push_back(
-      {FaultArea::kernels, change,
-       "Train a few of the layers on one GPU, with synthetic data: that is off by as much, at the usual "
-       "clock.",
-       8, std::min(1.0, std::max(own.matmul, own.attention) / best_kernel_efficiency)});
+  suspects.push_back({FaultArea::kernels, change,
+                      "Train a few of the layers on one GPU, with synthetic data: that would be off by as "
+                      "much, at the usual clock.",
+                      8, std::min(1.0, std::max(own.matmul, own.attention) / best_kernel_efficiency)});
   suspects.push_back({FaultArea::kernels,
                       lowering(NumericInput::of("", "cluster.node.gpu.power_cap", gpu.own_power_limit()),
                                "kernels slowed by a power cap of {}, not {}"),
@@ -144,11 +145,11 @@ void add_software(const Scenario& scenario, Suspects& suspects) {
   };
   for (const Recompute other : {Recompute::none, Recompute::full}) {
     if (job.recompute == other && !job.recompute_layers) continue;
-    setting(
-        fmt::format("recompute is {}", name_of(other)),
-        {fmt::format("job.recompute={}", name_of(other)), "job.recompute_layers=null",
-         "job.recompute_modules=null"},
-        "Check the trainer's activation checkpointing. The peak memory is also far from the simulated one.");
+    setting(fmt::format("recompute is {}", name_of(other)),
+            {fmt::format("job.recompute={}", name_of(other)), "job.recompute_layers=null",
+             "job.recompute_modules=null"},
+            "Check the trainer's activation checkpointing. The peak memory would also be far from the "
+            "simulated one.");
   }
   flipped("job.flash_attention", job.flash_attention, "flash attention");
   flipped("job.stack.overlap_gradients", job.stack.overlap_gradients, "the overlap of gradient traffic");
@@ -178,8 +179,8 @@ void add_software(const Scenario& scenario, Suspects& suspects) {
   }
   suspects.push_back({FaultArea::software,
                       lowering({"", "calibration.compute.launch_us", scenario.calibration.compute.launch_us},
-                               "software on a host that takes {} us to issue a kernel, not {}", 1),
-                      "Profile a step: the GPU idles between kernels, while a core is busy.", 4});
+                               "software on a host that takes {} us to launch a kernel, not {}", 1),
+                      "Profile a step: the GPU would idle between kernels, while a core is busy.", 4});
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ Measure path_measure(std::span<const Trial> trials, const std::string& path, con
     if (trial.result.empty()) continue;
     try {
       if (trial.figures().named_number(path)) return {path};
-      problem = "is null for every design; a cost needs prices, and MFU a transformer";
+      problem = "is null for every design; a cost needs prices, and MFU needs a transformer";
     } catch (const BadValue& error) {
       problem = error.what();
     }

@@ -95,7 +95,7 @@ std::optional<double> Figures::named_number(const std::string& path) const {
   if (!inside.empty()) throw BadValue("holds several figures; name one, like {}", inside.front());
   const std::string hint = suggestion(path, known);
   throw BadValue("is not in the result; " +
-                 (hint.ends_with('?') ? hint : "`clustersim run --format json` shows what is"));
+                 (hint.ends_with('?') ? hint : "`clustersim run --format json` shows the available paths"));
 }
 
 std::string Figures::text(const std::string& path) const {

@@ -80,10 +80,10 @@ void fill_trial(Trial& trial, Headline headline, std::string result) {
   trial.headline = std::move(headline);
   if (trial.headline.fits_in_memory) return;
   trial.trouble = Trouble::out_of_memory;
-  trial.error =
-      fmt::format("does not fit in GPU memory: the fullest GPU needs {} and the runtime's share, of {}",
-                  readable_memory(trial.headline.peak_memory.value_or(Bytes{})),
-                  readable_memory(trial.scenario->cluster.node.gpu.memory));
+  trial.error = fmt::format(
+      "does not fit in GPU memory: the fullest GPU needs {} plus the runtime's reserve, and has {}",
+      readable_memory(trial.headline.peak_memory.value_or(Bytes{})),
+      readable_memory(trial.scenario->cluster.node.gpu.memory));
 }
 
 }  // namespace clustersim

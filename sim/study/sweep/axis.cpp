@@ -80,7 +80,8 @@ bool add_range(const std::string& item, std::vector<std::string>& values) {
   if (!to || !step || to->kind != from->kind ||
       (multiplies ? !step->unit.empty() : step->kind != from->kind)) {
     throw BadValue(
-        R"("{}" is no range; write it like 1..8, 64..512:64 or "100 Gb/s..800 Gb/s:x2", with a unit on each part)",
+        R"("{}" is not a range; write it like 1..8, 64..512:64 or "100 Gb/s..800 Gb/s:x2", with a unit )"
+        "on each part",
         item);
   }
   const double last = to->in_base_units() / from->unit_size;

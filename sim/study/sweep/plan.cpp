@@ -16,8 +16,9 @@ std::size_t SweepPlan::count_points() const {
     if (!paths.insert(axis.path).second)
       throw InputError("--vary", "{} is varied twice; give its values in one list", axis.path);
     if (axis.follows && values != leader->values.size()) {
-      throw InputError("--vary", "{} has {} values and {} has {}; those joined by & need as many", axis.path,
-                       values, leader->path, leader->values.size());
+      throw InputError("--vary",
+                       "{} has {} values and {} has {}; fields joined by & need the same number of values",
+                       axis.path, values, leader->path, leader->values.size());
     }
     leader = &axis;
     if (axis.follows) continue;

@@ -55,7 +55,7 @@ void choose_measures(Sweep& result, std::optional<std::string> by) {
   }
   if (!result.storage_paths.empty()) {
     if (!std::ranges::all_of(working, [](const Trial* trial) { return trial->outline().only_reads; }))
-      throw InputError("--vary", "gives some points a job and others none; sweep them apart");
+      throw InputError("--vary", "gives some points a job and others none; sweep them separately");
     if (!by) by = result.storage_paths.front();
   }
   if (!by) {
