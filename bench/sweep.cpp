@@ -41,7 +41,7 @@ std::string networks(int points) {
 }
 
 void print_row(const std::string& what, const Cost& cost, const std::string& remark = "") {
-  fmt::print("{:<44}{:>9}{:>10}  {}\n", what, readable(cost.cpu), readable_memory(cost.memory), remark);
+  fmt::print("{:<44}{:>9}{:>6.0f} MiB  {}\n", what, readable(cost.cpu), cost.memory / mebibytes(1), remark);
 }
 
 void print_growth(const Sweeps& sweeps, std::string_view what, std::string (*vary)(int), const char* format) {
