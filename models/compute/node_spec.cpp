@@ -37,7 +37,8 @@ void describe(GpuSpec& gpu, Fields& field) {
                            .max = 0.1});
   field(gpu.memory,
         {.key = "memory", .help = "GPU memory, as the driver reports it.", .required = true, .min = 1});
-  field(gpu.memory_bandwidth, {.key = "memory_bandwidth", .help = "Peak HBM bandwidth.", .required = true, .min = 1e6});
+  field(gpu.memory_bandwidth,
+        {.key = "memory_bandwidth", .help = "Peak HBM bandwidth.", .required = true, .min = 1e6});
   field(gpu.multiprocessors,
         {.key = "multiprocessors", .help = "Number of SMs or compute units.", .min = 1, .max = 1e5});
   field(gpu.nvlink, {.key = "nvlink", .help = "The GPU-to-GPU link.", .required = true});

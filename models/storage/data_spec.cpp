@@ -23,7 +23,8 @@ Field short_time(std::string_view key, std::string_view help) {
 }  // namespace
 
 void describe(CpuNodesSpec& nodes, Fields& field) {
-  field(nodes.count, {.key = "count", .help = "Number of CPU nodes.", .required = true, .min = 1, .max = 1e7});
+  field(nodes.count,
+        {.key = "count", .help = "Number of CPU nodes.", .required = true, .min = 1, .max = 1e7});
   field(nodes.cores, {.key = "cores", .help = "CPU cores per node.", .min = 1, .max = 1e5});
   field(
       nodes.bandwidth,
