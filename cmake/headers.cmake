@@ -1,5 +1,5 @@
 # The headers that other projects get: the public ones, and those of earlier releases from sim/compat/headers.txt.
-set(public_headers models/units/month.hpp models/units/date.hpp models/reliability/operations_spec.hpp sim/metrics/forecast.hpp
+set(public_headers models/units/month.hpp models/units/date.hpp models/units/read_number.hpp models/reliability/operations_spec.hpp sim/metrics/forecast.hpp
     sim/study/diagnose/diagnose.hpp sim/api/api.hpp sim/scenario/text/input_files.hpp sim/simulation/simulate.hpp sim/scenario/load.hpp sim/report/result_report.hpp
     sim/components/storage/storage_system.hpp models/workload/generation_spec.hpp models/storage/model_load_spec.hpp)
 set(forwarding_folder ${PROJECT_BINARY_DIR}/forwarding)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -11,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "models/units/errors.hpp"
+#include "models/units/read_number.hpp"
 
 namespace clustersim {
 namespace {
@@ -74,7 +74,7 @@ std::string_view trimmed(std::string_view text) {
 std::optional<Written> split(std::string_view text) {
   text = trimmed(text);
   double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [rest, error] = read_number(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || !std::isfinite(number)) return std::nullopt;
   return Written{number, trimmed(text.substr(rest - text.data()))};
 }

@@ -107,9 +107,9 @@ std::string fish_script() {
 
 Outcome write_completion(const Arguments& given) {
   const Shell shell = read_value("SHELL", [&] { return Codec<Shell>::read(given.operand(), {}); });
-  if (shell == Shell::fish) return {fish_script()};
-  return {shell == Shell::bash ? words_function() + bash_glue
-                               : "#compdef clustersim\n" + words_function() + zsh_glue};
+  if (shell == Shell::fish) return {{fish_script()}};
+  return {{shell == Shell::bash ? words_function() + bash_glue
+                                : "#compdef clustersim\n" + words_function() + zsh_glue}};
 }
 
 }  // namespace clustersim

@@ -55,7 +55,7 @@ Results go to stdout and messages to stderr.
                                  roff("clustersim import pretrain.sbatch topology.conf -o mine.json"),
                                  roff("clustersim sweep mine.json --vary cluster.spares=0,2,4"));
   for (const CommandHelp& command : command_help()) text += section_on(command);
-  return {text + fmt::format(R"(.SH EXIT STATUS
+  return {{text + fmt::format(R"(.SH EXIT STATUS
 {}
 .SH ENVIRONMENT
 .TP
@@ -64,7 +64,7 @@ Turns colour off.
 .SH SEE ALSO
 The pages under share/doc/clustersim, and the scenarios under share/clustersim.
 )",
-                             roff(exit_code_summary))};
+                              roff(exit_code_summary))}};
 }
 
 }  // namespace clustersim

@@ -46,8 +46,8 @@ Callback EventQueue::pop() {
 
 /// Puts an unscheduled slot behind the event last scheduled for `time`, if that one can still be found.
 inline bool EventQueue::join_chain(std::uint32_t slot, Ticks time) {
-  const std::uint64_t hash =
-      static_cast<std::uint64_t>(time.count()) * 0x9e3779b97f4a7c15 >> (64 - hash_bits);
+  const auto hash = static_cast<std::size_t>(static_cast<std::uint64_t>(time.count()) * 0x9e3779b97f4a7c15 >>
+                                             (64 - hash_bits));
   const std::uint32_t latest = std::exchange(latest_[hash], slot);
   const bool joins = latest != none && slots_[latest].time == time;
   if (joins) slots_[latest].next = slot;

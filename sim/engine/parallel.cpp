@@ -37,8 +37,10 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
     nested = outer;
   };
   {
+#ifndef __EMSCRIPTEN__  // A browser's threads need HTTP headers, which a page opened from disk cannot have.
     std::vector<std::jthread> others;
     while (others.size() + 1 < wanted) others.emplace_back(take_work);
+#endif
     take_work();
   }
   if (error) std::rethrow_exception(error);

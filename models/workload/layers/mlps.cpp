@@ -8,6 +8,8 @@
 namespace clustersim {
 namespace {
 
+using Role = Operation::Role;
+
 bool biases_mlp(const Transformer& model) {
   return model.spec.biases == Biases::all || model.spec.biases == Biases::mlp;
 }
@@ -105,7 +107,6 @@ Needs add_mlp(Part& part, Needs input, double hidden, double width, const Matrix
 }
 
 Needs add_experts(Part& part, Needs input) {
-  using Role = Operation::Role;
   const Transformer& model = part.model;
   const Layout& layout = part.layout;
   const double hidden = model.hidden;

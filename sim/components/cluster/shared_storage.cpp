@@ -108,7 +108,7 @@ void SharedStorage::recount(TierId tier) {
     held += holding.held;
     if (holding.demand.si == 0) unread.push_back(&holding);
   }
-  std::ranges::sort(unread, {}, &Holding::last_read);
+  std::ranges::stable_sort(unread, {}, &Holding::last_read);
   for (Holding* holding : unread) {
     const Bytes evicted = std::clamp(held - whole_.room_for_data(tier), Bytes{}, holding->held);
     holding->held -= evicted;

@@ -69,7 +69,7 @@ struct CongestionSetup {
 };
 
 /// Queues, pauses and rate cuts, as caps on the engine's max-min fair rates. It works them out afresh
-/// whenever a flow starts or ends; docs/network.md has the method.
+/// whenever a flow starts or ends; docs/racks-sites-buffers.md has the method.
 class Congestion {
  public:
   Congestion(Engine& engine, const CongestionSetup& setup, std::vector<QueuedLink> links);

@@ -155,8 +155,8 @@ LoaderResult loader_result(const StorageMap& map, const Feed& feed, const Loader
                                 : own_limit(map, feed, static_cast<LoaderLimit>(number - map.hops())));
     result.limits.back().wait = counters.waits[number];
   }
-  std::ranges::sort(result.limits, std::greater{},
-                    [](const DataLimit& limit) { return std::tie(limit.wait.si, limit.id); });
+  std::ranges::stable_sort(result.limits, std::greater{},
+                           [](const DataLimit& limit) { return std::tie(limit.wait.si, limit.id); });
   if (reads.data->size) result.wait_share_by_epoch = epoch_waits.shares(feed.cursor().epochs_begun());
   if (!result.limits.empty() && waits_only_while_cold(map.spec(reads.from), result.wait_share_by_epoch)) {
     result.limits.front().summary += " Only the first epoch waits, while the cache fills.";

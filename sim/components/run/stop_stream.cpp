@@ -32,7 +32,7 @@ void StopStream::plan(StopKind kind, Ticks after) {
 Ticks StopStream::next() const { return std::ranges::min(due_); }
 
 StopKind StopStream::take() {
-  auto* const first = std::ranges::min_element(due_);
+  const auto first = std::ranges::min_element(due_);
   const auto kind = static_cast<StopKind>(first - due_.begin());
   const Ticks at = std::exchange(*first, never);
   if (kind <= StopKind::loss_spike) plan(kind, at);

@@ -5,9 +5,9 @@
 #include <map>
 #include <numeric>
 
-#include <boost/container_hash/hash.hpp>
 #include <boost/pending/disjoint_sets.hpp>
 
+#include "models/network/scrambled.hpp"
 #include "models/workload/parallelism/placement.hpp"
 
 namespace clustersim {
@@ -122,27 +122,27 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
   const int most = most_lanes * parts + 1;
   const auto site_of = [&](int gpu) { return cluster.site_of(gpu / cluster.node.gpus); };
   const int together = replicas_together(layout_);
-  std::map<std::size_t, int> lanes;
+  std::map<std::uint64_t, int> lanes;
   std::map<int, int> pacers;  // By lane, its first replicas that move together.
   if (!by_luck.empty()) follows_.resize(layout_.data);
   std::vector<int> places(layout_.data);
   std::iota(places.begin(), places.end(), 0);
   for (int place = 0; place < std::ssize(by_luck); ++place) places[by_luck[place]] = place;
   for (int first = 0; first < ranks_; first += width) {
-    std::size_t shape = first == 0 || (degraded && gpu_of(0, first) < cluster.node.gpus) ? first + 1 : 0;
+    std::uint64_t shape = 0;
+    const auto add_trait = [&](std::uint64_t trait) { shape = scrambled(shape) + trait; };
+    add_trait(first == 0 || (degraded && gpu_of(0, first) < cluster.node.gpus) ? first + 1 : 0);
     const int place = places[first / width];
-    boost::hash_combine(shape,
-                        1LL * (by_luck.empty() ? place : place - place % together) * parts / layout_.data);
-    if (straddles) boost::hash_combine(shape, gpu_of(0, first) % domain);
+    add_trait(1LL * (by_luck.empty() ? place : place - place % together) * parts / layout_.data);
+    if (straddles) add_trait(gpu_of(0, first) % domain);
     for (int stage = 0; stage < layout_.pipeline; ++stage) {
       for (int rank = first; rank < first + width; ++rank) {
         const int here = gpu_of(stage, rank) / domain;
-        boost::hash_combine(shape, here == gpu_of(stage, std::max(first, rank - 1)) / domain);
-        boost::hash_combine(shape, here == gpu_of((stage + 1) % layout_.pipeline, rank) / domain);
+        add_trait(here == gpu_of(stage, std::max(first, rank - 1)) / domain);
+        add_trait(here == gpu_of((stage + 1) % layout_.pipeline, rank) / domain);
       }
       if (cluster.sites() > 1)
-        boost::hash_combine(
-            shape, site_of(gpu_of(stage, first)) == site_of(gpu_of((stage + 1) % layout_.pipeline, first)));
+        add_trait(site_of(gpu_of(stage, first)) == site_of(gpu_of((stage + 1) % layout_.pipeline, first)));
     }
     const int lane =
         lanes.try_emplace(shape, std::min(static_cast<int>(lanes.size()), most - 1)).first->second;

@@ -24,8 +24,9 @@ StorageSystem::StorageSystem(Engine& engine, const ClusterSpec& cluster, const T
         losses_.push_back({loss.at, tier, static_cast<double>(loss.workers) / *spec.workers});
     }
   }
-  std::ranges::sort(losses_, std::greater{},
-                    [](const WorkerLoss& loss) { return std::tie(loss.at.si, loss.tier, loss.share); });
+  std::ranges::stable_sort(losses_, std::greater{}, [](const WorkerLoss& loss) {
+    return std::tie(loss.at.si, loss.tier, loss.share);
+  });
 }
 
 StorageSystem::~StorageSystem() {

@@ -201,7 +201,7 @@ std::optional<ShellValue> ShellExpander::look_up(const std::string& name, std::s
     const auto index =
         by_position ? integer(name + "-1") : integer(subscript.empty() ? "0" : arithmetic(subscript));
     if (!index) return ShellValue{unknown_mark(fmt::format("an index on line {} is not known", line))};
-    if (*index >= 0 && *index < std::ssize(value)) return ShellValue{value[*index]};
+    if (*index >= 0 && *index < std::ssize(value)) return ShellValue{value[static_cast<std::size_t>(*index)]};
   }
   if (name != "0" && name != "?" && name != "$" && name != "!")
     unset_names.insert(all_arguments ? "@" : name);
@@ -241,7 +241,8 @@ void ShellExpander::parameter(std::string_view inside, bool quoted, Fields& out)
   } else if (!counts && (operation.empty() || rest.find_first_of("-=?") == 0)) {
     out.add_each(*value, quoted);
   } else if (const auto first = integer(rest); first && *first > 0 && empty_is_unset && name == "@") {
-    out.add_each({value->begin() + std::min(*first - 1, std::ssize(*value)), value->end()}, quoted);
+    const auto skipped = static_cast<std::ptrdiff_t>(std::min<std::int64_t>(*first - 1, std::ssize(*value)));
+    out.add_each({value->begin() + skipped, value->end()}, quoted);
   } else {
     // Any flags in it are kept, so that one that matters stops the import.
     const std::string mark =

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +9,8 @@
 #include "models/units/errors.hpp"
 
 // What the readers of line-oriented files share.
+
+#include "models/units/read_number.hpp"
 
 namespace clustersim {
 
@@ -39,7 +40,7 @@ std::string as_utf8(std::string_view bytes);
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, error] = read_number(text.data(), text.data() + text.size(), number);
   return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 /// The same for a finite one, which may have a plus sign.

@@ -1,10 +1,10 @@
 #include "sim/study/runner/study_runner.hpp"
 
 #include <atomic>
-#include <charconv>
 #include <utility>
 
 #include "models/units/lists.hpp"
+#include "models/units/read_number.hpp"
 #include "sim/engine/parallel.hpp"
 #include "sim/scenario/spec_json.hpp"
 #include "sim/study/runner/trial_line.hpp"
@@ -19,7 +19,7 @@ std::vector<double> numbers_of_line(const std::string& line) {
   std::vector<double> numbers;
   const char* const end = line.data() + line.size();
   for (const char* at = line.data(); at < end;) {
-    const auto [next, error] = std::from_chars(at, end, numbers.emplace_back());
+    const auto [next, error] = read_number(at, end, numbers.emplace_back());
     ensure(error == std::errc{}, "a replica's line holds only numbers");
     at = next + 1;
   }

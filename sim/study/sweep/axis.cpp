@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cmath>
 #include <string_view>
 
@@ -7,6 +6,7 @@
 
 #include "models/units/errors.hpp"
 #include "models/units/quantity_text.hpp"
+#include "models/units/read_number.hpp"
 #include "sim/study/sweep/sweep.hpp"
 
 namespace clustersim {
@@ -25,7 +25,7 @@ struct Amount {
 std::optional<Amount> read_amount(const std::string& written) {
   const std::string text = boost::trim_copy_if(written, [](char c) { return c == ' ' || c == '"'; });
   Amount amount;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), amount.number);
+  const auto [rest, error] = read_number(text.data(), text.data() + text.size(), amount.number);
   if (error != std::errc{} || !std::isfinite(amount.number)) return std::nullopt;
   amount.unit = boost::trim_copy(std::string(rest));
   if (amount.unit.empty()) return amount;
