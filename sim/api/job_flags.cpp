@@ -137,6 +137,14 @@ std::vector<std::string> consequences(const Json& written, const JobFlags& job, 
   return more;
 }
 
+Sets sets_over_file(const std::string& text, const std::string& path, const JobFlags& job,
+                    const InputFiles& files) {
+  Sets sets = sets_of(job, files);
+  if (job.gpus || sets.size() > job.sets.size())
+    append(sets, consequences(Document(text, path, {}, files).merged(), job, sets, files));
+  return sets;
+}
+
 }  // namespace
 
 std::span<const JobFlag> job_flags() { return all_flags; }
@@ -168,16 +176,21 @@ std::optional<int> gpus_of(const JobFlags& job) {
 
 Scenario scenario_of(const Text& path, const JobFlags& job, const Context& context) {
   const InputFiles& files = context.files;
-  Sets sets = sets_of(job, files);
+  const Sets sets = sets_of(job, files);
   if (!path && sets.empty() && !job.gpus)
     throw InputError("SCENARIO",
                      "is missing; give a file, or flags such as --model llama3-8b --gpu h100 --gpus 64");
   if (!path) return parse_scenario(init(job, "", context), {}, "the command line", files);
   refuse_task(job);
   const std::string text = files.read(*path);
-  if (job.gpus || sets.size() > job.sets.size())
-    append(sets, consequences(Document(text, *path, {}, files).merged(), job, sets, files));
-  return parse_scenario(text, sets, *path, files);
+  return parse_scenario(text, sets_over_file(text, *path, job, files), *path, files);
+}
+
+std::string merged_scenario(const std::string& path, const JobFlags& job, const InputFiles& files) {
+  refuse_task(job);
+  const std::string text = files.read(path);
+  const Document document(text, path, sets_over_file(text, path, job, files), files);
+  return compact_text(in_declared_order(document.merged()));
 }
 
 std::string init(const JobFlags& job, const std::string& schema, const Context& context) {

@@ -23,6 +23,8 @@ std::optional<int> gpus_of(const JobFlags& job);
 
 /// The file with the flags set over it or, without one, what `init` would write.
 Scenario scenario_of(const Text& path, const JobFlags& job, const Context& context);
+/// The text of the file with what it extends and the flags merged in. It is not validated.
+std::string merged_scenario(const std::string& path, const JobFlags& job, const InputFiles& files);
 
 /// Throws InputError if it has one, which is of no use beside a file.
 void refuse_task(const JobFlags& job);

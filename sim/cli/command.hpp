@@ -77,6 +77,8 @@ struct Command {
 
 std::vector<Command> all_commands();
 
+api::JobFlags job_of(const Arguments& given);
+
 // The commands that take more than a line.
 Outcome run_scenario(const Arguments& given);
 Outcome check_scenarios(const Arguments& given);

@@ -36,12 +36,6 @@ std::optional<fs::path> find_schema(const fs::path& program) {
   return std::nullopt;
 }
 
-api::JobFlags job_of(const Arguments& given) {
-  api::JobFlags job{.sets = given.sets};
-  for (const api::JobFlag& flag : api::job_flags()) job.*flag.member = given.flag(flag.name);
-  return job;
-}
-
 /// The file and the format of each trace or table that is asked for.
 std::map<std::string, std::string> recordings_of(const Arguments& given) {
   std::map<std::string, std::string> users{{output_identity(given.output), "the report"}};
@@ -64,6 +58,12 @@ std::map<std::string, std::string> recordings_of(const Arguments& given) {
 }
 
 }  // namespace
+
+api::JobFlags job_of(const Arguments& given) {
+  api::JobFlags job{.sets = given.sets};
+  for (const api::JobFlag& flag : api::job_flags()) job.*flag.member = given.flag(flag.name);
+  return job;
+}
 
 Outcome run_scenario(const Arguments& given) {
   const auto recordings = recordings_of(given);

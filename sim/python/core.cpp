@@ -7,22 +7,13 @@
 #include <pybind11/stl.h>
 
 #include "models/units/lists.hpp"
-#include "sim/cli/command.hpp"
+#include "sim/cli/embedded_call.hpp"
 #include "sim/engine/cancellation.hpp"
 
 namespace clustersim {
 namespace {
 
 namespace py = pybind11;
-
-/// Journals and shards belong to the program, whose bytes are part of a study's identity.
-const std::vector<Command>& commands_without_batches() {
-  static const std::vector<Command> commands = mapped(all_commands(), [](Command command) {
-    command.batch = Command::Batch::never;
-    return command;
-  });
-  return commands;
-}
 
 /// What the thread that waits shares with those that work.
 class Watch {
@@ -57,43 +48,21 @@ class Watch {
   std::string notes_;
 };
 
-/// One use of a command. It keeps the typed result, for the formats that are asked for later.
-class Call {
- public:
-  api::Output run(const std::string& name, const std::vector<std::string>& words,
-                  const std::map<std::string, std::string>& texts, const std::string& program, Watch& watch) {
-    const CancellationScope scope(watch.cancelled());
-    Arguments arguments{.program = program};
-    api::Context& context = arguments.context;
-    context.files = InputFiles(texts, InputFiles::Disk::visible);
-    context.progress = std::bind_front(&Watch::advance, &watch);
-    context.note = std::bind_front(&Watch::note, &watch);
-    return catching_errors([&] { return carry_out(name, words, arguments); }, context.options);
-  }
+api::Output run_call(EmbeddedCall& call, const std::string& name, const std::vector<std::string>& words,
+                     const std::map<std::string, std::string>& texts, const std::string& program,
+                     Watch& watch) {
+  const CancellationScope scope(watch.cancelled());
+  return call.run(command_named(name), words,
+                  {.files = InputFiles(texts, InputFiles::Disk::visible),
+                   .progress = std::bind_front(&Watch::advance, &watch),
+                   .note = std::bind_front(&Watch::note, &watch)},
+                  program);
+}
 
-  api::Output render(const std::string& format, const Watch& watch) const {
-    const CancellationScope scope(watch.cancelled());
-    return catching_errors([&] { return render_({.format = format, .options = options_}); }, options_);
-  }
-
- private:
-  api::Output carry_out(const std::string& name, const std::vector<std::string>& words,
-                        Arguments& arguments) {
-    const auto command = std::ranges::find(commands_without_batches(), name, &Command::name);
-    ensure(command != commands_without_batches().end(), "Python names a command");
-    parse_arguments(*command, words, arguments);
-    reserve_outputs(*command, arguments);
-    Outcome outcome = command->run(arguments);
-    throw_if_cancelled();
-    write_all(outcome, arguments.context.files);
-    options_ = arguments.style.options;
-    render_ = std::move(outcome.render);
-    return std::move(outcome.output);
-  }
-
-  Options options_;
-  std::function<api::Output(const api::Style&)> render_;
-};
+api::Output render_call(const EmbeddedCall& call, const std::string& format, const Watch& watch) {
+  const CancellationScope scope(watch.cancelled());
+  return call.render(format);
+}
 
 }  // namespace
 
@@ -120,10 +89,10 @@ PYBIND11_MODULE(_core, module) {
       .def("cancel", &Watch::cancel)
       .def("progress", &Watch::progress)
       .def("take_notes", &Watch::take_notes);
-  py::class_<Call>(module, "Call")
+  py::class_<EmbeddedCall>(module, "Call")
       .def(py::init())
-      .def("run", &Call::run, py::call_guard<py::gil_scoped_release>())
-      .def("render", &Call::render, py::call_guard<py::gil_scoped_release>());
+      .def("run", run_call, py::call_guard<py::gil_scoped_release>())
+      .def("render", render_call, py::call_guard<py::gil_scoped_release>());
 }
 
 }  // namespace clustersim
