@@ -1,0 +1,30 @@
+# The libraries of a WebAssembly build: the host's header-only ones, and yaml-cpp and libcsv from source.
+set(CLUSTERSIM_HOST_INCLUDE /usr/include CACHE PATH "Where the header-only libraries are")
+set(CLUSTERSIM_LIBRARY_SOURCES "" CACHE PATH "A folder with the sources of yaml-cpp and libcsv, under those names")
+enable_language(C)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-fwasm-exceptions)
+add_link_options(-fwasm-exceptions)
+
+# Links, so that the host's C library stays off the include path.
+set(headers ${PROJECT_BINARY_DIR}/host-include)
+file(MAKE_DIRECTORY ${headers})
+foreach(name boost CLI eigen3/Eigen fast_float fmt nlohmann toml++)
+  cmake_path(GET name FILENAME link)
+  file(CREATE_LINK ${CLUSTERSIM_HOST_INCLUDE}/${name} ${headers}/${link} SYMBOLIC)
+endforeach()
+foreach(name Boost::headers CLI11::CLI11 Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+             tomlplusplus::tomlplusplus)
+  add_library(${name} INTERFACE IMPORTED)
+  target_include_directories(${name} INTERFACE ${headers})
+endforeach()
+target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+target_compile_definitions(Boost::headers INTERFACE BOOST_NO_CXX98_FUNCTION_BASE)
+
+file(GLOB yaml_sources ${CLUSTERSIM_LIBRARY_SOURCES}/yaml-cpp/src/*.cpp)
+add_library(yaml-cpp STATIC ${yaml_sources})
+target_include_directories(yaml-cpp SYSTEM PUBLIC ${CLUSTERSIM_LIBRARY_SOURCES}/yaml-cpp/include)
+set_target_properties(yaml-cpp PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_library(csv STATIC ${CLUSTERSIM_LIBRARY_SOURCES}/libcsv/libcsv.c)
+target_include_directories(csv SYSTEM PUBLIC ${CLUSTERSIM_LIBRARY_SOURCES}/libcsv)
+set(CSV_LIBRARY csv)

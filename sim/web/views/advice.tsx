@@ -1,0 +1,96 @@
+// The two studies whose findings can be applied.
+
+import type { JSX } from "preact";
+import { useCallback } from "preact/hooks";
+import type { Advice, Optimum } from "../simulator/results";
+import type { Ask } from "../simulator/simulator";
+import { type Change, withChange } from "../state/design";
+import { type Answer, onScenario } from "../state/scenario";
+import { show } from "../state/store";
+import { Report } from "./report";
+import { SaveStudy, Study } from "./study";
+
+function Apply({ shown, change, detail }: { shown: Answer; change: Change; detail: string }): JSX.Element {
+  const apply = (): void => {
+    document.querySelector("main")?.focus({ preventScroll: true }); // The button is about to go.
+    void show(withChange(shown.design, change), `Applied: ${change.summary}.`);
+  };
+  return (
+    <li>
+      <div>
+        <b>{change.summary}</b>
+        <small>{detail}</small>
+      </div>
+      <button class="primary" aria-label={`Apply: ${change.summary}`} onClick={apply}>
+        Apply
+      </button>
+    </li>
+  );
+}
+
+function effectOf(change: Advice["changes"][number]): string {
+  const { saves_s: seconds, saves_dollars: dollars } = change;
+  const parts = [
+    `${readable("seconds", Math.abs(seconds))} ${seconds < 0 ? "later" : "sooner"}`,
+    dollars !== null && `${readable("dollars", Math.abs(dollars))} ${dollars < 0 ? "more" : "less"}`,
+    change.unpriced && "before its own price",
+    change.too_close_to_call && "too close to call",
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+export function AdviceTab({ shown }: { shown: Answer }): JSX.Element {
+  const work = useCallback(
+    (ask: Ask) => ask({ ...onScenario("advise", shown.scenario), report: true }),
+    [shown],
+  );
+  return (
+    <Study what="Trying changes" work={work}>
+      {({ html, text }) => {
+        const { changes } = JSON.parse(text) as Advice;
+        return (
+          <Report html={html}>
+            {changes.length > 0 && (
+              <ol class="changes">
+                {changes.map((change) => (
+                  <Apply key={change.summary} shown={shown} change={change} detail={effectOf(change)} />
+                ))}
+              </ol>
+            )}
+            <SaveStudy name="advice" html={html} />
+          </Report>
+        );
+      }}
+    </Study>
+  );
+}
+
+export function LayoutTab({ shown }: { shown: Answer }): JSX.Element {
+  const work = useCallback(
+    (ask: Ask) => ask({ ...onScenario("optimize", shown.scenario), report: true }),
+    [shown],
+  );
+  return (
+    <Study what="Searching layouts" work={work}>
+      {({ html, text }) => {
+        const { best } = JSON.parse(text) as Optimum;
+        return (
+          <Report html={html}>
+            {best?.set.length ? (
+              <ol class="changes">
+                <Apply
+                  shown={shown}
+                  change={{ summary: `Layout: ${best.layout}`, set: best.set }}
+                  detail={best.set.join(" ")}
+                />
+              </ol>
+            ) : (
+              best && <p>This design already has the best layout that was found.</p>
+            )}
+            <SaveStudy name="layout" html={html} />
+          </Report>
+        );
+      }}
+    </Study>
+  );
+}
