@@ -77,8 +77,42 @@ void settle_racks(const Json& written, const std::vector<std::string>& sets, Clu
   }
 }
 
+/// "16", or for a section "(oci-lustre-500, capacity 32 TB)".
+std::string value_in_words(const Json& value) {
+  constexpr std::size_t most_fields = 6;
+  if (!value.is_structured()) return value.is_string() ? value.get<std::string>() : value.dump();
+  if (value.size() == 1 && value.contains("preset")) return value_in_words(value["preset"]);
+  std::vector<std::string> fields;
+  for (const auto& [key, item] : value.items()) {
+    if (key == "preset") {
+      fields.insert(fields.begin(), value_in_words(item));
+    } else if (!item.is_null()) {
+      add_text(fields, "{} {}", key, value_in_words(item));
+    }
+  }
+  if (fields.size() > most_fields + 1) {
+    fields[most_fields] = fmt::format("and {} more", fields.size() - most_fields);
+    fields.resize(most_fields + 1);
+  }
+  return fmt::format("({})", fmt::join(fields, ", "));
+}
+
+/// Each with its value: as written, or else from a preset or a default.
+void note_guesses(const Json& written, Scenario& scenario) {
+  Json resolved;
+  for (const auto& [field, why] : scenario.assumed) {
+    const Json* value = find_path(written, field);
+    if (!value) {
+      if (resolved.is_null()) resolved = scenario_json(scenario);
+      value = find_path(resolved, field);
+      if (value && value->is_structured()) value = nullptr;  // A whole section of defaults is too long.
+    }
+    add_text(scenario.assumptions, "{}{}: {}", field,
+             value && !value->is_null() ? " = " + value_in_words(*value) : "", why);
+  }
+}
+
 void validate(Scenario& scenario, Problems& problems, const InputFiles& files) {
-  for (const auto& [field, why] : scenario.assumed) add_text(scenario.assumptions, "{}: {}", field, why);
   if (scenario.calibration.validated.revision < step_revision) {
     scenario.warnings.emplace_back(
         "calibration was fitted by an earlier release, whose step model differs; run calibrate again on the "
@@ -122,6 +156,7 @@ Scenario parse_scenario(const std::string& text, const std::vector<std::string>&
     scenario.file = shown_path(path);
     read_spec(written, *slot_of(scenario), "", problems, files);
     if (problems.empty() && scenario.cluster.racks) settle_racks(written, sets, scenario.cluster, problems);
+    if (problems.empty()) note_guesses(written, scenario);
     if (problems.empty()) validate(scenario, problems, files);
     return scenario;
   };

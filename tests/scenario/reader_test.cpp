@@ -185,7 +185,7 @@ TEST_CASE("null removes an override, or else the preset's own field", "[input]")
 
 TEST_CASE("a guess is reported until something gives its field", "[input]") {
   const std::string guessed = edited("\"name\"", R"("assumed": {"job.deadline": "soon"}, "name")");
-  CHECK(std::ranges::count(parse_scenario(guessed).assumptions, "job.deadline: soon") == 1);
+  CHECK(std::ranges::count(parse_scenario(guessed).assumptions, "job.deadline = 30 min: soon") == 1);
   CHECK(parse_scenario(guessed, {"job.deadline=2 d"}).assumed.empty());
 }
 

@@ -44,6 +44,23 @@ void validate_rental(const PricesSpec& prices, const ClusterSpec& cluster, Probl
   }
 }
 
+std::string prices_in_words(const PricesSpec& prices) {
+  std::vector<std::string> all;
+  const auto add = [&](std::optional<Dollars> price, const char* unit) {
+    if (price) add_text(all, "{} per {}", readable(*price), unit);
+  };
+  add(prices.gpu_hour, "GPU-hour");
+  if (prices.on_demand) add(prices.on_demand->gpu_hour, "GPU-hour on demand");
+  if (prices.preemptible) add(prices.preemptible->gpu_hour, "preemptible GPU-hour");
+  if (const auto& purchase = prices.purchase) {
+    add(purchase->server, "server");
+    add(purchase->network_switch, "switch");
+    add(purchase->optic, "optic");
+  }
+  add(prices.per_kwh, "kWh");
+  return all.empty() ? "none for the GPUs" : joined_by(all, ", ");
+}
+
 void validate_prices(Scenario& scenario, Problems& problems) {
   const PricesSpec& prices = *scenario.prices;
   if (prices.purchase) {
@@ -56,9 +73,13 @@ void validate_prices(Scenario& scenario, Problems& problems) {
     scenario.reliability->preemptible = prices.preemptible;
   }
   std::vector<std::string>& assumed = scenario.assumptions;
-  if (prices.source) assumed.push_back("Prices, unless the scenario overrides them: " + *prices.source);
+  if (prices.source) {
+    add_text(assumed, "Prices: {}. Source, unless the scenario overrides them: {}", prices_in_words(prices),
+             *prices.source);
+  }
   if (prices.minimum_term && prices.gpu_hour && !prices.extension_gpu_hour && !prices.on_demand) {
-    assumed.emplace_back("No prices.extension_gpu_hour: the term can be extended at the committed price.");
+    add_text(assumed, "No prices.extension_gpu_hour: the term can be extended at the same {} per GPU-hour.",
+             readable(*prices.gpu_hour));
   }
   if (prices.per_kwh && !scenario.power) {
     add_text(assumed, "No power: typical power draw, a PUE of {} and no limits.", PowerSpec{}.pue);
