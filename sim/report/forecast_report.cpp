@@ -141,7 +141,7 @@ std::vector<TableRow> phase_table(const Result& result) {
                     model ? readable_memory(model->memory.peak()) : "-",
                     phase.run.mfu ? percent(*phase.run.mfu) : "-", readable(phase.run.wall_time),
                     phase.cost.total ? readable(*phase.cost.total) : "-",
-                    std::string(phase.bottleneck.cause ? name_of(*phase.bottleneck.cause) : "none")});
+                    std::string(phase.bottleneck.cause ? in_words(*phase.bottleneck.cause) : "none")});
   }
   return rows;
 }

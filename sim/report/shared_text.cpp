@@ -130,7 +130,7 @@ std::vector<TableRow> job_table(const SharedResult& shared, std::size_t most) {
     std::string stall;
     if (const std::optional<Cause> cause = report.result.bottleneck.cause) {
       const RunResult& run = report.result.run;
-      stall = fmt::format("{} {}", name_of(*cause), percent(run.breakdown[*cause] / run.wall_time));
+      stall = fmt::format("{}, {}", in_words(*cause), percent(run.breakdown[*cause] / run.wall_time));
     }
     rows.push_back({printable(fmt::format("{:.30}", job.name)), with_commas(job.nodes), readable(job.wait),
                     readable(job.held), report.best_step ? readable(report.result.step.timing.time) : "-",

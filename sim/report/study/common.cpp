@@ -1,9 +1,20 @@
 #include "sim/report/study/common.hpp"
 
+#include "models/fields/codec.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 
 namespace clustersim {
+namespace {
+
+std::string bottleneck_in_words(const Headline& headline) {
+  for (const Cause cause : each<Cause>()) {
+    if (name_of(cause) == headline.bottleneck) return std::string(in_words(cause));
+  }
+  return headline.bottleneck;  // "none", or "idle".
+}
+
+}  // namespace
 
 OutputJson study_json(const char* study) { return {{"version", 1}, {"study", study}}; }
 
@@ -28,7 +39,7 @@ void add_headline(const Trial& trial, TableRow& row) {
   const Headline& headline = trial.headline;
   row.insert(row.end(), {headline.step_time > Seconds{} ? readable(headline.step_time) : "-",
                          readable(headline.wall_time), headline.mfu ? percent(*headline.mfu) : "-",
-                         headline.cost ? readable(*headline.cost) : "-", headline.bottleneck});
+                         headline.cost ? readable(*headline.cost) : "-", bottleneck_in_words(headline)});
 }
 
 const std::vector<std::string>& csv_paths() {

@@ -74,7 +74,7 @@ std::string why_it_lost(const Headline& loser, const Headline& winner) {
   for (std::size_t cause = 1; cause < loser.breakdown.amounts.size(); ++cause) {
     if (excess(cause) > excess(worst)) worst = cause;
   }
-  return fmt::format("more {}", names_of(Cause{})[worst]);
+  return fmt::format("slower: {}", in_words(static_cast<Cause>(worst)));
 }
 
 std::string marks(const Optimum& optimum, std::size_t index) {
