@@ -17,6 +17,44 @@ ScenarioSource source_of(const ScenarioRequest& request, const Context& context)
   return ScenarioSource::read(request.path, request.sets, context.files);
 }
 
+/// Reads a study's scenarios, and notes its command and its files for the report.
+class StudyInputs {
+ public:
+  StudyInputs(const char* command, const std::vector<std::string>& paths, const Sets& sets,
+              const Context& context)
+      : files_(context.files.with_log()), words_{command} {
+    for (const std::string& path : paths) {
+      sources_.push_back(ScenarioSource::read(path, sets, files_));
+      words_.push_back(path != "-" && path.starts_with('-') ? "./" + path : path);
+    }
+    flag("--set", sets);
+  }
+  StudyInputs(const char* command, const ScenarioRequest& request, const Context& context)
+      : StudyInputs(command, {request.path}, request.sets, context) {}
+
+  void flag(const char* name) { words_.emplace_back(name); }
+  void flag(const char* name, const Text& value) {
+    if (value) append(words_, {name, *value});
+  }
+  void flag(const char* name, const std::vector<std::string>& values) {
+    for (const std::string& value : values) append(words_, {name, value});
+  }
+
+  [[nodiscard]] const std::vector<ScenarioSource>& sources() const { return sources_; }
+  [[nodiscard]] const ScenarioSource& source() const { return sources_.front(); }
+
+  template <class Study>
+  [[nodiscard]] Study noted_in(Study study) const {
+    study.invocation = {words_, files_.logged()};
+    return study;
+  }
+
+ private:
+  InputFiles files_;
+  std::vector<std::string> words_;
+  std::vector<ScenarioSource> sources_;
+};
+
 StudyRunner runner_of(const Context& context) {
   StudyRunner runner{context.options, result_json, context.run_tasks, context.progress};
   runner.options.step_library = std::make_shared<StepLibrary>();
@@ -92,9 +130,9 @@ Run run(const RunRequest& request, const Context& context) {
 
 Comparison compare(const CompareRequest& request, const Context& context) {
   if (request.paths.size() < 2) throw InputError("SCENARIO", "give two or more to compare");
-  std::vector<ScenarioSource> sources = mapped(
-      request.paths, [&](const std::string& path) { return source_of({path, request.sets}, context); });
-  return compare(sources, request.by, runner_of(context));
+  StudyInputs inputs("compare", request.paths, request.sets, context);
+  inputs.flag("--by", request.by);
+  return inputs.noted_in(compare(inputs.sources(), request.by, runner_of(context)));
 }
 
 Sweep sweep(const SweepRequest& request, const Context& context) {
@@ -106,7 +144,10 @@ Sweep sweep(const SweepRequest& request, const Context& context) {
   runner.storage_json = [](const Scenario& scenario) {
     return storage_load_json(run_storage_load(scenario));
   };
-  return sweep(source_of(request.scenario, context), plan, runner);
+  StudyInputs inputs("sweep", request.scenario, context);
+  inputs.flag("--vary", request.vary);
+  inputs.flag("--by", request.by);
+  return inputs.noted_in(sweep(inputs.source(), plan, runner));
 }
 
 Check check(const CheckRequest& request, const Context& context) {
@@ -132,11 +173,13 @@ Check check(const CheckRequest& request, const Context& context) {
 }
 
 Audit audit(const ScenarioRequest& request, const Context& context) {
-  return audit(source_of(request, context), runner_of(context));
+  const StudyInputs inputs("audit", request, context);
+  return inputs.noted_in(audit(inputs.source(), runner_of(context)));
 }
 
 Advice advise(const ScenarioRequest& request, const Context& context) {
-  return advise(source_of(request, context), runner_of(context));
+  const StudyInputs inputs("advise", request, context);
+  return inputs.noted_in(advise(inputs.source(), runner_of(context)));
 }
 
 Optimum optimize(const OptimizeRequest& request, const Context& context) {
@@ -155,7 +198,14 @@ Optimum optimize(const OptimizeRequest& request, const Context& context) {
     }
   }
   if (request.effort) plan.effort.most_simulations = whole_number("--effort", *request.effort, 10'000'000);
-  return optimize(source_of(request.scenario, context), plan, runner_of(context));
+  StudyInputs inputs("optimize", request.scenario, context);
+  inputs.flag("--vary", request.vary);
+  inputs.flag("--deadline", request.deadline);
+  inputs.flag("--budget", request.budget);
+  inputs.flag("--keep", request.keep);
+  inputs.flag("--effort", request.effort);
+  if (request.megatron) inputs.flag("--megatron");
+  return inputs.noted_in(optimize(inputs.source(), plan, runner_of(context)));
 }
 
 CollectiveStudy collective(const CollectiveRequest& request, const Context& context) {

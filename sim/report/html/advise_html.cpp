@@ -17,8 +17,8 @@ Html savings_chart(const Advice& advice) {
     if (chart.rows.size() == most_designs_drawn) break;
     const Saving& saving = change.saving;
     const double amount = priced ? saving.dollars.value_or(Dollars{}).si : saving.time.si;
-    ChartBar bar{0, amount, "series0", "Saves"};
-    if (change.unpriced) bar = {0, amount, "series1", "Saves, before its own price"};
+    ChartBar bar{0, amount, "series0", "Saving"};
+    if (change.unpriced) bar = {0, amount, "series1", "Saving, if the change were free"};
     if (saving.too_close_to_call) bar = {0, amount, "faint", "Too close to call"};
     chart.rows.push_back({fmt::format("{}. {}", chart.rows.size() + 1, change.summary),
                           in_unit(chart.axis.unit, amount),
@@ -35,7 +35,7 @@ Html tornado_chart(const Advice& advice) {
   const auto share = priced ? &Saving::share : &Saving::time_share;
   for (const Sensitivity& input : advice.sensitivities) {
     if (input.swing() < least_swing_drawn || chart.rows.size() == most_designs_drawn) continue;
-    BarRow row{.label = input.path, .detail = "Now " + input.value};
+    BarRow row{.label = input.path, .detail = "Current value: " + input.value};
     const auto add = [&](const std::optional<Saving>& saving, const char* colour, const char* way) {
       if (saving)
         row.bars.push_back({0, -((*saving).*share), colour, fmt::format("{:g}% {}", input_swing * 100, way)});
@@ -52,7 +52,7 @@ Html tornado_chart(const Advice& advice) {
 
 std::string study_html(const Advice& advice, const Options& options) {
   const Page page = advise_page(advice);
-  const Featured now = featured(advice.design, "result.", "As it stands");
+  const Featured now = featured(advice.design, "result.", "The current design");
   Html body = now.tiles;
   // The sections are the context, the changes, the cuts and the sensitivities.
   const std::vector<Html> charts{{}, savings_chart(advice), {}, tornado_chart(advice)};
@@ -61,9 +61,9 @@ std::string study_html(const Advice& advice, const Options& options) {
     body += panel(section.heading, {},
                   joined({at < charts.size() ? charts[at] : Html{}, section_content(section)}));
   }
-  body +=
-      joined({waterfall_panel(advice.design.headline), now.closing,
-              reproduce_panel(options, folded_scenario("The resolved scenario", *advice.design.scenario))});
+  body += joined({waterfall_panel(advice.design.headline), now.closing,
+                  reproduce_panel(advice.invocation, options,
+                                  folded_scenario("The resolved scenario", *advice.design.scenario))});
   return html_document({.command = "advise",
                         .name = advice.design.scenario->name,
                         .verdict = page.verdict,

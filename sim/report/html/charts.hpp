@@ -57,8 +57,8 @@ struct BarRow {
   std::string note;
   std::vector<ChartBar> bars;
   bool strong = false;
-  std::string detail;  // On hover.
-  std::optional<std::array<double, 2>> whisker;
+  std::string detail;                            // On hover.
+  std::optional<std::array<double, 2>> whisker;  // Its ends are written after the note.
 
   /// Adds a bar at the end of the last.
   void stack(double length, std::string colour, std::string name);
@@ -151,7 +151,7 @@ struct HeatmapChart {
   std::vector<HeatCell> cells;
 };
 
-// Nothing comes of a chart with no data. Bars and parts come with a table, for readers that run no script.
+// Nothing comes of a chart with no data. Each comes with a table of its values, which needs no script.
 Html chart_html(const BarChart& chart);
 Html chart_html(const PlotChart& chart);
 Html chart_html(const TimelineChart& chart);

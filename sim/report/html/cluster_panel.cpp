@@ -23,7 +23,7 @@ class ClusterDrawing {
       : scenario_(scenario), node_(scenario.cluster.node), result_(result) {
     const ClusterSpec& cluster = scenario.cluster;
     add({.name = counted(cluster.gpus(), "GPU"),
-         .about = fmt::format("{} of {}", counted(cluster.nodes, "node"), node_.gpus),
+         .about = fmt::format("{}, {} each", counted(cluster.nodes, "node"), counted(node_.gpus, "GPU")),
          .full = result.run.gpu_utilization,
          .load = percent(result.run.gpu_utilization) + " computing"});
     add_fabric();
@@ -48,18 +48,18 @@ class ClusterDrawing {
                   about,
                   parent,
                   {},
-                  result_.shared       ? "Differs from job to job"
-                  : result_.step.round ? "Within the generator's passes"
-                                       : "Within the given step time"});
+                  result_.shared       ? "Varies by job"
+                  : result_.step.round ? "Part of generation time"
+                                       : "Part of the given step time"});
     const LinkCounters& counters = links(kind);
-    const std::string load = fmt::format("{} full, {} at peak", percent(counters.mean_utilization),
+    const std::string load = fmt::format("{} mean, {} peak", percent(counters.mean_utilization),
                                          percent(counters.peak_utilization));
     return add({name,
                 about,
                 parent,
                 counters.mean_utilization,
                 load,
-                {load, readable(counters.carried) + " a step, over all links"}});
+                {load, readable(counters.carried) + " per step, over all links"}});
   }
 
   void add_fabric() {
@@ -71,7 +71,7 @@ class ClusterDrawing {
           0);
     }
     if (links(LinkKind::pcie).carried.si > 0)
-      add_links(LinkKind::pcie, "PCIe, for collectives", readable(node_.host.pcie_bandwidth) + " a GPU", 0);
+      add_links(LinkKind::pcie, "PCIe, for collectives", readable(node_.host.pcie_bandwidth) + " per GPU", 0);
     if (links(LinkKind::socket).carried.si > 0)
       add_links(LinkKind::socket, "Between CPU sockets", readable(cluster.numa.bandwidth), 0);
     const FabricInventory parts = inventory_of(cluster);
@@ -80,40 +80,40 @@ class ClusterDrawing {
       return with_commas(count) + (count == 1 ? " switch" : " switches");
     };
     int below =
-        add_links(LinkKind::nic, "NICs to the leaves",
-                  fmt::format("{} × {} a node", node_.nics.count, port_speed(node_.nics.bandwidth)), 0);
+        add_links(LinkKind::nic, "NICs to leaf switches",
+                  fmt::format("{} × {} per node", node_.nics.count, port_speed(node_.nics.bandwidth)), 0);
     const FabricSpec fabric = cluster.fabric.value_or(FabricSpec{});
     if (parts.tiers > 1) {
-      below = add_links(LinkKind::uplink, "Leaves to spines",
+      below = add_links(LinkKind::uplink, "Leaf to spine",
                         fmt::format("{:g}:1, {}", fabric.oversubscription, switches(parts.spine_switches)),
                         below);
     }
     if (parts.tiers > 2) {
       below = add_links(
-          LinkKind::core, "Spines to the core",
+          LinkKind::core, "Spine to core",
           fmt::format("{:g}:1, {}", fabric.core_oversubscription, switches(parts.core_switches)), below);
     }
     if (cluster.sites() > 1) {
       add_links(LinkKind::site, "Between sites",
-                fmt::format("{} sites, {} out of each", cluster.sites(), port_speed(fabric.sites->bandwidth)),
+                fmt::format("{} sites, {} per site", cluster.sites(), port_speed(fabric.sites->bandwidth)),
                 below);
     }
   }
 
-  /// A part is as full as the fullest of its hops.
+  /// A part shows the highest utilization among its hops.
   [[nodiscard]] ClusterPart over_hops(ClusterPart part, const std::string& owner,
                                       std::initializer_list<HopKind> kinds) const {
-    part.load = result_.shared && owner == "node" ? "Differs from job to job" : "Carries nothing";
+    part.load = result_.shared && owner == "node" ? "Varies by job" : "No traffic";
     for (const HopKind kind : kinds) {
       const auto hop =
           std::ranges::find(result_.storage.hops, fmt::format("{}.{}", owner, name_of(kind)), &HopResult::id);
       if (hop == result_.storage.hops.end()) continue;
       part.hops.push_back(
           fmt::format("{}: {}{}", capitalised(hop->name), percent(hop->utilization),
-                      hop->saturated.si > 0 ? ", the limit for " + readable(hop->saturated) : ""));
+                      hop->saturated.si > 0 ? ", saturated for " + readable(hop->saturated) : ""));
       if (part.full >= hop->utilization) continue;
       part.full = hop->utilization;
-      part.load = percent(hop->utilization) + " full";
+      part.load = percent(hop->utilization) + " used";
     }
     return part;
   }
@@ -125,12 +125,12 @@ class ClusterDrawing {
     const int host =
         add(over_hops({"Hosts", "PCIe, memory, CPUs", 0}, "node", {pcie_in, pcie_out, host_memory, cores}));
     const int drives_part = add_if_used(
-        over_hops({"Local NVMe", readable(node_.nvme.read_bandwidth) + " a node", host}, "node", {drives}));
+        over_hops({"Local NVMe", readable(node_.nvme.read_bandwidth) + " per node", host}, "node", {drives}));
     const int frontend =
-        add_if_used(over_hops({"Front-end NICs", port_speed(node_.frontend_bandwidth) + " a node", host},
+        add_if_used(over_hops({"Front-end NICs", port_speed(node_.frontend_bandwidth) + " per node", host},
                               "node", {frontend_in, frontend_out}));
     const int fabric = add_if_used(
-        over_hops({"Fabric NICs", "Storage traffic alone", host}, "node", {fabric_in, fabric_out}));
+        over_hops({"Fabric NICs", "Storage traffic only", host}, "node", {fabric_in, fabric_out}));
     std::map<std::string, double> behind_a_cache;
     for (const auto& [name, tier] : scenario_.storage) behind_a_cache.merge(backends_of(tier));
     for (const auto& [name, tier] : scenario_.storage) {
@@ -156,9 +156,9 @@ class ClusterDrawing {
     const auto counters = std::ranges::find(result_.storage.tiers, name, &TierResult::name);
     if (counters != result_.storage.tiers.end()) {
       const Bytes moved = counters->read_bytes + counters->written_bytes;
-      if (!part.full && moved.si > 0) part.load = readable(moved) + " moved";
+      if (!part.full && moved.si > 0) part.load = readable(moved) + " transferred";
       if (counters->hit_rate)
-        part.about = fmt::format("{}, {} hits", name_of(tier.kind), percent(*counters->hit_rate));
+        part.about = fmt::format("{}, {} hit rate", name_of(tier.kind), percent(*counters->hit_rate));
     }
     const int added = add(std::move(part));
     for (const auto& [backend, share] : backends_of(tier)) add_tier(backend, added);
@@ -176,11 +176,10 @@ Html cluster_panel(const Scenario& scenario, const Result& result) {
   std::vector<Fact> facts =
       result.step.trains_layers() ? fabric_facts(result.step.fabric) : std::vector<Fact>{};
   append(facts, storage_facts(result.storage));
-  return panel(
-      "The cluster",
-      "Each hop is coloured by how full it is on average: the fabric over a healthy step, and storage over "
-      "the run. A link that is full at its peak can hold the GPUs up however low its mean.",
-      joined({chart_html(ClusterDrawing(scenario, result).chart), html_facts(facts)}));
+  return panel("The cluster",
+               "Colours show mean utilization: over a healthy step for the fabric, and over the whole run "
+               "for storage. A link that saturates at its peak can stall the GPUs even if its mean is low.",
+               joined({chart_html(ClusterDrawing(scenario, result).chart), html_facts(facts)}));
 }
 
 Html power_panel(const EnergyResult& energy) {
@@ -225,8 +224,8 @@ Html memory_panel(const StepResult& step) {
   std::vector<std::string> ways =
       mapped(step.ways_to_fit, [&](const std::string& way) { return "It would fit with " + way; });
   return panel("Memory",
-               fmt::format("The fullest GPU needs {} of the {} that are usable.",
-                           readable_memory(memory.peak()), readable_memory(memory.usable)),
+               fmt::format("Peak memory is {} per GPU, of {} usable.", readable_memory(memory.peak()),
+                           readable_memory(memory.usable)),
                joined({chart_html(chart), html_list(ways)}));
 }
 

@@ -36,7 +36,7 @@ Html ranking_chart(const Comparison& comparison) {
                {{0, value, wins ? "series0" : "faint"}},
                wins,
                design->disqualified};
-    if (!design->disqualified.empty()) row.note += ", ruled out";
+    if (!design->disqualified.empty()) row.note.insert(0, "Ruled out: ");
     const Headline& headline = design->trial.headline;
     const bool follows_the_step =
         chart.axis.unit == ChartUnit::seconds || chart.axis.unit == ChartUnit::gpu_time ||
@@ -85,13 +85,13 @@ Html figures_table(const Designs& designs) {
   const bool commits = std::ranges::any_of(designs, [](const ComparedDesign* design) {
     return design->trial.headline.consumed < design->trial.headline.cost;
   });
-  add(commits ? "A billion tokens, without unused commitment" : "A billion tokens", dollars,
+  add(commits ? "Cost per billion tokens, excluding unused commitment" : "Cost per billion tokens", dollars,
       [](const Headline& of) { return si_of(of.money.per_billion_tokens); });
   add("MFU", share, &Headline::mfu);
   add("Goodput", share, &Headline::goodput);
-  add("Step", seconds,
+  add("Step time", seconds,
       [](const Headline& of) { return of.cluster ? std::nullopt : std::optional(of.step_time.si); });
-  add("Memory", memory, [](const Headline& of) { return si_of(of.peak_memory); });
+  add("Peak memory", memory, [](const Headline& of) { return si_of(of.peak_memory); });
   add("Failures", count, &Headline::failures);
   return html_table(table, "l" + std::string(designs.size(), 'r'));
 }
@@ -106,7 +106,7 @@ Html inputs_table(const Designs& designs) {
       row[column + 1] = change.after;
     }
   }
-  if (by_path.empty()) return tag("p", "None that moves a figure.");
+  if (by_path.empty()) return tag("p", "No input that affects the result differs.");
   std::vector<TableRow> table{heading_of("Input", designs)};
   for (const auto& [path, row] : by_path) table.push_back(row);
   return html_table(table, std::string(designs.size() + 1, 'l'));
@@ -132,15 +132,17 @@ std::string study_html(const Comparison& comparison, const Options& options) {
       {.command = "compare",
        .verdict = page.verdict,
        .alarming = !first.disqualified.empty(),
-       .body = joined(
-           {winner.tiles,
-            panel("The ranking", "A whisker spans the model's error band and the luck of the failures.",
-                  joined({ranking_chart(comparison), section_content(page.sections[0])})),
-            panel("Side by side", which, figures_table(shown)),
-            panel("Where the time goes", {},
-                  joined({breakdown_chart(comparison), section_content(page.sections[1])})),
-            panel("Inputs that differ", which, inputs_table(shown)), winner.closing,
-            reproduce_panel(options, scenarios)})});
+       .body = joined({winner.tiles,
+                       panel("The ranking",
+                             "A whisker, and the range in brackets, show the model's error plus the spread "
+                             "from random failures.",
+                             joined({ranking_chart(comparison), section_content(page.sections[0])})),
+                       panel("Side by side", which, figures_table(shown)),
+                       panel(page.sections[1].heading, {}, section_content(page.sections[1])),
+                       panel("Where the time goes", {},
+                             joined({breakdown_chart(comparison), section_content(page.sections[2])})),
+                       panel("Inputs that differ", which, inputs_table(shown)), winner.closing,
+                       reproduce_panel(comparison.invocation, options, scenarios)})});
 }
 
 }  // namespace clustersim

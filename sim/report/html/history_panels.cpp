@@ -23,6 +23,7 @@ class TimelineKinds {
 
   int of(Cause cause, const Pass* pass = nullptr) {
     if (cause != Cause::compute || !pass) return number({cause_label(cause), cause_colour(cause)});
+    if (pass->paired) return number({"Forward and backward, overlapped", "paired", true});
     return number(pass->kind == PassKind::forward ? TimelineKind{"Forward", "compute", true}
                                                   : TimelineKind{"Backward", "backward", true});
   }
@@ -37,19 +38,42 @@ class TimelineKinds {
   std::vector<TimelineKind>& kinds_;
 };
 
+/// Kernel spans include time that the ledger books to `cause`. This moves each pass's total into spans of
+/// their own, at the end of its kernels. The order within a pass is not simulated, and no other span moves.
+std::vector<GpuSpan> split_off(const std::vector<GpuSpan>& spans, Cause cause, Seconds GpuSpan::* included) {
+  std::map<std::pair<int, Cause>, Seconds> left;
+  for (const GpuSpan& span : spans) left[{span.pass, span.cause}] += span.*included;
+  std::vector<GpuSpan> split;
+  for (auto at = spans.size(); at-- > 0;) {
+    GpuSpan span = spans[at];
+    Seconds& owed = left[{span.pass, span.cause}];
+    const Seconds taken = std::min(owed, span.end - span.start);
+    owed -= taken;
+    if (taken > Seconds{})
+      split.push_back({.start = span.end - taken, .end = span.end, .cause = cause, .pass = span.pass});
+    span.end -= taken;
+    split.push_back(span);  // Even if empty: it may include time of the other cause.
+  }
+  std::ranges::reverse(split);
+  return split;
+}
+
 TimelineChart timeline_of(const StepRecording& step) {
   std::map<int, const RankTrack*> stages;
-  std::size_t all_spans = 0;
   for (const RankTrack& track : step.ranks) {
-    if (stages.emplace(track.stage, &track).second) all_spans += track.spans.size() + track.transfers.size();
+    const RankTrack*& largest = stages[track.stage];
+    if (!largest || track.gpus > largest->gpus) largest = &track;
   }
+  std::size_t all_spans = 0;
+  for (const auto& [stage, track] : stages) all_spans += track->spans.size() + track->transfers.size();
   TimelineChart chart{step.time};
   TimelineKinds kinds(chart.kinds);
   for (const auto& [stage, track] : stages) {
     TimelineRow& row = chart.rows.emplace_back(
         TimelineRow{track->name.empty() ? fmt::format("Stage {}", stage) : track->name});
     row.lanes.resize(all_spans <= most_spans_with_traffic && track->name.empty() ? 2 : 1);
-    for (const GpuSpan& span : track->spans) {
+    for (const GpuSpan& span : split_off(split_off(track->spans, Cause::imbalance, &GpuSpan::imbalance),
+                                         Cause::slowdown, &GpuSpan::slowdown)) {
       const Pass* const pass = span.pass < 0 ? nullptr : &track->passes[span.pass];
       row.lanes[0].push_back(
           {span.start, span.end, kinds.of(span.cause, pass), pass ? pass->micro_batch : -1});
@@ -130,15 +154,20 @@ PlotChart histogram_of(const std::vector<double>& wall_times_s, const Spread& sp
 
 Html step_panel(const StepRecording& step) {
   const TimelineChart chart = timeline_of(step);
-  if (!step.ranks.front().name.empty())
-    return panel("One step",
-                 "Its phases, on some of the generator's replicas from the busiest down, and on any trainer.",
-                 chart_html(chart));
-  const bool has_traffic = chart.rows.front().lanes.size() > 1;
-  return panel("One step",
-               fmt::format("What a GPU of each stage runs or waits for. {}Drag the handles to zoom. {}",
-                           has_traffic ? "The thin line under it is its traffic, hidden or not. " : "",
-                           step_caveat(step)),
+  const char* rows = !step.ranks.front().name.empty()
+                         ? "The rows are a sample of the generator's replicas, "
+                           "busiest first, and the trainer if it is separate."
+                         : "Each row is a typical GPU of a pipeline stage. Kernel slowdown and waiting for "
+                           "the slowest GPU are drawn "
+                           "as totals at the end of each pass.";
+  const char* traffic =
+      chart.rows.front().lanes.size() > 1
+          ? " The thin line under a row is its communication, including what overlaps compute."
+          : "";
+  return panel("One healthy step",
+               fmt::format("This step has no failure, straggler, checkpoint or wait for data. {}{} Drag the "
+                           "handles to zoom. {}",
+                           rows, traffic, step_caveat(step)),
                chart_html(chart));
 }
 
@@ -150,22 +179,22 @@ Html run_panel(const Result& result, const Recording& recording, const std::vect
   };
   const Html charts =
       joined({chart("nodes_allocated", "Nodes allocated", {"Nodes"}, "series4"),
-              chart("jobs_queued", "The queue", {"Jobs waiting"}, "startup"),
-              chart("steps_kept", "Progress", {"Steps kept"}, "compute"),
-              chart("step_time_s", "Step time", {"Mean step", ChartUnit::seconds}, "compute"),
+              chart("jobs_queued", "Job queue", {"Jobs waiting"}, "startup"),
+              chart("steps_kept", "Progress", {"Steps completed"}, "compute"),
+              chart("step_time_s", "Step time", {"Mean step time", ChartUnit::seconds}, "compute"),
               stalls_chart(all), chart("failures", "Failures", {"Failures so far"}, "lost_work"),
-              chart("checkpoints", "Checkpoints", {"Written so far"}, "checkpoint"),
-              chart("hit_rate", "Cache hit rate", {"Hits, by bytes", ChartUnit::share}),
-              chart("read_bytes_per_s", "Storage reads", {"Read", ChartUnit::bandwidth}),
-              chart("written_bytes_per_s", "Storage writes", {"Written", ChartUnit::bandwidth}),
-              chart("latency_s", "Storage latency", {"A request", ChartUnit::seconds})});
-  return panel(
-      "The run over time",
-      result.run.random && result.run.replicas > 1
-          ? fmt::format("The charts follow the first of {} replicas; the figures below them are means.",
-                        with_commas(result.run.replicas))
-          : "",
-      joined({tag("div class=grid", charts), html_facts(facts)}));
+              chart("checkpoints", "Checkpoints", {"Checkpoints so far"}, "checkpoint"),
+              chart("hit_rate", "Cache hit rate", {"Byte hit rate", ChartUnit::share}),
+              chart("read_bytes_per_s", "Storage reads", {"Read rate", ChartUnit::bandwidth}),
+              chart("written_bytes_per_s", "Storage writes", {"Write rate", ChartUnit::bandwidth}),
+              chart("latency_s", "Storage latency", {"Time per request", ChartUnit::seconds})});
+  return panel("The run over time",
+               result.run.random && result.run.replicas > 1
+                   ? fmt::format("The charts show the first of {} replicas. The figures below them are means "
+                                 "over all replicas.",
+                                 with_commas(result.run.replicas))
+                   : "",
+               joined({tag("div class=grid", charts), html_facts(facts)}));
 }
 
 Html finish_panel(const JobSpec& job, const Result& result, const std::vector<double>& wall_times_s,
@@ -175,7 +204,7 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
   BarChart ranges{{"Time to finish", ChartUnit::seconds}};
   const auto add = [&](const std::string& label, double low, double middle, double high) {
     ranges.rows.push_back({.label = label,
-                           .note = fmt::format("{} to {}", readable(Seconds{low}), readable(Seconds{high})),
+                           .note = readable(Seconds{middle}),
                            .bars = {{0, middle, "series4"}},
                            .whisker = std::array{low, high}});
   };
@@ -184,15 +213,15 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
   Html histogram;
   if (const std::optional<Spread>& spread = run.wall_time_spread; spread && spread->p90 > spread->p10) {
     histogram = chart_html(histogram_of(wall_times_s, *spread));
-    add("Simulated: luck alone", spread->p10, spread->p50, spread->p90);
+    add("Random failures, P10 to P90", spread->p10, spread->p50, spread->p90);
   }
   if (const double band = result.step.error_band; band > 0) {
-    add(fmt::format("Simulated: step error, ±{:.0f}%", 100 * band),
-        run.wall_time.si * std::max(0.0, 1 - band), run.wall_time.si, run.wall_time.si * (1 + band));
+    add(fmt::format("Step-time error, ±{:.0f}%", 100 * band), run.wall_time.si * std::max(0.0, 1 - band),
+        run.wall_time.si, run.wall_time.si * (1 + band));
   }
   if (job.deadline) {
     ranges.guides.push_back({std::max(0.0, (*job.deadline - run.lead_time).si),
-                             run.lead_time.si > 0 ? "Deadline, less the lead time" : "Deadline"});
+                             run.lead_time.si > 0 ? "Deadline minus lead time" : "Deadline"});
     if (ranges.rows.empty())
       ranges.rows.push_back({"This run", readable(run.wall_time), {{0, run.wall_time.si, "series4"}}});
   }
@@ -200,9 +229,11 @@ Html finish_panel(const JobSpec& job, const Result& result, const std::vector<do
   if (run.random) {
     caption =
         run.replicas > 1
-            ? fmt::format("The histogram shows luck alone, over {} replicas.", with_commas(run.replicas))
-            : "The simulated run is one draw of the failures; --replicas 200 shows how they spread the "
-              "finish.";
+            ? fmt::format(
+                  "The histogram shows how random failures alone spread the finish time, over {} replicas.",
+                  with_commas(run.replicas))
+            : "The simulated run is one random sample of failures. Add --replicas 200 to see how they spread "
+              "the finish time.";
   }
   return panel("When it finishes", caption, joined({chart_html(ranges), histogram, html_facts(facts)}));
 }

@@ -21,7 +21,7 @@ Html schedule_chart(const SharedResult& shared) {
     for (const JobPhase& phase : phases_of(shared, index)) {
       row.bars.push_back({phase.start.si, phase.end.si,
                           phase.queued ? cause_colour(Cause::queued) : "series4",
-                          phase.queued ? cause_label(Cause::queued) : "On nodes"});
+                          phase.queued ? cause_label(Cause::queued) : "Running"});
     }
     chart.rows.push_back(std::move(row));
   }
@@ -29,7 +29,7 @@ Html schedule_chart(const SharedResult& shared) {
 }
 
 Html stalls_by_job(const SharedResult& shared) {
-  BarChart chart{{"From submission to the end", ChartUnit::seconds}};
+  BarChart chart{{"Time from submission to finish", ChartUnit::seconds}};
   for (std::size_t index = 0; index < std::min(shared.reported.size(), most_designs_drawn); ++index) {
     const ReportedJob& job = shared.reported[index];
     if (!job.best_step) continue;
@@ -44,14 +44,14 @@ Html stalls_by_job(const SharedResult& shared) {
 
 Html jobs_panel(const SharedResult& shared) {
   const bool many = shared.jobs.size() > most_designs_drawn;
-  return panel(
-      "The jobs",
-      many ? fmt::format("The first of {}; --format csv lists them all.", counted(shared.jobs.size(), "job"))
-           : "",
-      joined({schedule_chart(shared), stalls_by_job(shared),
-              html_table(job_table(shared, most_designs_drawn), "lrrrrrrl"),
-              titled("Waits, by the size of the job",
-                     many ? html_table(wait_table(shared.cluster), "lrrrr") : Html{})}));
+  return panel("The jobs",
+               many ? fmt::format("Only the first {} of {} are shown. --format csv lists them all.",
+                                  most_designs_drawn, counted(shared.jobs.size(), "job"))
+                    : "",
+               joined({schedule_chart(shared), stalls_by_job(shared),
+                       html_table(job_table(shared, most_designs_drawn), "lrrrrrrl"),
+                       titled("Queue waits by job size",
+                              many ? html_table(wait_table(shared.cluster), "lrrrr") : Html{})}));
 }
 
 }  // namespace clustersim

@@ -4,7 +4,9 @@
 #include <cctype>
 #include <utility>
 
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
@@ -16,6 +18,7 @@ namespace {
 constexpr std::size_t most_table_rows = 300;
 constexpr std::size_t long_verdict = 100;
 constexpr std::size_t wordy_cell = 24;
+constexpr std::size_t most_columns_on_a_phone = 3;
 
 /// A long field's path may break after a dot, so that a table fits a phone.
 std::string cell_markup(const std::string& text) {
@@ -25,11 +28,19 @@ std::string cell_markup(const std::string& text) {
   return markup;
 }
 
+/// On a narrow screen, each cell of a wide table shows its column's heading from `data-label`.
+Html body_cell(const std::string& text, char alignment, const std::string& label) {
+  const char* style = alignment == 'r' ? " class=r" : text.size() > wordy_cell ? " class=wordy" : "";
+  const std::string labelled = label.empty() ? "" : fmt::format(R"( data-label="{}")", Html(label).markup());
+  return Html::trusted(fmt::format("<td{}{}>{}</td>", style, labelled, cell_markup(text)));
+}
+
 Html footer(const PageAssets& assets) {
   const Html made = tag("p", fmt::format("Simulated by clustersim {}.", assets.tool_version));
   if (assets.chart_library.empty())
-    return tag("footer",
-               joined({made, tag("p", "It was built without ECharts, so this report has tables alone.")}));
+    return tag(
+        "footer",
+        joined({made, tag("p", "It was built without ECharts, so this report has tables but no charts.")}));
   return tag("footer",
              joined({made, tag("details", joined({tag("summary", "Charts by Apache ECharts: licence"),
                                                   html_code(assets.chart_licence)}))}));
@@ -63,27 +74,31 @@ Html tag(std::string_view opening, const Html& content) {
       fmt::format("<{}>{}</{}>", opening, content.markup(), opening.substr(0, opening.find(' '))));
 }
 
-Html html_table(const std::vector<TableRow>& rows, std::string_view alignment) {
+Html html_table(const std::vector<TableRow>& rows, std::string_view alignment,
+                const std::vector<std::string_view>& row_classes) {
+  if (rows.size() < 2) return {};
+  const auto text_at = [&](std::size_t row, std::size_t column) {
+    return column < rows[row].size() ? rows[row][column] : "";
+  };
+  const bool wide = alignment.size() > most_columns_on_a_phone;
   Html head;
-  Html body;
-  for (std::size_t row = 0; row < std::min(rows.size(), most_table_rows + 1); ++row) {
-    Html cells;
-    for (std::size_t column = 0; column < alignment.size(); ++column) {
-      const std::string text = column < rows[row].size() ? rows[row][column] : "";
-      const char* style = alignment[column] == 'r'   ? " class=r"
-                          : text.size() > wordy_cell ? " class=wordy"
-                                                     : "";
-      cells +=
-          Html::trusted(fmt::format("<{0}{1}>{2}</{0}>", row == 0 ? "th" : "td", style, cell_markup(text)));
-    }
-    (row == 0 ? head : body) += tag("tr", cells);
+  for (std::size_t column = 0; column < alignment.size(); ++column) {
+    head += Html::trusted(fmt::format("<th{}>{}</th>", alignment[column] == 'r' ? " class=r" : "",
+                                      cell_markup(text_at(0, column))));
   }
-  if (body.empty()) return {};
-  Html table = tag("div class=scrolls", tag("table", joined({tag("thead", head), tag("tbody", body)})));
+  Html body;
+  for (std::size_t row = 1; row < std::min(rows.size(), most_table_rows + 1); ++row) {
+    Html cells;
+    for (std::size_t column = 0; column < alignment.size(); ++column)
+      cells += body_cell(text_at(row, column), alignment[column], wide ? text_at(0, column) : "");
+    body += tag(row <= row_classes.size() ? fmt::format("tr class={}", row_classes[row - 1]) : "tr", cells);
+  }
+  Html table = tag("div class=scrolls", tag(wide ? "table class=wide" : "table",
+                                            joined({tag("thead", tag("tr", head)), tag("tbody", body)})));
   if (rows.size() > most_table_rows + 1) {
     table += tag("p class=caption",
-                 fmt::format("The first {} of {} rows; --format json has them all.", most_table_rows,
-                             with_commas(static_cast<double>(rows.size() - 1))));
+                 fmt::format("Only the first {} of {} rows are shown. --format json has them all.",
+                             most_table_rows, with_commas(static_cast<double>(rows.size() - 1))));
   }
   return table;
 }
@@ -102,7 +117,10 @@ Html html_code(std::string_view code) {
   Html lines;
   while (!code.empty()) {
     const std::string_view line = code.substr(0, code.find('\n'));
-    lines += joined({std::string(line), Html::trusted("\n")});
+    std::vector<std::string> cells;
+    boost::split(cells, line.substr(0, line.size() - line.ends_with('\r')), boost::is_any_of("\t"));
+    lines += Html::trusted(
+        joined_by(mapped(cells, [](const std::string& cell) { return Html(cell).markup(); }), "\t") + '\n');
     code.remove_prefix(std::min(code.size(), line.size() + 1));
   }
   return tag("pre", lines);

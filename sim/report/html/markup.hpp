@@ -32,10 +32,13 @@ Html joined(std::initializer_list<Html> parts);
 /// `opening` is the tag's name and attributes, and never a user's. Nothing comes of an empty `content`.
 Html tag(std::string_view opening, const Html& content);
 
-/// The first row is the heading. `alignment` has an `l` or an `r` for each column.
-Html html_table(const std::vector<TableRow>& rows, std::string_view alignment);
+/// The first row is the heading. `alignment` has an `l` or an `r` for each column. `row_classes` are
+/// never a user's, and count from the first row under the heading.
+Html html_table(const std::vector<TableRow>& rows, std::string_view alignment,
+                const std::vector<std::string_view>& row_classes = {});
 Html html_facts(const std::vector<Fact>& facts);
 Html html_list(const std::vector<std::string>& items);
+/// Keeps lines and tabs, so that a copy of it is the same file or command.
 Html html_code(std::string_view code);
 /// Behind its summary on a screen, and open on paper.
 Html folded(const Html& summary, const Html& content);

@@ -41,11 +41,11 @@ Html front_panel(const Optimum& optimum) {
     chart.guides.push_back({optimum.deadline->si, "Deadline"});
   if (optimum.budget && optimum.cost_measure.name == "cost.total")
     chart.guides.push_back({optimum.budget->si, "Budget", true});
-  return panel("Time against cost",
+  return panel("Cost against time",
                optimum.goal == Goal::layout
-                   ? "On one cluster, the fastest layout is also the cheapest. --deadline, --budget and "
-                     "--vary search clusters too."
-                   : "No other design is both as fast and as cheap as one on the front.",
+                   ? "On a fixed cluster, the fastest layout is also the cheapest. Add --deadline, --budget "
+                     "or --vary to search over clusters too."
+                   : "A design is on the Pareto front if no other is both faster and cheaper.",
                chart_html(chart));
 }
 
@@ -75,12 +75,13 @@ std::string study_html(const Optimum& optimum, const Options& options) {
        .name = best ? best->scenario->name : "",
        .verdict = page.verdict,
        .alarming = !best,
-       .body = joined(
-           {shown.tiles,
-            optimum.goal == Goal::layout ? joined({breakdown, front}) : joined({front, breakdown}),
-            panel("The designs", {}, section_content(page.sections[0])), section_panels(page, 1),
-            shown.closing,
-            reproduce_panel(options, best ? folded_scenario("The best design", *best->scenario) : Html{})})});
+       .body =
+           joined({shown.tiles,
+                   optimum.goal == Goal::layout ? joined({breakdown, front}) : joined({front, breakdown}),
+                   panel("The designs", {}, section_content(page.sections[0])), section_panels(page, 1),
+                   shown.closing,
+                   reproduce_panel(optimum.invocation, options,
+                                   best ? folded_scenario("The best design", *best->scenario) : Html{})})});
 }
 
 }  // namespace clustersim

@@ -27,11 +27,14 @@ Html bill_panel(const Headline& result, const std::vector<Fact>& facts = {});
 Html assumptions_panel(const Headline& result);
 /// The resolved scenario, behind its name.
 Html folded_scenario(const std::string& name, const Scenario& scenario);
+/// The `run` command for a resolved scenario.
 Html reproduce_panel(const Options& options, const Html& scenarios);
+/// A study's own command and files, and then the `run` command for its resolved scenarios.
+Html reproduce_panel(const Invocation& invocation, const Options& options, const Html& scenarios);
 
 /// The GPUs, the fabric and the storage, with how full each hop is.
 Html cluster_panel(const Scenario& scenario, const Result& result);
-/// What one GPU of each stage holds at its peak.
+/// The peak memory of one GPU in each stage.
 Html memory_panel(const StepResult& step);
 Html power_panel(const EnergyResult& energy);
 

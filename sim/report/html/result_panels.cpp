@@ -5,7 +5,6 @@
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
 #include "sim/report/html/panels.hpp"
-#include "sim/scenario/spec_json.hpp"
 
 namespace clustersim {
 namespace {
@@ -16,6 +15,7 @@ constexpr double least_share_shown = 0.0005;
 struct Tiles {
   const Headline& result;
   const std::string& prefix;
+  const std::optional<PricesSpec>& prices;
 
   [[nodiscard]] Html figure(const std::string& path, double value, ChartUnit unit) const {
     return tag(fmt::format(R"(span data-path="{}")", Html(prefix + path).markup()), in_unit(unit, value));
@@ -33,20 +33,21 @@ struct Tiles {
     return figure(path, value, ChartUnit::count);
   }
 
-  /// What the step's error band, carried over in full, does to a figure that grows or shrinks with the step.
+  /// The step time's error band, applied in full to a figure that grows or shrinks with the step time.
   [[nodiscard]] Html model_error(double value, ChartUnit unit, bool shrinks) const {
     const double band = result.error_band;
     if (band == 0) return {};
     const double shortest = std::max(0.01, 1 - band);
-    return fmt::format("Model ±{:.0f}%: {} to {}", 100 * band,
-                       in_unit(unit, shrinks ? value / (1 + band) : value * shortest),
-                       in_unit(unit, shrinks ? value / shortest : value * (1 + band)));
+    const std::string range =
+        fmt::format("{} to {}", in_unit(unit, shrinks ? value / (1 + band) : value * shortest),
+                    in_unit(unit, shrinks ? value / shortest : value * (1 + band)));
+    return joined({fmt::format("Model error ±{:.0f}%: ", 100 * band), tag("span class=range", range)});
   }
 
-  /// What the draw of failures leaves open.
+  /// The spread that random failures cause.
   [[nodiscard]] Html luck(const std::string& path, const std::optional<Spread>& spread,
                           ChartUnit unit) const {
-    if (!spread) return "One random draw";
+    if (!spread) return "One random sample of failures";
     if (spread->p10 == spread->p90) return {};
     return joined({"P10 to P90: ", figure(path + ".p10", spread->p10, unit), " to ",
                    figure(path + ".p90", spread->p90, unit)});
@@ -65,22 +66,25 @@ struct Tiles {
 
   [[nodiscard]] Html cost_tile(bool leads_with_forecast) const {
     const CostResult& cost = result.money;
-    if (!cost.total) return tile("Cost", "Unknown", {"Give prices.gpu_hour"});
+    if (!cost.total) return tile("Cost", "Unknown", {"Set prices.gpu_hour to get a cost"});
     std::vector<Html> lines;
     const bool forecast = leads_with_forecast && result.forecast.uncertain();
     if (cost.bill[BillItem::unused_commitment] > Dollars{}) {
-      lines.push_back(joined({"The run uses ", money("cost.consumed", *cost.consumed), " of it"}));
+      lines.push_back(
+          joined({"The run uses ", money("cost.consumed", *cost.consumed), " of this commitment"}));
     }
     if (!forecast) lines.push_back(luck("cost.percentiles.total", cost.total_spread, ChartUnit::dollars));
     if (cost.per_billion_tokens) {
       lines.push_back(
-          joined({money("cost.per_billion_tokens", *cost.per_billion_tokens), " a billion tokens"}));
+          joined({money("cost.per_billion_tokens", *cost.per_billion_tokens), " per billion tokens"}));
     } else if (cost.per_million_samples) {
       lines.push_back(
-          joined({money("cost.per_million_samples", *cost.per_million_samples), " a million samples"}));
+          joined({money("cost.per_million_samples", *cost.per_million_samples), " per million samples"}));
     }
+    if (prices && prices->gpu_hour && prices->uncommitted_nodes() == 0)
+      lines.emplace_back(fmt::format("At {} per GPU-hour", readable(*prices->gpu_hour)));
     if (!result.unpriced.empty())
-      lines.emplace_back(fmt::format("Leaves out {}", counted(result.unpriced.size(), "unpriced item")));
+      lines.emplace_back(fmt::format("Excludes {}", counted(result.unpriced.size(), "unpriced item")));
     const Html total = money("cost.total", *cost.total);
     if (!forecast) return tile("Cost", total, lines);
     return forecast_tile("Likely cost", "forecast.cost", *result.forecast.cost, ChartUnit::dollars, total,
@@ -95,7 +99,7 @@ struct Tiles {
                                          count("cluster.jobs.submitted", cluster.waits.jobs), " complete"})}),
          cost_tile(false),
          tile("Nodes allocated", share("cluster.utilization", allocated / result.wall_time),
-              {joined({share("run.goodput", result.goodput), " of the time is useful"})}),
+              {joined({share("run.goodput", result.goodput), " goodput"})}),
          tile("Mean wait", time("cluster.wait_s.mean", cluster.waits.mean),
               {joined({"Median ", time("cluster.wait_s.p50", cluster.waits.p50), ", P95 ",
                        time("cluster.wait_s.p95", cluster.waits.p95)})})});
@@ -120,9 +124,9 @@ struct Tiles {
   }
 
   [[nodiscard]] Html efficiency_tile(const JobSpec& job) const {
-    const Html goodput = joined({share("run.goodput", result.goodput), " of the time in kept steps"});
+    const Html goodput = joined({share("run.goodput", result.goodput), " goodput"});
     if (!result.mfu)
-      return tile("GPU utilisation", share("run.gpu_utilization", result.gpu_utilization), {goodput});
+      return tile("GPU utilization", share("run.gpu_utilization", result.gpu_utilization), {goodput});
     return tile(
         "MFU over the run", share("run.mfu", *result.mfu),
         {model_error(*result.mfu, ChartUnit::share, true),
@@ -132,8 +136,9 @@ struct Tiles {
 
   [[nodiscard]] Html step_tile(const JobSpec& job) const {
     return tile(
-        job.phases.empty() ? "Healthy step" : "First phase's step", time("step.time_s", result.step_time),
-        {job.model.emulated() ? "As given, not predicted"
+        job.phases.empty() ? "Healthy step time" : "Step time, first phase",
+        time("step.time_s", result.step_time),
+        {job.model.emulated() ? "An input, not a prediction"
                               : model_error(result.step_time.si, ChartUnit::seconds, false),
          result.tokens_per_s ? joined({count("step.tokens_per_s", *result.tokens_per_s), " tokens/s"})
                              : joined({count("step.samples_per_s", result.samples_per_s), " samples/s"})});
@@ -158,7 +163,7 @@ Portion portion_of(const Headline& result, Cause cause) {
 /// The largest first, and then together those too small to see.
 std::vector<Portion> losses_of(const Headline& result) {
   std::vector<Portion> losses;
-  Portion rest{"All the rest", "faint"};
+  Portion rest{"Other causes", "faint"};
   const auto add = [&](const Portion& loss) {
     if (loss.share >= least_share_shown) return losses.push_back(loss);
     rest.share += loss.share;
@@ -190,7 +195,7 @@ Html tile(const Html& label, const Html& value, const std::vector<Html>& lines) 
 }
 
 Html headline_tiles(const Scenario& scenario, const Headline& result, const std::string& prefix) {
-  const Tiles tiles{result, prefix};
+  const Tiles tiles{result, prefix, scenario.prices};
   if (result.cluster) return tag("div class=tiles", tiles.of_cluster(*result.cluster));
   const JobSpec& job = *scenario.job;
   return tag("div class=tiles", joined({tiles.time_tile(job), tiles.cost_tile(true),
@@ -225,14 +230,14 @@ Html waterfall_panel(const Headline& result) {
   // A shared cluster's storage belongs to no GPU.
   std::optional<double> whole = si_of(result.money.consumed);
   if (whole && result.cluster && result.cluster->cost) *whole -= result.cluster->cost->storage.si;
-  add({mfu ? "Peak FLOPs" : "All the time", "faint", 1, whole}, 0, true);
+  add({mfu ? "Peak FLOPs" : "Total GPU time", "faint", 1, whole}, 0, true);
   double left = 1;
   for (const Portion& loss : losses) add(loss, left -= loss.share, false);
   add(of_compute(mfu ? "Delivered MFU" : "Compute", "compute", mfu.value_or(compute)), 0, true);
-  return panel(
-      "Where the time and the money go",
-      "Every second of every GPU is booked to one cause. Traffic counts only where the GPUs wait for it.",
-      chart_html(chart));
+  return panel("Where the time and the money go",
+               "Each second of GPU time is assigned to one cause. Communication counts only while the GPUs "
+               "wait for it.",
+               chart_html(chart));
 }
 
 Html bill_panel(const Headline& result, const std::vector<Fact>& facts) {
@@ -254,23 +259,8 @@ Html bill_panel(const Headline& result, const std::vector<Fact>& facts) {
 }
 
 Html assumptions_panel(const Headline& result) {
-  return panel("Assumptions", "What the scenario leaves open, and what was taken for it.",
+  return panel("Assumptions", "The defaults and guesses that this result depends on.",
                html_list(result.assumptions));
-}
-
-Html folded_scenario(const std::string& name, const Scenario& scenario) {
-  return tag("details", joined({tag("summary", name), html_code(scenario_text(scenario))}));
-}
-
-Html reproduce_panel(const Options& options, const Html& scenarios) {
-  const Shortcuts& on = options.shortcuts;
-  const std::string command = fmt::format("clustersim run scenario.json --seed {} --replicas {}{}{}{}",
-                                          options.seed, options.replicas, on.fold ? "" : " --no-fold",
-                                          on.reuse ? "" : " --no-reuse", on.skip ? "" : " --no-skip");
-  return panel(
-      "To reproduce it",
-      "A resolved scenario has every preset and default written out. Save one as scenario.json, and run:",
-      scenarios.empty() ? Html{} : joined({html_code(command), scenarios}));
 }
 
 }  // namespace clustersim

@@ -49,7 +49,7 @@ std::vector<SweepDimension> dimensions_of(const Sweep& sweep) {
   return all;
 }
 
-/// Numbers lie to scale, or where they grow by factors, to a logarithmic one. Other values lie evenly.
+/// Numbers get a linear scale, or a logarithmic one if they grow by factors. Other values are evenly spaced.
 ChartAxis axis_along(const Sweep& sweep, const SweepDimension& dimension) {
   ChartAxis axis{dimension.name};
   std::vector<double> places(dimension.labels.size());
@@ -132,12 +132,12 @@ Html heat_map(const Sweep& sweep, const SweepDimension& across, const SweepDimen
     chart.cells.push_back({cell.first, cell.second, *point.value, settings_of(point), sweep.best == index});
   }
   const bool shared = sweep.points.size() > chart.columns.size() * chart.rows.size();
-  return panel(
-      chart.figure.name + " over the grid",
-      fmt::format(
-          "The best point is outlined, and one that cannot run is blank.{}",
-          shared ? " Each cell shows the best of the points that fall in it; hover for its settings." : ""),
-      chart_html(chart));
+  return panel(chart.figure.name + " over the grid",
+               fmt::format("The best point is outlined. Points that cannot run are blank.{}",
+                           shared ? " Where several points share a cell, it shows the best of them, and its "
+                                    "tooltip gives the settings."
+                                  : ""),
+               chart_html(chart));
 }
 
 Html breakdown_panel(const Sweep& sweep) {
@@ -148,7 +148,8 @@ Html breakdown_panel(const Sweep& sweep) {
       chart.rows.push_back(breakdown_row(joined_by(point.values, ", "), point.trial.headline));
   }
   std::vector<std::string> paths = mapped(sweep.axes, &Axis::path);
-  return panel("Where the time goes", fmt::format("By {}.", fmt::join(paths, ", ")), chart_html(chart));
+  return panel("Where the time goes",
+               fmt::format("Each row is labelled with its {}.", fmt::join(paths, ", ")), chart_html(chart));
 }
 
 }  // namespace
@@ -172,13 +173,13 @@ std::string study_html(const Sweep& sweep, const Options& options) {
        .name = sweep.name,
        .verdict = page.verdict,
        .alarming = !best,
-       .body =
-           joined({shown.tiles, panel("Along " + dimensions.front().name, {}, tag("div class=grid", curves)),
-                   dimensions.size() > 1 ? heat_map(sweep, dimensions[0], dimensions[1]) : Html{},
-                   breakdown_panel(sweep), panel("Every point", {}, section_content(page.sections[0])),
-                   section_panels(page, 1), shown.closing,
-                   reproduce_panel(
-                       options, best ? folded_scenario("The best point", *best->trial.scenario) : Html{})})});
+       .body = joined(
+           {shown.tiles, panel("The effect of " + dimensions.front().name, {}, tag("div class=grid", curves)),
+            dimensions.size() > 1 ? heat_map(sweep, dimensions[0], dimensions[1]) : Html{},
+            breakdown_panel(sweep), panel("All points", {}, section_content(page.sections[0])),
+            section_panels(page, 1), shown.closing,
+            reproduce_panel(sweep.invocation, options,
+                            best ? folded_scenario("The best point", *best->trial.scenario) : Html{})})});
 }
 
 }  // namespace clustersim

@@ -1,10 +1,12 @@
 #include "sim/scenario/text/input_files.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <set>
 #include <vector>
 
+#include "models/units/lists.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 
 namespace clustersim {
@@ -15,6 +17,12 @@ namespace fs = std::filesystem;
 std::string whole_path(const std::string& path) {
   std::error_code ignored;
   return path == "-" ? path : fs::absolute(path, ignored).lexically_normal().string();
+}
+
+/// An object, or a comment before one.
+bool looks_like_json(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n\u00A0")));
+  return text.starts_with('{') || text.starts_with("//") || text.starts_with("/*");
 }
 
 /// Links count, and so does the file that stdin is redirected from.
@@ -45,10 +53,29 @@ InputFiles::InputFiles(const std::map<std::string, std::string>& contents, Disk 
 
 std::string InputFiles::read(const std::string& path) const {
   const auto held = state_->contents.find(whole_path(path));
-  if (held != state_->contents.end()) return decoded_text(held->second, path);
-  if (state_->disk == Disk::hidden) refuse_file(shown_path(path), "is not among the files that were given");
-  add_input(path);
-  return read_text_file(path);
+  const bool on_disk = held == state_->contents.end();
+  if (on_disk && state_->disk == Disk::hidden)
+    refuse_file(shown_path(path), "is not among the files that were given");
+  if (on_disk) add_input(path);
+  std::string text = on_disk ? read_text_file(path) : decoded_text(held->second, path);
+  if (log_) {
+    const std::scoped_lock lock(state_->mutex);
+    const auto [entry, is_new] = log_->try_emplace(whole_path(path), ReadFile{path});
+    if (is_new && looks_like_json(text)) entry->second.json = text;
+  }
+  return text;
+}
+
+InputFiles InputFiles::with_log() const {
+  InputFiles copy = *this;
+  copy.log_ = std::make_shared<std::map<std::string, ReadFile>>();
+  return copy;
+}
+
+std::vector<ReadFile> InputFiles::logged() const {
+  if (!log_) return {};
+  const std::scoped_lock lock(state_->mutex);
+  return mapped(*log_, [](const auto& entry) { return entry.second; });
 }
 
 std::optional<std::string> InputFiles::find(const std::string& path) const {

@@ -4,8 +4,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace clustersim {
+
+struct ReadFile {
+  std::string path;                 // "-" for stdin.
+  std::optional<std::string> json;  // The content of a JSON file. Traces and logs are too large to keep.
+};
 
 /// The one source of a command's files: the disk, or texts in memory. It remembers every input, so that no
 /// output replaces one. Copies share that memory, and many threads may read.
@@ -29,9 +35,15 @@ class InputFiles {
   /// Throws the same again, for a command that went on past bad input.
   void check_outputs() const;
 
+  /// The same files, with a new log of what is read through the result and its copies.
+  [[nodiscard]] InputFiles with_log() const;
+  /// Each file once, in the order of their paths. Empty without a log.
+  [[nodiscard]] std::vector<ReadFile> logged() const;
+
  private:
   struct State;
   std::shared_ptr<State> state_;
+  std::shared_ptr<std::map<std::string, ReadFile>> log_;
 };
 
 }  // namespace clustersim

@@ -41,6 +41,7 @@ struct Advice {
   std::vector<Suggestion> overbuilt;
   std::vector<Sensitivity> sensitivities;  // Largest first.
   std::size_t simulated = 0;
+  Invocation invocation;
 };
 
 /// Leaves the model, batch, sequence length and precision alone. Throws InputError, and Infeasible if the

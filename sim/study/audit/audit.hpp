@@ -36,6 +36,7 @@ struct Finding {
 struct Audit {
   Trial design;
   std::vector<Finding> findings;  // One a rule, in the rules' order.
+  Invocation invocation;
 
   [[nodiscard]] std::size_t count(RuleStatus status) const;
 };

@@ -34,6 +34,7 @@ struct Comparison {
   std::string why_this_measure;
   std::vector<CloseCall> close_calls;
   std::vector<std::string> incomparable;
+  Invocation invocation;
 };
 
 /// `by` is a result path; by default, cost for equal work. Throws InputError.

@@ -51,6 +51,7 @@ struct Optimum {
   std::optional<Trial> present;       // The scenario as it stands, if it runs.
   std::size_t simulated = 0;          // Layouts.
   double open_gap = 0;                // The widest of the layout searches'.
+  Invocation invocation;
 };
 
 /// Leaves the model, batch, sequence length and precision alone unless an axis varies them. The scenario's

@@ -31,6 +31,14 @@ struct ScenarioSource {
   [[nodiscard]] ScenarioSource with(const Sets& more) const;
 };
 
+/// The command that asked for a study, so that its report can say how to repeat it.
+struct Invocation {
+  /// The command's name, its operands, and its flags apart from those in `Options`. Empty for a study that
+  /// did not come through sim/api.
+  std::vector<std::string> words;
+  std::vector<ReadFile> files;
+};
+
 /// What studies and pages show of a cluster of several jobs.
 struct ClusterHeadline {
   std::array<Seconds, node_uses> by_use{};

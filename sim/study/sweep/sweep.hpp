@@ -91,6 +91,7 @@ struct Sweep {
       knee_axis;  // The numeric axis with the most values. Each line along it has a knee.
   /// Where the points only read from storage: the result paths that are shown in place of a run's figures.
   std::vector<std::string> storage_paths;
+  Invocation invocation;
 };
 
 /// Throws InputError if no point is a valid scenario.

@@ -1,8 +1,16 @@
 // Rows of bars on one scale: waterfalls, stacks, ranges and schedules.
 
+/** With a rim, so that it shows on any bar. */
 function whisker([from, to], y, pixelAt) {
-  const line = [box(pixelAt(from), y - 0.75, pixelAt(to) - pixelAt(from), 1.5, colour('ink'))];
-  return line.concat([from, to].map(end => box(pixelAt(end) - 0.75, y - 5, 1.5, 10, colour('ink'))));
+  const strokes = [
+    [pixelAt(from), y - 0.75, pixelAt(to) - pixelAt(from), 1.5],
+    ...[from, to].map(end => [pixelAt(end) - 0.75, y - 5, 1.5, 10]),
+  ];
+  return [
+    ...strokes.map(
+        ([left, top, width, height]) => box(left - 1, top - 1, width + 2, height + 2, colour('card'))),
+    ...strokes.map(stroke => box(...stroke, colour('ink'))),
+  ];
 }
 
 painters.bars = (spec, width) => {
@@ -11,15 +19,22 @@ painters.bars = (spec, width) => {
   const x = valueAxis(spec.axis, rows.flatMap(ends).concat(guides.map(guide => guide.at)));
   const labelWidth = extent(rows.map(row => textWidth(row.label, 13, row.strong)))[1] + 16;
   const noteWidth = extent(rows.map(row => textWidth(row.note, 13, row.strong)))[1] + 20;
-  // Where the words leave the bars too little room, they go above them, unless a guide would cross them.
+  // The words go above the bars if they would leave them too little room. With guides, which would cross the
+  // words there, that happens later.
   const above = labelWidth + noteWidth > width * (guides.length ? 0.72 : 0.5);
-  const [rowHeight, thickness] = above ? [40, 13] : [rows.length > 20 ? 20 : 27, rows.length > 20 ? 14 : 17];
+  // A label that its note would cut to less than half gets a line of its own.
+  const roomFor = row => width - textWidth(row.note, 13, row.strong) - 16;
+  const twoLines =
+      above && rows.some(row => roomFor(row) < Math.min(width / 2, textWidth(row.label, 13, row.strong)));
+  const [rowHeight, thickness] =
+      above ? [twoLines ? 56 : 40, 13] : [rows.length > 20 ? 20 : 27, rows.length > 20 ? 14 : 17];
 
   const renderItem = ({dataIndex}, api) => {
     const row = rows[dataIndex];
     const pixelAt = value => api.coord([value / x.size, dataIndex])[0];
     const middle = api.coord([0, dataIndex])[1];
-    const [textY, barY] = above ? [middle - 9, middle + 8] : [middle, middle];
+    const barY = above ? middle + rowHeight / 2 - 12 : middle;
+    const textY = above ? barY - 17 : middle;
     const bars = row.bars.filter(bar => bar.from !== bar.to).map(bar => {
       const [left, right] = extent([pixelAt(bar.from), pixelAt(bar.to)]);
       return box(
@@ -31,15 +46,13 @@ painters.bars = (spec, width) => {
       box(0, middle - rowHeight / 2, width, rowHeight, 'transparent'),
       ...bars,
       ...(row.whisker ? whisker(row.whisker, barY, pixelAt) : []),
-      label(row.label, 0, textY, {fontWeight, width: width - textWidth(row.note, 13, row.strong) - 16}),
-      label(row.note, width, textY, {
-        fontWeight,
-
-        align: 'right',
-        fill: colour(row.strong ? 'ink' : 'muted')
-      }),
+      label(
+          row.label, 0, twoLines ? textY - 16 : textY, {fontWeight, width: twoLines ? width : roomFor(row)}),
+      label(
+          row.note, twoLines ? 0 : width, textY,
+          {fontWeight, align: twoLines ? 'left' : 'right', fill: colour(row.strong ? 'ink' : 'muted')}),
     ];
-    return {type: 'group', children};
+    return shapes(children);
   };
 
   const describe = ({dataIndex}) => {
@@ -55,12 +68,17 @@ painters.bars = (spec, width) => {
   return {
     height: top + rows.length * rowHeight + 46,
     legend: legendOf(rows.flatMap(row => row.bars)),
+    stops: rows.map((row, dataIndex) => [{
+                      at: 0,
+                      area: () => [0, top + dataIndex * rowHeight, width, rowHeight],
+                      describe: () => describe({dataIndex}),
+                    }]),
     option: {
       grid: {
         top,
         bottom: 46,
         left: above ? 10 : labelWidth,
-        right: above ? 20 : noteWidth,
+        right: above ? Math.max(20, ...guides.map(guide => textWidth(guide.label, 12) / 2 + 2)) : noteWidth,
         outerBoundsMode: 'none'
       },
       tooltip: tooltip('item', describe),
@@ -71,7 +89,6 @@ painters.bars = (spec, width) => {
           type: 'custom',
           renderItem,
           clip: false,
-
           encode: {x: [0, 1], y: 2},
           data: rows.map((row, index) => {
             const reach = ends(row).length ? ends(row) : [0];

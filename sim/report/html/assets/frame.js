@@ -3,7 +3,11 @@
 const FONT = getComputedStyle(document.body).fontFamily;
 const PHONE_WIDTH = 600;
 
-/** By kind: (spec, width, chart) => {height, option, legend}. */
+/**
+ * By kind: (spec, width, chart) => {height, option, legend, stops}. `stops` is the keyboard's route, as rows
+ * of {at, area, describe}. `at` lines stops up from row to row. `area()` brings one into view and gives its
+ * [x, y, width, height], and `describe()` gives its tooltip.
+ */
 const painters = {};
 
 const colour = name => `var(--${name})`;
@@ -32,6 +36,8 @@ function tooltip(trigger, formatter) {
     formatter,
     confine: true,
     transitionDuration: 0,
+    displayTransition: false,
+    hideDelay: 0,
     backgroundColor: colour('card'),
     borderColor: colour('faint'),
     textStyle: {color: colour('ink')},
@@ -53,8 +59,14 @@ function label(text, x, y, style = {}) {
 }
 
 function box(x, y, width, height, fill, radius = 0) {
-  return {type: 'rect', shape: {x, y, width, height, r: radius}, style: {fill}, emphasisDisabled: true};
+  return {type: 'rect', shape: {x, y, width, height, r: radius}, style: {fill}};
 }
+
+/** An item of a custom series. Only here, and not on the series, can ECharts be told not to lighten it. */
+const shapes = children => ({type: 'group', emphasisDisabled: true, children});
+
+/** The area of a stop that is a point. */
+const around = ([x, y]) => [x - 7, y - 7, 14, 14];
 
 function namedAxis(name) {
   return {
@@ -110,7 +122,13 @@ function guideSeries(guides, x, y, position, [anyX, anyY]) {
       silent: true,
       precision: 9,
       lineStyle: {color: colour('ink'), type: 'dashed', width: 1},
-      label: {color: colour('ink'), position, formatter: ({dataIndex}) => guides[dataIndex].label},
+      label: {
+        color: colour('ink'),
+        backgroundColor: colour('card'),
+        padding: 1,
+        position,
+        formatter: ({dataIndex}) => guides[dataIndex].label
+      },
       data: guides.map(place),
     },
   };

@@ -1,7 +1,7 @@
-// The cluster as a tree of parts, each coloured by how full the hop to it is.
+// The cluster as a tree of parts, each coloured by the utilization of the hop to it.
 
 const FULLNESS =
-    [[0, 'under 25% full'], [0.25, '25 to 50%'], [0.5, '50 to 75%'], [0.75, '75 to 90%'], [0.9, 'over 90%']];
+    [[0, 'under 25% used'], [0.25, '25 to 50%'], [0.5, '50 to 75%'], [0.75, '75 to 90%'], [0.9, 'over 90%']];
 const fullnessColour = part =>
     part.full === null ? 'faint' : `full${FULLNESS.findLastIndex(([from]) => part.full >= from)}`;
 
@@ -55,13 +55,20 @@ painters.parts = ({parts}, width) => {
       words(part.about, 30, {fontSize: 11.5, fill: colour('muted')}),
       words(part.load, 45, {fontSize: 11.5}),
     ];
-    return {type: 'group', x: 1, y: 1, children};
+    return {...shapes(children), x: 1, y: 1};
   };
-  const describe = ({dataIndex}) =>
-      tip(parts[dataIndex].name, [parts[dataIndex].about, ...parts[dataIndex].hops]);
+  const describe = ({dataIndex}) => tip(parts[dataIndex].name, [
+    parts[dataIndex].about,
+    ...(parts[dataIndex].hops.length ? parts[dataIndex].hops : [parts[dataIndex].load])
+  ]);
   return {
     height: height + 2,
     legend: FULLNESS.map(([, name], level) => ({name, colour: `full${level}`})),
+    stops: boxes.map((at, dataIndex) => [{
+                       at: 0,
+                       area: () => [at.x + 1, at.y + 1, at.width, at.height],
+                       describe: () => describe({dataIndex}),
+                     }]),
     option: {
       tooltip: tooltip('item', describe),
       series: {type: 'custom', coordinateSystem: 'none', renderItem, data: [...parts.keys()]},

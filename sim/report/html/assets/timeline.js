@@ -11,7 +11,7 @@ function spansOf(numbers) {
   return spans;
 }
 
-/** The spans as teeth of a comb, whose back has no area. Odd micro-batches are paler. */
+/** The spans as teeth of a comb, whose back has no area. Odd micro-batches get another shade. */
 function combs(spans, kinds, top, height, pixelAt) {
   const outlines = new Map();
   for (const span of spans) {
@@ -21,11 +21,15 @@ function combs(spans, kinds, top, height, pixelAt) {
     if (right > left)
       outlines.get(key).push([left, top + height], [left, top], [right, top], [right, top + height]);
   }
+  const fillOf = key => {
+    const plain = colour(kinds[key >> 1].colour);
+    return key % 2 ? `color-mix(in srgb, ${plain} 85%, ${colour('ink')})` : plain;
+  };
   return [...outlines].map(([key, points]) => ({
                              type: 'polygon',
                              silent: true,
                              shape: {points},
-                             style: {fill: colour(kinds[key >> 1].colour), opacity: key % 2 ? 0.78 : 1},
+                             style: {fill: fillOf(key)},
                            }));
 }
 
@@ -34,6 +38,7 @@ painters.timeline = (spec, width, chart) => {
   const rows = spec.rows.map(row => ({label: row.label, lanes: row.lanes.map(spansOf)}));
   const x = valueAxis(spec.axis, [0, spec.time_s]);
   const rowHeight = Math.max(12, Math.min(56, Math.floor(440 / rows.length)));
+  const left = extent(rows.map(row => textWidth(row.label, 12)))[1] + 12;
   const laneHeights = rows[0].lanes.length > 1 ? [0.68, 0.14] : [0.86];
   const laneTop = (middle, lane) => middle + rowHeight * (lane === 0 ? -0.46 : 0.27);
 
@@ -44,17 +49,14 @@ painters.timeline = (spec, width, chart) => {
         Math.min(Math.max(origin + ticks * perTick, coordSys.x), coordSys.x + coordSys.width);
     const lanes = rows[dataIndex].lanes.flatMap(
         (spans, lane) => combs(spans, kinds, laneTop(middle, lane), rowHeight * laneHeights[lane], pixelAt));
-    return {
-      type: 'group',
-      children: [box(coordSys.x, middle - rowHeight / 2, coordSys.width, rowHeight, 'transparent'), ...lanes]
-    };
+    return shapes(
+        [box(coordSys.x, middle - rowHeight / 2, coordSys.width, rowHeight, 'transparent'), ...lanes]);
   };
 
   let pointer = [0, 0];
   for (const event of ['mousemove', 'mousedown'])
     chart.getZr().on(event, at => pointer = [at.offsetX, at.offsetY]);
-  const describe = ({dataIndex}) => {
-    const time = chart.convertFromPixel('grid', pointer)[0] * x.size;
+  const describeAt = (dataIndex, time) => {
     const spans = rows[dataIndex].lanes.flatMap(
         (all, lane) => all.filter(span => span.start * tick <= time && time < span.end * tick)
                            .map(span => ({...span, lane})));
@@ -62,16 +64,38 @@ painters.timeline = (spec, width, chart) => {
       const {name, colour: fill} = kinds[span.kind];
       const whose = span.microBatch < 0 ? '' : `, micro-batch ${span.microBatch}`;
       return swatched(
-          fill,
-          `${name}${span.lane ? ' on the wire' : whose}: ${x.describe((span.end - span.start) * tick)}`);
+          fill, `${name}${span.lane ? ' in flight' : whose}: ${x.describe((span.end - span.start) * tick)}`);
     }));
   };
 
+  const describe = ({dataIndex}) =>
+      describeAt(dataIndex, chart.convertFromPixel('grid', pointer)[0] * x.size);
+
+  /** Slides a zoomed chart until `time` is in view. */
+  const reveal = time => {
+    const {start, end} = chart.getOption().dataZoom[0];
+    const percent = 100 * time / spec.time_s;
+    if (percent >= start && percent <= end) return;
+    const from = Math.min(Math.max(percent - (end - start) / 2, 0), 100 - (end - start));
+    chart.dispatchAction({type: 'dataZoom', start: from, end: from + end - start});
+  };
+  const stopOf = (span, dataIndex) => {
+    const at = (span.start + span.end) / 2 * tick;
+    const area = () => {
+      reveal(at);
+      const [from, to] = [span.start, span.end]
+                             .map(ticks => chart.convertToPixel({xAxisIndex: 0}, ticks * tick / x.size))
+                             .map(pixel => Math.min(Math.max(pixel, left), width - 8));
+      return [from - 1, dataIndex * rowHeight, to - from + 2, rowHeight];
+    };
+    return {at, area, describe: () => describeAt(dataIndex, at)};
+  };
+
   x.option.axisLabel.showMaxLabel = false;
-  const left = extent(rows.map(row => textWidth(row.label, 12)))[1] + 12;
   return {
     height: rows.length * rowHeight + 78,
     legend: legendOf(kinds),
+    stops: rows.map((row, dataIndex) => row.lanes[0].map(span => stopOf(span, dataIndex))),
     option: {
       grid: {top: 0, bottom: 78, left, right: 8},
       tooltip: tooltip('item', describe),
