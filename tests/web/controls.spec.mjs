@@ -20,7 +20,7 @@ test("each control has the effect of its flag, and the saved scenario runs to th
   await visitor.set("GPU", "b200");
   await visitor.set("GPU count", "64");
   await visitor.set("Tokens", "300B");
-  await visitor.set("Price per GPU-hour ($)", "3.5");
+  await visitor.set("$ per GPU-hour", "3.5");
   await visitor.set("Network", "roce-100-1");
   await visitor.set("Storage", "oci-lustre-125");
   const sets = [
@@ -122,6 +122,8 @@ test("on a dark phone nothing is wider than the screen, and the answer is in vie
   await expect(visitor.summary).toBeInViewport({ ratio: 1 });
   await visitor.press("Pin to compare");
   await visitor.set("GPU", "b200");
+  await page.getByRole("tab", { name: "Answer" }).click();
+  await expect(page.getByRole("tab", { name: "Scenario" })).toBeInViewport({ ratio: 0.99 });
   for (const [name, content] of [
     ["Answer", "figure svg"],
     ["Compare", "figure svg"],

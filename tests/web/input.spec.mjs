@@ -69,7 +69,7 @@ test("the controls override an opened scenario as flags do", async ({ visitor })
   await expect(visitor.control("Task")).toBeDisabled();
   await expect(visitor.control("Storage")).toBeDisabled();
   await visitor.set("GPU count", "32");
-  await visitor.set("Price per GPU-hour ($)", "2");
+  await visitor.set("$ per GPU-hour", "2");
   const wanted = native("run", visitor.write("given.json", scenario()), "--gpus", "32", "--gpu-hour", "2");
   expect(differences(await visitor.result(), wanted)).toEqual([]);
 });

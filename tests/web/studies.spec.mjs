@@ -28,11 +28,11 @@ test("the best layout is the command line's, and gives way to a control", async 
   await visitor.set("Model", "llama3-70b");
   await visitor.set("Tokens", "100B");
   const { best } = native("optimize", await visitor.save("Save scenario"));
-  await visitor.tab("Best layout");
+  await visitor.tab("Layout");
   await visitor.press(`Apply: Layout: ${best.layout}`);
   expect(differences((await visitor.result()).step.time_s, best.step_time_s)).toEqual([]);
   await visitor.tab("Answer");
-  await visitor.set("Price per GPU-hour ($)", "2");
+  await visitor.set("$ per GPU-hour", "2");
   await expect(page.getByRole("list", { name: "Applied changes" })).toBeVisible();
   await visitor.set("GPU count", "128");
   await expect(page.getByText("were for the earlier design")).toBeVisible();
@@ -73,9 +73,9 @@ test("a swept control lays each point out afresh, and says why one cannot run", 
 });
 
 test("pins stand side by side, and a reload loses nothing", async ({ visitor, page }) => {
-  await visitor.set("Price per GPU-hour ($)", "2");
+  await visitor.set("$ per GPU-hour", "2");
   await visitor.press("Pin to compare");
-  await visitor.set("Price per GPU-hour ($)", "4");
+  await visitor.set("$ per GPU-hour", "4");
   await visitor.press("Pin to compare");
   await visitor.set("GPU", "b200");
   await visitor.tab("Compare");

@@ -29,10 +29,6 @@ export interface Optimum {
   best: { set: string[]; layout: string } | null;
 }
 
-export interface Comparison {
-  results: Result[];
-}
-
 export type Catalog = Record<
   "model" | "gpu",
   Record<string, { about: string; value: Record<string, unknown> }>

@@ -20,7 +20,7 @@ export const LABELS: Record<ControlName, string> = {
   gpu: "GPU",
   gpus: "GPU count",
   tokens: "Tokens",
-  price: "Price per GPU-hour",
+  price: "$ per GPU-hour",
   network: "Network",
   storage: "Storage",
 };

@@ -36,7 +36,7 @@ let latest = new AbortController();
 let lastSource = "";
 
 interface Attempt {
-  /** A run of edits from one source is undone at once, and stays on show if it fails. */
+  /** The control, or "editor". What it holds stays on show if it fails, and a run of typing is undone at once. */
   source?: string;
   remember?: boolean;
 }
@@ -54,7 +54,7 @@ async function attempt(
   try {
     const design = await make(ask);
     signal.throwIfAborted();
-    draft.value = design;
+    if (source !== "editor") draft.value = design;
     const next = await answerOf(design, ask);
     signal.throwIfAborted();
     const before = answer.value?.design;
@@ -63,6 +63,7 @@ async function attempt(
       if (before && differs && remember && !(source === "editor" && lastSource === source))
         earlier.value = [...earlier.value, before];
       answer.value = next;
+      draft.value = design;
       problem.value = notice.value = "";
       unfinished.value = working.value = null;
     });

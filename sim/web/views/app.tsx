@@ -38,7 +38,7 @@ function AnswerTab({ shown }: { shown: Answer }): JSX.Element {
 const VIEWS: Record<(typeof TABS)[number], [string, (props: { shown: Answer }) => JSX.Element]> = {
   answer: ["Answer", AnswerTab],
   advice: ["Advice", AdviceTab],
-  layout: ["Best layout", LayoutTab],
+  layout: ["Layout", LayoutTab],
   sweep: ["Sweep", SweepTab],
   compare: ["Compare", CompareTab],
   scenario: ["Scenario", ScenarioTab],

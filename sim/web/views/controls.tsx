@@ -1,8 +1,9 @@
+import { findNodeAtLocation } from "jsonc-parser";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { type Choice, choicesOf, CONTROL_NAMES, type ControlName, FLAGS, LABELS } from "../state/controls";
-import { type Design, EXAMPLE } from "../state/design";
-import { fieldsOf } from "../state/scenario";
+import { type Design, EXAMPLE, type ScenarioFile } from "../state/design";
+import { fieldsOf, treeOf } from "../state/scenario";
 import { answer, catalog, draft, pin, problem, setControl, show } from "../state/store";
 
 /** Typing "1024" should not run 1, 10 and 102 GPUs. */
@@ -31,6 +32,20 @@ export function applies(name: ControlName, { own }: Design): boolean {
       .sort()
       .join() === "capacity,preset,prices"
   );
+}
+
+const PATHS: Partial<Record<ControlName, string[]>> = {
+  model: ["job", "model"],
+  gpu: ["cluster", "node", "gpu"],
+  tokens: ["job", "target", "tokens"],
+  price: ["prices", "gpu_hour"],
+};
+
+/** What a control shows while it leaves the matter to the user's scenario. */
+function written(name: ControlName, own: ScenarioFile): string {
+  const [tree, path] = [treeOf(own.text), PATHS[name]];
+  const value = (tree && path && findNodeAtLocation(tree, path)?.value) as string | number | undefined;
+  return value ? `${value}, as written` : "As written";
 }
 
 function Typed({
@@ -88,7 +103,7 @@ function CountSlider(): JSX.Element {
 function Control({ name }: { name: ControlName }): JSX.Element {
   const design = draft.value;
   const value = design.controls[name];
-  const empty = design.own ? "As in the scenario" : WHEN_EMPTY[name];
+  const empty = design.own ? written(name, design.own) : WHEN_EMPTY[name];
   const invalid = problem.value
     .split("\n")
     .some((line) => line.startsWith(`${FLAGS[name] ?? LABELS[name]}:`));
@@ -96,7 +111,7 @@ function Control({ name }: { name: ControlName }): JSX.Element {
   const about = name === "model" || name === "gpu" ? catalog.value?.[name][value]?.about : undefined;
   return (
     <div class={`control ${name}`}>
-      <label for={name}>{name === "price" ? `${LABELS.price} ($)` : LABELS[name]}</label>
+      <label for={name}>{LABELS[name]}</label>
       {choices ? (
         <select
           id={name}

@@ -1,7 +1,7 @@
 // Several designs beside each other: what pins and sweeps share.
 
 import type { ComponentChildren, JSX } from "preact";
-import type { Comparison, Range, Result } from "../simulator/results";
+import type { Range, Result } from "../simulator/results";
 import { messageOf } from "../simulator/simulator";
 import { inPageWords } from "../state/controls";
 import type { Design } from "../state/design";
@@ -49,10 +49,7 @@ export function comparing(designs: Labelled[]): Work<Compared> {
     }
     onProgress({ things: "designs", done: designs.length, all: designs.length });
     if (paths.length < 2) return { rows, html: "" };
-    const { html, text } = await ask({ command: "compare", words: paths, files, report: true });
-    // The table must agree with the report under it, whose figures are means over more failures.
-    const { results } = JSON.parse(text) as Comparison;
-    return { rows: rows.map((row) => (row.result ? { ...row, result: results.shift() } : row)), html };
+    return { rows, html: (await ask({ command: "compare", words: paths, files, report: true })).html };
   };
 }
 
@@ -90,7 +87,7 @@ function Figures({ result, rows }: { result: Result; rows: Row[] }): JSX.Element
             <span class="bar" style={{ width: `${(100 * (value ?? 0)) / (most || 1)}%` }} />
             {p10 && p90 && p10 < p90 ? (
               <small>
-                Likely {readable(unit, p10)} to {readable(unit, p90)}
+                {readable(unit, p10)} to {readable(unit, p90)}
               </small>
             ) : null}
           </td>
@@ -109,8 +106,10 @@ interface Props {
 export function Designs({ heading, compared: { rows, html }, actions }: Props): JSX.Element {
   const table = (
     <section>
-      <h2>Side by side</h2>
-      <p class="caption">As simulated, and under it the range that a real team should expect (P10 to P90).</p>
+      <h2>At a glance</h2>
+      <p class="caption">
+        Each figure is as simulated. Under it is the range that a real team should expect (P10 to P90).
+      </p>
       <table class="designs">
         <thead>
           <tr>

@@ -124,7 +124,7 @@ function ControlSweep({
         ? `${value} GPUs`
         : name === "tokens"
           ? `${value} tokens`
-          : `${LABELS[name]} ${value}`);
+          : `$${value.replace("$", "")} per GPU-hour`);
     return comparing(
       values.map((value) => ({ label: labelOf(value), design: withControl(design, name, value) })),
     );
