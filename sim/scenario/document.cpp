@@ -198,6 +198,7 @@ void merge_scenario(Json& base, const Json& patch) {
       }
       return value && (!value->is_object() || value->contains("preset"));
     });
+    if (find_path(patch, "prices.gpu_hour")) assumed->erase("prices");  // That note is about the list price.
   }
   merge_over(base, patch);
 }

@@ -187,6 +187,9 @@ TEST_CASE("a guess is reported until something gives its field", "[input]") {
   const std::string guessed = edited("\"name\"", R"("assumed": {"job.deadline": "soon"}, "name")");
   CHECK(std::ranges::count(parse_scenario(guessed).assumptions, "job.deadline = 30 min: soon") == 1);
   CHECK(parse_scenario(guessed, {"job.deadline=2 d"}).assumed.empty());
+  const std::string list_price = R"(assumed={"prices": "a list price"})";
+  CHECK(parse_scenario(guessed, {"prices=oci-h100", list_price}).assumed.size() == 2);
+  CHECK(parse_scenario(guessed, {"prices=oci-h100", list_price, "prices.gpu_hour=2"}).assumed.size() == 1);
 }
 
 }  // namespace clustersim::testing
