@@ -77,6 +77,28 @@ test("a wrong value is named, and the last answer stays, in the address too", as
   await expect(visitor.alert).toHaveCount(0);
 });
 
+test("a price belongs to its GPU, and a bill without the GPUs is no cost", async ({ visitor, page }) => {
+  await visitor.visit();
+  await expect(visitor.control("$ per GPU-hour")).toHaveAttribute("placeholder", "10, the list price");
+  await visitor.set("$ per GPU-hour", "2");
+  expect((await visitor.result()).assumptions.join()).not.toContain("list price");
+  await visitor.press("Pin to compare");
+  await visitor.set("GPU", "h20");
+  await expect(page.getByText("not carried over to another GPU")).toBeVisible();
+  await expect(visitor.summary).toContainText("No GPU price");
+  await visitor.tab("Compare");
+  await expect(page.locator(".designs tbody th")).toHaveText([/\$2 per GPU-hour/, /no price/]);
+  await expect(page.locator(".designs [data-name=Cost]").last()).toHaveText("Unknown");
+});
+
+test("a click straight after typing acts on what was typed", async ({ visitor, page }) => {
+  await visitor.visit();
+  await visitor.control("GPU count").fill("256");
+  await visitor.press("Pin to compare");
+  await visitor.tab("Compare");
+  await expect(page.locator(".designs tbody th")).toHaveText([/on 256 h100/]);
+});
+
 test("of several quick changes, the last one shows", async ({ visitor }) => {
   await visitor.visit();
   for (const model of ["deepseek-v3", "llama3-405b", "qwen3-8b"])

@@ -132,6 +132,17 @@ test("a broken link says so, and leaves the last good state or the example", asy
   await expect(page).toHaveTitle(/llama3-70b on 512/);
 });
 
+test("a link whose design cannot run keeps its pins", async ({ visitor, page }) => {
+  await visitor.visit();
+  await visitor.press("Pin to compare");
+  const state = stateOf(await visitor.link());
+  state.design.controls.gpus = "9";
+  await page.goto("about:blank");
+  await visitor.visit(linkWith(JSON.stringify(state)));
+  await expect(visitor.alert).toContainText("GPU count");
+  await expect(page.getByRole("tab", { name: "Compare" })).toContainText("1");
+});
+
 test("names from a file or a link stay text", async ({ visitor, page }) => {
   await visitor.visit();
   await visitor.open({ "<img src=x onerror=alert(2)>.json": scenario(MARKUP) });
@@ -172,6 +183,11 @@ test("the editor completes a field, marks an error where it is, and keeps it ove
   await page.reload();
   await expect(visitor.editor).toContainText('"zero": 9');
   await expect(visitor.alert).toContainText("job.parallelism.zero");
+
+  await visitor.set("$ per GPU-hour", "2");
+  await expect(visitor.editor).toContainText("gpu_hour");
+  await visitor.press("Undo");
+  await expect(visitor.editor).toContainText('"zero": 9');
 
   const mended = scenario("Mended").replace('"zero": 1', '"zero": 3');
   await visitor.editor.fill(mended);

@@ -39,6 +39,13 @@ test("the best layout is the command line's, and gives way to a control", async 
   await expect(page.getByRole("list", { name: "Applied changes" })).toHaveCount(0);
 });
 
+test("a control says when advice overrides it", async ({ visitor, page }) => {
+  await visitor.set("Network", "ethernet-25-1");
+  await visitor.tab("Advice");
+  await visitor.press(/^Apply: .*NICs/);
+  await expect(page.locator(".control.network")).toContainText("overrides this");
+});
+
 test("a long study shows progress, leaves the controls working, and can be cancelled", async ({
   visitor,
   page,
@@ -63,7 +70,7 @@ test("a swept control lays each point out afresh, and says why one cannot run", 
   await visitor.tab("Sweep");
   await page.getByLabel("Values").fill("32, 100 1,024");
   await visitor.button("Run the sweep").click();
-  await expect(page.locator(".designs tbody th")).toHaveText(["32 GPUs", "100 GPUs", "1,024 GPUs"]);
+  await expect(page.locator(".designs tbody th")).toHaveText([/^32 GPUs/, "100 GPUs", /^1,024 GPUs/]);
   await expect(page.locator(".designs tbody tr").nth(1)).toContainText("96 or 104");
   const wanted = native("run", ..."--model llama3-8b --gpu h100-sxm --gpus 1024 --tokens 2T".split(" "));
   const mfu = parseFloat(await page.locator(".designs [data-name=MFU]").last().textContent());

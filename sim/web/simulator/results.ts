@@ -10,8 +10,13 @@ export interface Result {
   name: string;
   step: { fits_in_memory: boolean; peak_memory_bytes: number | null } | null;
   run: { wall_time_s: number; mfu: number | null };
-  cost: { total: number | null };
+  cost: { total: number | null; unpriced: string[] };
   forecast: { wall_time_s: Range | null; cost: Range | null } | null;
+}
+
+/** A bill without the GPUs is no cost of the run. */
+export function isPriced({ cost }: Result): boolean {
+  return cost.total !== null && !cost.unpriced.includes("gpus");
 }
 
 export interface Advice {
@@ -30,6 +35,6 @@ export interface Optimum {
 }
 
 export type Catalog = Record<
-  "model" | "gpu",
+  "model" | "gpu" | "prices",
   Record<string, { about: string; value: Record<string, unknown> }>
 >;

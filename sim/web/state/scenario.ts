@@ -1,8 +1,8 @@
 // From a design to the scenario file that the command line would run, and to its answer.
 
-import { getNodeValue, type Node, parseTree } from "jsonc-parser";
+import { findNodeAtLocation, getNodeValue, type Node, parseTree } from "jsonc-parser";
 import type { Request } from "../simulator/messages";
-import type { Result } from "../simulator/results";
+import type { Catalog, Result } from "../simulator/results";
 import type { Ask } from "../simulator/simulator";
 import { type ControlName, FLAGS, presetChoice } from "./controls";
 import type { Design, ScenarioFile } from "./design";
@@ -62,6 +62,18 @@ export function treeOf(text: string): Node | undefined {
 export function fieldsOf(scenario: ScenarioFile): Record<string, unknown> {
   const tree = treeOf(scenario.text);
   return tree?.type === "object" ? (getNodeValue(tree) as Record<string, unknown>) : {};
+}
+
+export function valueAt({ text }: ScenarioFile, path: string): string | number | undefined {
+  const tree = treeOf(text);
+  return (tree && findNodeAtLocation(tree, path.split("."))?.value) as string | number | undefined;
+}
+
+/** The price per GPU-hour that it gives, or that its preset does. */
+export function priceOf(scenario: ScenarioFile, catalog: Catalog | null): number | undefined {
+  const preset = valueAt(scenario, "prices") ?? valueAt(scenario, "prices.preset") ?? "";
+  const price = valueAt(scenario, "prices.gpu_hour") ?? catalog?.prices[preset]?.value.gpu_hour;
+  return typeof price === "number" ? price : undefined;
 }
 
 export async function scenarioOf(design: Design, ask: Ask): Promise<ScenarioFile> {

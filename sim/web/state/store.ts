@@ -5,7 +5,7 @@ import type { Progress } from "../simulator/messages";
 import type { Catalog } from "../simulator/results";
 import { type Ask, compiled, messageOf, Simulator } from "../simulator/simulator";
 import { type ControlName, presetChoice } from "./controls";
-import { type Design, EXAMPLE, ownDesign, withControl } from "./design";
+import { type Design, EXAMPLE, overrides, ownDesign, sideEffects, withControl } from "./design";
 import { MOST_FILE_BYTES, openFiles } from "./files";
 import { linkTo, MOST_PINS, type State, stateIn } from "./link";
 import { type Answer, answerOf } from "./scenario";
@@ -18,7 +18,7 @@ export const tab = signal<State["tab"]>("answer");
 export const pins = signal<State["pins"]>([]);
 export const sweep = signal<State["sweep"]>(null);
 export const unfinished = signal<State["unfinished"]>(null);
-export const earlier = signal<Design[]>([]);
+export const earlier = signal<Pick<State, "design" | "unfinished">[]>([]);
 export const problem = signal("");
 export const notice = signal("");
 export const working = signal<{ progress?: Progress } | null>(null);
@@ -60,8 +60,14 @@ async function attempt(
     const before = answer.value?.design;
     const differs = JSON.stringify(before) !== JSON.stringify(design);
     batch(() => {
-      if (before && differs && remember && !(source === "editor" && lastSource === source))
-        earlier.value = [...earlier.value, before];
+      const setAside = source === "editor" ? null : unfinished.value;
+      if (
+        before &&
+        (differs || setAside !== null) &&
+        remember &&
+        !(source === "editor" && lastSource === source)
+      )
+        earlier.value = [...earlier.value, { design: before, unfinished: setAside }];
       answer.value = next;
       draft.value = design;
       problem.value = notice.value = "";
@@ -88,10 +94,10 @@ export async function show(design: Design, said = ""): Promise<void> {
 export async function setControl(name: ControlName, value: string): Promise<void> {
   if (value === draft.value.controls[name]) return;
   const design = (draft.value = withControl(draft.value, name, value));
-  const loses = design.changes.length < (answer.value?.design.changes.length ?? 0);
-  if ((await attempt(() => design, { source: name })) && loses)
-    notice.value =
-      "The changes that you applied were for the earlier design, so they are off. Undo brings them back.";
+  const effects = sideEffects(answer.value?.design ?? design, name, design);
+  if (unfinished.value !== null) effects.push("Your unfinished edit of the scenario is set aside.");
+  if ((await attempt(() => design, { source: name })) && effects.length)
+    notice.value = [...effects, "Undo goes back."].join(" ");
 }
 
 export async function edit(text: string): Promise<void> {
@@ -131,27 +137,42 @@ export function goBack(): void {
 }
 
 export async function undo(): Promise<void> {
-  const design = earlier.value.at(-1);
-  if (design && (await attempt(() => design, { remember: false })))
-    earlier.value = earlier.value.slice(0, -1);
+  const last = earlier.value.at(-1);
+  if (!last || !(await attempt(() => last.design, { remember: false }))) return;
+  earlier.value = earlier.value.slice(0, -1);
+  if (last.unfinished !== null) await edit(last.unfinished);
+}
+
+/** A click may come just after a change, and is then meant for the design that is still running. */
+export async function whenSettled(action: (shown: Answer) => unknown): Promise<void> {
+  if (working.value) {
+    const done = Promise.withResolvers<undefined>();
+    const stop = working.subscribe((work) => {
+      if (!work) done.resolve(undefined);
+    });
+    await done.promise;
+    stop();
+    if (problem.value) return;
+  }
+  if (answer.value) await action(answer.value);
 }
 
 function labelOf({ design: { controls, changes }, result, scenario }: Answer): string {
+  const choiceLabel = (name: "network" | "storage"): string | undefined =>
+    changes.some((change) => overrides(change, name)) ? undefined : presetChoice(name, controls[name])?.label;
   const parts = [
     result?.name ?? scenario.name,
     controls.task !== "pre-train" && controls.task,
     controls.tokens && `${controls.tokens} tokens`,
     controls.price && `$${controls.price.replace("$", "")}/h`,
-    presetChoice("network", controls.network)?.label,
-    presetChoice("storage", controls.storage)?.label,
-    changes.length > 0 && `${changes.length} applied`,
+    choiceLabel("network"),
+    choiceLabel("storage"),
+    changes.length > 0 && `${changes.length} ${changes.length > 1 ? "changes" : "change"} applied`,
   ];
   return parts.filter(Boolean).join(", ");
 }
 
-export function pin(): void {
-  const shown = answer.value;
-  if (!shown) return;
+export function pin(shown: Answer): void {
   if (pins.value.some(({ design }) => JSON.stringify(design) === JSON.stringify(shown.design))) {
     notice.value = "This design is already pinned. Change something, and see both under Compare.";
   } else if (pins.value.length === MOST_PINS) {
@@ -188,16 +209,23 @@ async function writeAddress(): Promise<void> {
 
 async function followLink(): Promise<void> {
   let state: State | undefined;
-  const make = async (): Promise<Design> =>
-    location.hash.length > 1 ? (state = await stateIn(location.hash)).design : EXAMPLE;
+  const restoreRest = (): void => {
+    if (state) [tab.value, pins.value, sweep.value] = [state.tab, state.pins, state.sweep];
+  };
+  const make = async (): Promise<Design> => {
+    if (location.hash.length <= 1) return EXAMPLE;
+    state = await stateIn(location.hash);
+    if (!answer.value) restoreRest(); // A new page has nothing to lose by it, even if the design never runs.
+    return state.design;
+  };
   if (!(await attempt(make))) {
+    if (state && !answer.value) history.pushState(null, "", location.href); // Back leads to the link.
     const why = problem.value;
     if (why && !answer.value && (await attempt(() => EXAMPLE))) problem.value = why;
     return writeAddress();
   }
-  if (!state) return;
-  [tab.value, pins.value, sweep.value] = [state.tab, state.pins, state.sweep];
-  if (state.unfinished !== null) await edit(state.unfinished);
+  restoreRest();
+  if (typeof state?.unfinished === "string") await edit(state.unfinished);
 }
 
 export async function start(): Promise<void> {

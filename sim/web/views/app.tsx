@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Result } from "../simulator/results";
+import { isPriced, type Result } from "../simulator/results";
 import { messageOf } from "../simulator/simulator";
 import { save } from "../state/files";
 import { TABS } from "../state/link";
@@ -15,6 +15,7 @@ import {
   pins,
   tab,
   undo,
+  whenSettled,
   working,
 } from "../state/store";
 import { AdviceTab, LayoutTab } from "./advice";
@@ -88,12 +89,14 @@ async function copyLink(): Promise<void> {
 function Toolbar(): JSX.Element {
   const picker = useRef<HTMLInputElement>(null);
   const shown = answer.value;
-  const stem = shown?.scenario.name.replace(/\.[^.]*$/, "") ?? "";
-  const saver = (label: string, name: string, text = ""): JSX.Element => (
-    <button disabled={!text} onClick={() => save(name, text)}>
-      {label}
-    </button>
-  );
+  const saver = (label: string, ending: string, textOf: (of: Answer) => string): JSX.Element => {
+    const write = (of: Answer): void => save(of.scenario.name.replace(/\.[^.]*$/, "") + ending, textOf(of));
+    return (
+      <button disabled={!shown || !textOf(shown)} onClick={() => void whenSettled(write)}>
+        {label}
+      </button>
+    );
+  };
   return (
     <div class="top" role="banner">
       <p class="brand">
@@ -119,10 +122,10 @@ function Toolbar(): JSX.Element {
             currentTarget.value = "";
           }}
         />
-        {saver("Save scenario", `${stem}.json`, shown?.scenario.text)}
-        {saver("Save report", `${stem}-report.html`, shown?.html)}
-        {saver("Save result", `${stem}-result.json`, shown?.json)}
-        <button disabled={!shown} onClick={() => void copyLink()}>
+        {saver("Save scenario", ".json", (of) => of.scenario.text)}
+        {saver("Save report", "-report.html", (of) => of.html)}
+        {saver("Save result", "-result.json", (of) => of.json)}
+        <button disabled={!shown} onClick={() => void whenSettled(copyLink)}>
           Copy link
         </button>
       </div>
@@ -131,11 +134,12 @@ function Toolbar(): JSX.Element {
 }
 
 /** The answer in a line that stays in view. */
-function Summary({ result: { forecast, run, cost, step } }: { result: Result }): JSX.Element {
-  const dollars = forecast?.cost?.p50 ?? cost.total;
+function Summary({ result }: { result: Result }): JSX.Element {
+  const { forecast, run, cost, step } = result;
+  const dollars = isPriced(result) ? (forecast?.cost?.p50 ?? cost.total) : null;
   const figures = {
     "Likely time": readable("seconds", forecast?.wall_time_s?.p50 ?? run.wall_time_s),
-    "Likely cost": dollars === null ? "No price" : readable("dollars", dollars),
+    "Likely cost": dollars === null ? "No GPU price" : readable("dollars", dollars),
     MFU: run.mfu !== null && readable("share", run.mfu),
     "Memory per GPU":
       step?.fits_in_memory === false

@@ -1,15 +1,15 @@
-import { findNodeAtLocation } from "jsonc-parser";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isPriced } from "../simulator/results";
 import { type Choice, choicesOf, CONTROL_NAMES, type ControlName, FLAGS, LABELS } from "../state/controls";
-import { type Design, EXAMPLE, type ScenarioFile } from "../state/design";
-import { fieldsOf, treeOf } from "../state/scenario";
-import { answer, catalog, draft, pin, problem, setControl, show } from "../state/store";
+import { type Design, EXAMPLE, overrides } from "../state/design";
+import { fieldsOf, priceOf, valueAt } from "../state/scenario";
+import { answer, catalog, draft, pin, problem, setControl, show, whenSettled } from "../state/store";
 
 /** Typing "1024" should not run 1, 10 and 102 GPUs. */
 const TYPING_PAUSE_MS = 450;
 
-const WHEN_EMPTY: Partial<Record<ControlName, string>> = {
+const USUAL: Partial<Record<ControlName, string>> = {
   tokens: "Usual for the task",
   price: "List price",
   network: "As in the usual server",
@@ -34,18 +34,24 @@ export function applies(name: ControlName, { own }: Design): boolean {
   );
 }
 
-const PATHS: Partial<Record<ControlName, string[]>> = {
-  model: ["job", "model"],
-  gpu: ["cluster", "node", "gpu"],
-  tokens: ["job", "target", "tokens"],
-  price: ["prices", "gpu_hour"],
+const PATHS: Partial<Record<ControlName, string>> = {
+  model: "job.model",
+  gpu: "cluster.node.gpu",
+  gpus: "cluster.nodes",
+  tokens: "job.target.tokens",
 };
 
-/** What a control shows while it leaves the matter to the user's scenario. */
-function written(name: ControlName, own: ScenarioFile): string {
-  const [tree, path] = [treeOf(own.text), PATHS[name]];
-  const value = (tree && path && findNodeAtLocation(tree, path)?.value) as string | number | undefined;
-  return value ? `${value}, as written` : "As written";
+/** What a control shows while it leaves the matter to the scenario, or to `init`. */
+function whenEmpty(name: ControlName, { own, controls }: Design): string | undefined {
+  const shown = answer.value;
+  if (name === "price" && shown && !controls.price && !shown.design.controls.price) {
+    const price = priceOf(shown.scenario, catalog.value);
+    if (price !== undefined) return `${price}, ${own ? "as written" : "the list price"}`;
+    if (shown.result && !isPriced(shown.result)) return "Enter a price";
+  }
+  if (!own) return USUAL[name];
+  const value = valueAt(own, PATHS[name] ?? "");
+  return value ? `${value}${name === "gpus" ? " nodes" : ""}, as written` : "As written";
 }
 
 function Typed({
@@ -103,7 +109,7 @@ function CountSlider(): JSX.Element {
 function Control({ name }: { name: ControlName }): JSX.Element {
   const design = draft.value;
   const value = design.controls[name];
-  const empty = design.own ? written(name, design.own) : WHEN_EMPTY[name];
+  const empty = whenEmpty(name, design);
   const invalid = problem.value
     .split("\n")
     .some((line) => line.startsWith(`${FLAGS[name] ?? LABELS[name]}:`));
@@ -134,6 +140,9 @@ function Control({ name }: { name: ControlName }): JSX.Element {
         <Typed name={name} placeholder={empty ?? ""} invalid={invalid} />
       )}
       {name === "gpus" && !design.own && <CountSlider />}
+      {design.changes.some((change) => overrides(change, name)) && (
+        <p class="overridden">An applied change overrides this.</p>
+      )}
       {about && <small>{about}</small>}
     </div>
   );
@@ -176,7 +185,7 @@ export function Controls(): JSX.Element {
           ))}
         </ul>
       )}
-      <button class="primary" disabled={!answer.value?.result} onClick={pin}>
+      <button class="primary" disabled={!answer.value?.result} onClick={() => void whenSettled(pin)}>
         Pin to compare
       </button>
     </aside>

@@ -1,11 +1,12 @@
 // Several designs beside each other: what pins and sweeps share.
 
 import type { ComponentChildren, JSX } from "preact";
-import type { Range, Result } from "../simulator/results";
+import { isPriced, type Range, type Result } from "../simulator/results";
 import { messageOf } from "../simulator/simulator";
 import { inPageWords } from "../state/controls";
 import type { Design } from "../state/design";
-import { merged, onScenario, scenarioOf } from "../state/scenario";
+import { merged, onScenario, priceOf, scenarioOf } from "../state/scenario";
+import { catalog } from "../state/store";
 import { Report } from "./report";
 import { SaveStudy, type Work } from "./study";
 
@@ -16,6 +17,7 @@ export interface Labelled {
 
 interface Row extends Labelled {
   result?: Result;
+  price?: number;
   problem?: string;
 }
 
@@ -39,7 +41,12 @@ export function comparing(designs: Labelled[]): Work<Compared> {
           ask,
         );
         const { text } = await ask(onScenario("run", scenario, ["--format=json"]));
-        rows.push({ label, design, result: JSON.parse(text) as Result });
+        rows.push({
+          label,
+          design,
+          result: JSON.parse(text) as Result,
+          price: priceOf(scenario, catalog.peek()),
+        });
         const all = { ...scenario.files, [scenario.name]: scenario.text };
         for (const [name, content] of Object.entries(all)) files[`${done + 1}/${name}`] = content;
         paths.push(`${done + 1}/${scenario.name}`);
@@ -68,7 +75,7 @@ const COLUMNS: {
   {
     name: "Cost",
     unit: "dollars",
-    of: (result) => result.cost.total,
+    of: (result) => (isPriced(result) ? result.cost.total : null),
     likely: (result) => result.forecast?.cost,
   },
   { name: "MFU", unit: "share", of: (result) => result.run.mfu },
@@ -85,7 +92,7 @@ function Figures({ result, rows }: { result: Result; rows: Row[] }): JSX.Element
           <td key={name} data-name={name}>
             <b>{value === null ? "Unknown" : readable(unit, value)}</b>
             <span class="bar" style={{ width: `${(100 * (value ?? 0)) / (most || 1)}%` }} />
-            {p10 && p90 && p10 < p90 ? (
+            {value && p10 && p90 && p10 < p90 ? (
               <small>
                 {readable(unit, p10)} to {readable(unit, p90)}
               </small>
@@ -95,6 +102,17 @@ function Figures({ result, rows }: { result: Result; rows: Row[] }): JSX.Element
       })}
     </>
   );
+}
+
+function pricing(result: Result, price?: number): string {
+  if (!isPriced(result)) return "The GPUs have no price";
+  const { unpriced } = result.cost;
+  return [
+    price !== undefined && `$${price} per GPU-hour`,
+    unpriced.length > 0 && `not priced: ${unpriced.join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
 }
 
 interface Props {
@@ -125,6 +143,7 @@ export function Designs({ heading, compared: { rows, html }, actions }: Props): 
             <tr key={index}>
               <th scope="row">
                 {row.label}
+                {row.result && <small>{pricing(row.result, row.price)}</small>}
                 {row.result?.step?.fits_in_memory === false && (
                   <small class="wrong">Does not fit in memory</small>
                 )}

@@ -20,6 +20,7 @@ import {
   type LanguageService,
   TextDocument,
 } from "vscode-json-languageservice";
+import { save } from "../state/files";
 import { treeOf } from "../state/scenario";
 import { answer, askNow, edit, problem, unfinished } from "../state/store";
 
@@ -149,15 +150,20 @@ function mount(parent: HTMLElement): () => void {
 export function ScenarioTab(): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   useEffect(() => (holder.current ? mount(holder.current) : undefined), []);
-  const others = Object.keys(answer.value?.scenario.files ?? {});
+  const others = Object.entries(answer.value?.scenario.files ?? {});
   return (
     <section>
       <h1>The whole scenario</h1>
       <p class="caption">
         It runs as you type. Type a quote, or press Ctrl+Space, to see the fields and what they mean. The
         command line runs the saved file to the same answer
-        {others.length > 0 && `, with ${others.join(", ")} beside it`}.
+        {others.length ? ", if these files lie beside it:" : "."}
       </p>
+      {others.map(([name, text]) => (
+        <p key={name}>
+          <button onClick={() => save(name, text)}>Save {name}</button>
+        </p>
+      ))}
       <div ref={holder} />
     </section>
   );

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Ask } from "../simulator/simulator";
 import { CONTROL_NAMES, type ControlName, LABELS } from "../state/controls";
-import { type Design, withControl } from "../state/design";
+import { type Design, sideEffects, withControl } from "../state/design";
 import { MOST_SWEEP_POINTS } from "../state/link";
 import { type Answer, onScenario } from "../state/scenario";
 import { show, sweep } from "../state/store";
@@ -129,14 +129,14 @@ function ControlSweep({
       values.map((value) => ({ label: labelOf(value), design: withControl(design, name, value) })),
     );
   }, [design, name, values]);
-  const dropsChanges = withControl(design, name, "").changes.length < design.changes.length;
+  const effects = new Set(
+    values.flatMap((value) => sideEffects(design, name, withControl(design, name, value))),
+  );
   return (
     <Study what="Sweeping" work={work}>
       {(compared) => (
         <>
-          {dropsChanges && (
-            <p class="caption">The changes that you applied are left out: they were for one design.</p>
-          )}
+          {effects.size > 0 && <p class="banner">{[...effects].join(" ")}</p>}
           <Designs
             heading={LABELS[name]}
             compared={compared}
