@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <mutex>
 #include <random>
 
 #include <fmt/format.h>
 
+#include "models/units/lists.hpp"
 #include "models/workload/parallelism/memory.hpp"
+#include "sim/api/api.hpp"
 #include "sim/components/step/step_simulation.hpp"
 #include "sim/scenario/load.hpp"
 #include "sim/study/optimize/layout_search.hpp"
@@ -77,7 +80,9 @@ TEST_CASE("no simulated step beats a bound of the search", "[study][optimize]") 
       const JobSpec job = member.applied_to(*scenario.job);
       const Layout layout(job, scenario.cluster.gpus());
       const double step = step_of(scenario, layout).si * (1 + 1e-4);
+      CHECK(bound.of_split(job).si <= step);
       CHECK(bound.of_family(family.applied_to(*scenario.job)).si <= step);
+      CHECK(bound.of_interleaving(job).si <= step);
       CHECK(bound.of_layout(layout).si <= step);
       CHECK(bound.rehearsed(layout).si <= step);
     }
@@ -103,10 +108,109 @@ TEST_CASE("no step beats a bound with any of the techniques", "[study][optimize]
       const JobSpec job = member.applied_to(*scenario.job);
       const Layout layout(job, scenario.cluster.gpus());
       const double step = step_of(scenario, layout).si * (1 + 1e-4);
+      CHECK(bound.of_split(job).si <= step);
       CHECK(bound.of_family(family.applied_to(*scenario.job)).si <= step);
+      CHECK(bound.of_interleaving(job).si <= step);
       CHECK(bound.of_layout(layout).si <= step);
+      CHECK(bound.rehearsed(layout).si <= step);
     }
   }
+}
+
+TEST_CASE("a bound does not depend on the layouts bounded before it", "[study][optimize]") {
+  const Scenario scenario = parse_scenario(
+      tiny_transformer, {"cluster.nodes=4", "job.global_batch=64",
+                         fmt::format(R"(job.documents={{"mean_length": 300, "spread": 1, "packed": {}}})",
+                                     GENERATE(true, false))});
+  const auto families = LayoutSpace{}.families(*scenario.job, scenario.cluster);
+  StepBound bound(scenario, 1);
+  for (const LayoutChoice& family : families) bound.of_family(family.applied_to(*scenario.job));
+  std::mt19937 random(2);  // NOLINT(cert-msc*): the cases must repeat.
+  for (int draws = 0; draws < 40; ++draws) {
+    const auto members =
+        LayoutSpace{}.members(*scenario.job, families[random() % families.size()], scenario.cluster);
+    const LayoutChoice& member = members[random() % members.size()];
+    CAPTURE(member.summary());
+    const JobSpec job = member.applied_to(*scenario.job);
+    const Layout layout(job, scenario.cluster.gpus());
+    const double step = step_of(scenario, layout).si * (1 + 1e-4);
+    CHECK(bound.of_layout(layout).si == Approx(StepBound(scenario, 1).of_layout(layout).si));
+    CHECK(bound.of_split(job).si <= step);
+    CHECK(bound.of_interleaving(job).si <= step);
+    CHECK(bound.of_layout(layout).si <= step);
+  }
+}
+
+TEST_CASE("a rehearsal sees a degraded NIC, and no step beats it", "[study][optimize]") {
+  const Words sets{"cluster.nodes=8", "job.global_batch=32", "cluster.node.nics.bandwidth=100 Gb/s",
+                   "job.parallelism.order=" + GENERATE(as<std::string>{}, "tp-cp-dp-pp", "tp-cp-pp-dp")};
+  const Scenario healthy = parse_scenario(tiny_transformer, sets);
+  const Scenario scenario = parse_scenario(
+      tiny_transformer,
+      joined(sets, {R"(cluster.fabric.faults=[{"link": "nic", "at": 5, "index": 1, "capacity": 0.1}])"}));
+  const auto families = LayoutSpace{}.families(*scenario.job, scenario.cluster);
+  StepBound bound(scenario, 1);
+  StepBound healthy_bound(healthy, 1);
+  std::mt19937 random(5);  // NOLINT(cert-msc*): the cases must repeat.
+  int slowed = 0;
+  for (int draws = 0; draws < 40; ++draws) {
+    const auto members =
+        LayoutSpace{}.members(*scenario.job, families[random() % families.size()], scenario.cluster);
+    const LayoutChoice& member = members[random() % members.size()];
+    CAPTURE(member.summary());
+    const JobSpec job = member.applied_to(*scenario.job);
+    const Layout layout(job, scenario.cluster.gpus());
+    const double step = step_of(scenario, layout).si * (1 + 1e-4);
+    CHECK(bound.of_layout(layout).si <= step);
+    CHECK(bound.rehearsed(layout).si <= step);
+    slowed += bound.rehearsed(layout) > healthy_bound.rehearsed(layout) * 1.5 ? 1 : 0;
+  }
+  CHECK(slowed >= 20);
+}
+
+TEST_CASE("the search finds the fastest of all the layouts that fit", "[study][optimize]") {
+  std::mt19937 random(GENERATE(range(0U, 6U)));
+  Scenario scenario = random_scenario(random);
+  scenario.cluster.nodes = 2;
+  scenario.job->global_batch = 8;
+  const LayoutSpace space{.kept = {LayoutField::sequence_parallel}};
+  const int gpus = scenario.cluster.gpus();
+  std::vector<JobSpec> jobs;
+  for (const LayoutChoice& family : space.families(*scenario.job, scenario.cluster)) {
+    for (const LayoutChoice& member : space.members(*scenario.job, family, scenario.cluster))
+      jobs.push_back(member.applied_to(*scenario.job));
+  }
+  // Memory is cut until only a tenth of them fit, so that it decides.
+  std::vector<Bytes> peaks =
+      mapped(jobs, [&](const JobSpec& job) { return peak_memory(job, scenario.cluster).peak(); });
+  std::ranges::sort(peaks);
+  while (peak_memory(jobs.front(), scenario.cluster).usable * 0.95 > peaks[peaks.size() / 10])
+    scenario.cluster.node.gpu.memory = scenario.cluster.node.gpu.memory * 0.99;
+  double fastest = unlimited;
+  for (const JobSpec& job : jobs) {
+    if (peak_memory(job, scenario.cluster).fits())
+      fastest = std::min(fastest, step_of(scenario, Layout(job, gpus)).si);
+  }
+  const LayoutSearch search = search_layouts(scenario, {}, space);
+  REQUIRE(search.best.size() == 1);
+  CHECK(search.best.front().step_time.si == fastest);
+  CHECK(search.open_gap == 0);
+}
+
+TEST_CASE("each command that searches reports progress that moves", "[study][optimize]") {
+  std::mutex mutex;
+  std::set<std::size_t> counts;
+  api::Context context{InputFiles({{"tiny.json", tiny_transformer}}, InputFiles::Disk::hidden)};
+  context.progress = [&](const std::string& things, std::size_t done, std::size_t all) {
+    const std::scoped_lock lock(mutex);
+    if (things.starts_with("layouts") && done <= all) counts.insert(done);
+  };
+  const api::JobFlags flags{.model = "llama3-8b", .gpu = "h100-sxm", .gpus = "16"};
+  SECTION("init") { api::init(flags, "", context); }
+  SECTION("run") { api::run({.job = flags}, context); }
+  SECTION("advise") { api::advise({"tiny.json"}, context); }
+  SECTION("optimize") { api::optimize({{"tiny.json"}}, context); }
+  CHECK(counts.size() >= 2);
 }
 
 TEST_CASE("the winner's dispatcher, overlap and graphs are the best of a sweep over them",
