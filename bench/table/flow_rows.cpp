@@ -14,16 +14,16 @@ class FlowRows {
   Row& beside_simgrid(const std::string& name, const Words& workload) {
     Row& row = alone(name, workload);
     if (!std::filesystem::exists(folder_ / "simgrid_flows")) return row;
-    row.simgrid = run("simgrid_flows", workload);
+    row.reference = run("simgrid_flows", workload);
     row.difference = largest_difference(finishes_of("engine_flows"), finishes_of("simgrid_flows"));
     return row;
   }
 
   void race(const std::string& name, const Words& workload, double times_faster) {
     Row& row = beside_simgrid(name, workload);
-    if (!row.simgrid) return;
-    row.at_least(row.simgrid->cpu / row.ours.cpu, times_faster, "{:.0f}x faster")
-        .at_most(row.ours.memory / row.simgrid->memory, 0.25, "{:.2f} of the memory");
+    if (!row.reference) return;
+    row.at_least(row.reference->cpu / row.ours.cpu, times_faster, "{:.0f}x faster")
+        .at_most(row.ours.memory / row.reference->memory, 0.25, "{:.2f} of the memory");
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "bench/table/table.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -51,15 +52,22 @@ Row& Table::add(std::string name, const Cost& ours) {
 }
 
 std::string Table::text() const {
-  std::vector<TableRow> lines{{"case", "CPU", "memory", "SimGrid", "its memory", "differ", "figure (goal)"}};
+  std::vector<TableRow> lines{{"case", "CPU", "memory", reference, "its memory", "differ", "figure (goal)"}};
   for (const Row& row : rows) {
     lines.push_back({row.name, readable(row.ours.cpu), in_mebibytes(row.ours.memory),
-                     row.simgrid ? readable(row.simgrid->cpu) : "",
-                     row.simgrid ? in_mebibytes(row.simgrid->memory) : "",
+                     row.reference ? readable(row.reference->cpu) : "",
+                     row.reference ? in_mebibytes(row.reference->memory) : "",
                      row.difference ? fmt::format("{:.0e}", *row.difference) : "",
                      fmt::format("{}", fmt::join(row.goals, ", "))});
   }
-  return Terminal{}.table(lines, "lrrrrrl");
+  std::string alignment = "lrrrrrl";
+  for (std::size_t column = alignment.size(); column-- > 0;) {
+    const auto is_blank = [&](const TableRow& line) { return line[column].empty(); };
+    if (!std::all_of(lines.begin() + 1, lines.end(), is_blank)) continue;
+    for (TableRow& line : lines) line.erase(line.begin() + static_cast<std::ptrdiff_t>(column));
+    alignment.erase(column, 1);
+  }
+  return Terminal{}.table(lines, alignment);
 }
 
 }  // namespace clustersim::bench

@@ -12,7 +12,7 @@ namespace clustersim::bench {
 struct Row {
   std::string name;
   Cost ours;
-  std::optional<Cost> simgrid;
+  std::optional<Cost> reference;
   std::optional<double> difference;  // Of finish times.
   std::vector<std::string> goals;
 
@@ -27,6 +27,7 @@ struct Row {
 
 /// A reference to a row holds until the next is added.
 struct Table {
+  std::string reference;  // The program that rows are compared with.
   std::vector<Row> rows;
 
   Row& add(std::string name, const Cost& ours);
@@ -37,6 +38,9 @@ struct Table {
 void add_flow_rows(Table& table, const std::filesystem::path& folder, bool with_slowest);
 /// The program as users run it, from the project's root.
 void add_product_rows(Table& table, const std::filesystem::path& program);
+/// The commands that search, beside the first release's program unless `released` is empty.
+void add_search_rows(Table& table, const std::filesystem::path& program,
+                     const std::filesystem::path& released);
 
 inline constexpr double finish_tolerance = 1e-4;
 
