@@ -85,7 +85,7 @@ void assume_work(const ModelSpec& model, Draft& draft) {
   constexpr double tokens_a_parameter = 20;
   const int sequence = model.learned_positions.value_or(0) > 0 ? *model.learned_positions : usual_sequence;
   const int whole = sequence > 64 ? sequence / 64 * 64 : sequence;  // OPT's table has two extra rows.
-  draft.assume("job.sequence_length", whole, fmt::format("{} tokens per sample.", with_commas(whole)));
+  draft.assume("job.sequence_length", whole, "a usual length for this model, in tokens.");
   const double billions = std::ceil(Transformer(model).active_parameters() * tokens_a_parameter / 1e9);
   draft.assume("job.target", {{"tokens", fmt::format("{}B", billions)}},
                "20 tokens per active parameter (Hoffmann et al., arXiv:2203.15556).");
@@ -141,7 +141,7 @@ void assume_software(const std::string& set, Draft& draft) {
     draft.merge({{"job", {{"stack", {{"preset", *preset}}}}}});
   const Json stack = Document("{}", origin, {set}).merged()["job"]["stack"];
   draft.assume("job.stack." + stack.begin().key(), stack.front(),
-               fmt::format("{}, the fastest setting that this software supports.", stack.front().dump()));
+               "the fastest setting that this software supports.");
 }
 
 LayoutSpace space_left_by(const Draft& draft) {
@@ -269,7 +269,7 @@ void assume_failures(const ClusterSpec& cluster, Draft& draft) {
   constexpr int fewest_nodes_with_a_spare = 16;
   if (!draft.find("reliability.node_mtbf") && !draft.find("reliability.gpu_mtbf"))
     draft.assume("reliability.preset", "meta-llama3", "parts fail as often as in Meta's Llama 3 run.");
-  draft.assume("reliability.repair_time", "6 h", "a failed node is back in 6 h.");
+  draft.assume("reliability.repair_time", "6 h", "the time until a failed node is back.");
   const int nodes = cluster.nodes;
   if (nodes < fewest_nodes_with_a_spare || cluster.racks || cluster.nvlink.spares_per_domain > 0) return;
   const bool room_in_racks = cluster.gpus_per_domain() + cluster.node.gpus <= cluster.node.gpu.rack_gpus;
@@ -277,8 +277,7 @@ void assume_failures(const ClusterSpec& cluster, Draft& draft) {
     return draft.assume("cluster.nvlink.spares_per_domain", 1,
                         "one spare tray in each rack, inside its NVLink domain.");
   const int spares = (nodes + nodes_a_spare - 1) / nodes_a_spare;
-  draft.assume("cluster.spares", spares,
-               fmt::format("{} for {} nodes: one spare per {} nodes.", spares, nodes, nodes_a_spare));
+  draft.assume("cluster.spares", spares, fmt::format("one spare per {} nodes.", nodes_a_spare));
 }
 
 /// Labs save about hourly, and more often where failures are frequent.
@@ -289,11 +288,8 @@ void assume_interval(const Scenario& scenario, Draft& draft) {
   const ReliabilitySpec reliability = scenario.reliability.value_or(ReliabilitySpec{});
   const Seconds mtbf = FaultModel(reliability, scenario.cluster).job_mtbf().value_or(days(1));
   const Seconds every = std::clamp(unit * std::round(mtbf / intervals_a_failure / unit), unit, hours(1));
-  draft.assume(
-      "job.checkpoint.every", exact_text(every),
-      fmt::format(
-          "{}: hourly, as at Meta (arXiv:2410.21680), or a tenth of the job's MTBF if that is shorter.",
-          readable(every)));
+  draft.assume("job.checkpoint.every", exact_text(every),
+               "hourly, as at Meta (arXiv:2410.21680), or a tenth of the job's MTBF if that is shorter.");
 }
 
 /// All from one cloud, the one whose file system is assumed.

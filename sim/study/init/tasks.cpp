@@ -10,13 +10,13 @@ void assume_fine_tuning(bool with_adapter, Draft& draft) {
     draft.assume_fields("job.adapter", {{"kind", "lora"}, {"rank", 16}, {"targets", "all"}},
                         "LoRA of rank 16 on every matrix; --set job.adapter=null trains all the weights.");
   if (const std::optional<ModelSpec> model = draft.model(); !model || model->vision) return;
-  draft.assume("job.sequence_length", 4096, "4,096 tokens per sample.");
+  draft.assume("job.sequence_length", 4096, "a usual length, in tokens.");
   const double mean = std::min(512.0, draft.number("job.sequence_length").value_or(512));
   draft.assume_fields("job.documents", {{"mean_length", mean}, {"spread", 1}},
                       fmt::format("examples of varying length, {} tokens on average.", mean));
-  draft.assume("job.target", {{"epochs", 3}}, "3 epochs.");
+  draft.assume("job.target", {{"epochs", 3}}, "a usual length for fine-tuning.");
   if (draft.find("job.target.epochs") && !draft.find("job.data.size"))
-    draft.assume("job.documents.count", 100'000, "100,000 examples.");
+    draft.assume("job.documents.count", 100'000, "the number of examples.");
 }
 
 /// The sizes of NeMo RL's recipes for GRPO.
@@ -36,7 +36,7 @@ void assume_rl(Draft& draft) {
   const double samples = draft.number("job.generation.prompts").value_or(1) *
                          draft.number("job.generation.samples_per_prompt").value_or(1);
   draft.assume("job.global_batch", std::min(512.0, samples), "samples per optimizer update.");
-  draft.assume("job.target", {{"steps", 500}}, "500 rounds.");
+  draft.assume("job.target", {{"steps", 500}}, "a step is one round of RL.");
 }
 
 }  // namespace clustersim
