@@ -125,6 +125,8 @@ StageMemory stage_memory(const Layout& layout, int stage, const std::vector<Acti
   add_state(layout, stage, memory);
   std::vector<Bytes> kept;
   std::vector<Bytes> offloaded;
+  kept.reserve(layout.virtual_stages());
+  offloaded.reserve(layout.virtual_stages());
   bool has_head = false;
   for (int index = 0; index < layout.virtual_stages(); ++index) {
     const Chunk& chunk = layout.chunk(stage, index);

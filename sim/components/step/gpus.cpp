@@ -10,6 +10,11 @@ namespace clustersim {
 
 using Kind = Op::Kind;
 
+constexpr auto is_same_op = [](const Op& a, const Op& b) {
+  return a.time == b.time && a.kind == b.kind && a.cause == b.cause && a.stream == b.stream &&
+         a.count == b.count && a.throttled == b.throttled && a.waiting == b.waiting && a.drag == b.drag;
+};
+
 constexpr auto stream_awaited = [](const Op& op) {
   return op.kind == Kind::barrier ? Stream::state : op.stream;
 };
@@ -139,13 +144,21 @@ bool Gpus::repeat(int rank, const Op& op) {
   }
   if ((gpu.op > 0 && block[gpu.op - 1].is_layer_work()) || !all_idle()) return false;
   const std::span<const Op> rest = std::span(block).subspan(gpu.op);
-  const auto known = repeats_[rank]->find(&op);
-  if (known == repeats_[rank]->end()) {
+  Repeats& repeats = *repeats_[rank];
+  auto known = repeats.find(&op);
+  if (known == repeats.end()) {
     const std::size_t ops = std::ranges::find_if_not(rest, &Op::is_layer_work) - rest.begin();
     if (ops == rest.size()) return false;  // It goes on in the next block.
-    gpu.measuring = &op;
-    gpu.at_its_start = {ops, engine_.ticks(), gpu.booked};
-    return false;
+    // Chunks with the same layers have the same ops.
+    const auto alike = std::ranges::find_if(repeats, [&](const auto& other) {
+      return std::ranges::equal(std::span(other.first, other.second.ops), rest.first(ops), is_same_op);
+    });
+    if (alike == repeats.end()) {
+      gpu.measuring = &op;
+      gpu.at_its_start = {ops, engine_.ticks(), gpu.booked};
+      return false;
+    }
+    known = repeats.emplace(&op, alike->second).first;
   }
   for (const Op& skipped : rest.first(known->second.ops)) {
     if (skipped.kind == Kind::post) streams_.count_finished(rank, skipped);

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/network/fabric_layout.hpp"
+#include "models/network/transport.hpp"
 #include "models/units/lists.hpp"
+#include "models/workload/parallelism/placement.hpp"
 #include "sim/components/step/rank_classes.hpp"
 #include "sim/components/step/step_simulation.hpp"
 
@@ -47,6 +50,26 @@ Groups group_of(const RankClasses& ranks, Peers peers, int gpu) {
   return {};
 }
 
+/// With a NIC for each GPU and no thinner link above, groups take as long together as one does alone.
+bool groups_have_own_links(const ClusterSpec& cluster) {
+  return is_even(cluster) && is_packed(cluster) && cluster.node.nics.count >= cluster.node.gpus;
+}
+
+/// The group of the first GPU. Where the pipeline is the outer dimension, one stage is enough to find it.
+Groups first_group(const Layout& layout, const ClusterSpec& cluster, Peers peers) {
+  JobSpec job = layout.job;
+  int gpus = layout.gpus;
+  if (job.parallelism.order == RankOrder::tp_cp_dp_pp && peers <= Peers::expert_copies) {
+    gpus /= layout.pipeline;
+    job.parallelism.pipeline = job.parallelism.virtual_stages = 1;
+    job.parallelism.chunk_layers.reset();
+  }
+  const Layout stage(job, gpus, &layout);
+  Groups groups = std::move(RankClasses(stage, cluster, {}, true).channels(peers).front().groups);
+  groups.gpus.resize(groups.size);
+  return groups;
+}
+
 }  // namespace
 
 CallTimes::CallTimes(const Scenario& scenario, std::uint64_t seed)
@@ -84,16 +107,22 @@ CallTimes::Placement CallTimes::placement_of(const Layout& layout, Peers peers) 
 /// The first groups that make a collective, or each stage's pairs that make a send. The GPUs of an excerpt
 /// are numbered from the start of the cluster, so the whole fabric serves for every excerpt.
 std::vector<ChannelId> CallTimes::first_channels(const Layout& layout, Peers peers) {
-  std::vector<Channel> channels = RankClasses(layout, repaired_, {}, true).channels(peers);
-  // Replicas that drift apart do not each meet the worst of every hop.
-  const bool one_group = is_within_layer(peers) || (is_send(peers) && replicas_may_drift(layout, cluster_));
-  const std::size_t stages = is_send(peers) ? layout.pipeline : 1;
+  const bool one_is_enough = groups_have_own_links(repaired_);
+  if (is_within_layer(peers) || (one_is_enough && !is_send(peers)))
+    return {healthy_fabric_.add_channel(first_group(layout, repaired_, peers))};
+  const int stages = is_send(peers) ? layout.pipeline : 1;
   std::vector<ChannelId> ids;
-  for (std::size_t stage = 0; stage < stages; ++stage) {
-    Groups& groups = channels[stage * channels.size() / stages].groups;
-    if (one_group) groups.gpus.resize(groups.size);
-    ids.push_back(healthy_fabric_.add_channel(std::move(groups)));
+  // Replicas that drift apart do not each meet the worst of every hop.
+  if (is_send(peers) && (one_is_enough || replicas_may_drift(layout, cluster_))) {
+    const int stride = stride_of(layout.job.parallelism, layout.gpus, ParallelDimension::pipeline);
+    const int hop = peers == Peers::next_stage ? 1 : stages - 1;
+    for (int stage = 0; stage < stages; ++stage)
+      ids.push_back(healthy_fabric_.add_channel({2, {stage * stride, (stage + hop) % stages * stride}}));
+    return ids;
   }
+  std::vector<Channel> channels = RankClasses(layout, repaired_, {}, true).channels(peers);
+  for (int stage = 0; stage < stages; ++stage)
+    ids.push_back(healthy_fabric_.add_channel(std::move(channels[stage * channels.size() / stages].groups)));
   return ids;
 }
 

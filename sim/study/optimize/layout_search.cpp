@@ -23,7 +23,7 @@ constexpr std::size_t rehearsals_a_wave = 64;
 constexpr std::size_t rehearsals_a_simulation = 15;
 /// Spent on each runner-up, once the best is certain.
 constexpr std::size_t simulations_a_runner_up = 4;
-/// For a suggestion, which need not be proved the best.
+/// For a suggestion, which need not be proved the best. Rehearsals get patience in proportion.
 constexpr SearchEffort advisory_effort{.patience = 12};
 
 /// How many layouts a candidate stands for. Each level is expanded into the next.
@@ -146,12 +146,14 @@ class Search {
     const std::size_t last_simulation = result_.simulated + simulations;
     const std::size_t last_rehearsal = rehearsals_ + simulations * rehearsals_a_simulation;
     const std::size_t all = last_simulation + last_rehearsal;
+    const std::size_t patience = effort_.patience.value_or(simulations);
     improved_at_ = result_.simulated;
-    while (result_.simulated < last_simulation &&
-           result_.simulated - improved_at_ < effort_.patience.value_or(simulations)) {
+    rehearsal_improved_at_ = rehearsals_;
+    while (result_.simulated < last_simulation && result_.simulated - improved_at_ < patience) {
       if (progress_) progress_("layouts at most", std::min(all, result_.simulated + rehearsals_), all);
+      const bool promising = rehearsals_ - rehearsal_improved_at_ < patience * rehearsals_a_simulation;
       const bool affordable =
-          rehearsals_ < last_rehearsal || (rehearsed_.empty() && result_.best.size() < places);
+          (promising && rehearsals_ < last_rehearsal) || (rehearsed_.empty() && result_.best.size() < places);
       if (affordable && least_bound(open_) < std::min(least_bound(rehearsed_), to_beat(places))) {
         rehearse(next_to_rehearse(places));
       } else if (least_bound(rehearsed_) < to_beat(places)) {
@@ -260,6 +262,9 @@ class Search {
       if (!bounds[index]) continue;
       rehearsed_.push({*bounds[index], wave[index].order, Level::layout, wave[index].choice});
       ++rehearsals_;
+      if (*bounds[index] >= least_rehearsed_) continue;
+      least_rehearsed_ = *bounds[index];
+      rehearsal_improved_at_ = rehearsals_;
     }
   }
 
@@ -328,7 +333,10 @@ class Search {
   CandidateQueue rehearsed_;
   std::size_t rehearsals_ = 0;
   std::size_t enumerated_ = 0;
-  std::size_t improved_at_ = 0;  // The count of simulations then.
+  Seconds least_rehearsed_{unlimited};
+  // The counts of simulations and of rehearsals when each last gave a faster step.
+  std::size_t improved_at_ = 0;
+  std::size_t rehearsal_improved_at_ = 0;
   LayoutSearch result_;
 };
 
