@@ -44,7 +44,10 @@ function instrument() {
 async function change([id, value]) {
   const [start, shown] = [performance.now(), window.painted()];
   Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("change", { bubbles: true }));
-  return (await shown) - start;
+  const answer = (await shown) - start;
+  while (document.querySelector("[data-partial=true], figure:not(:has(svg))"))
+    await new Promise(requestAnimationFrame);
+  return [answer, performance.now() - start];
 }
 
 async function visit() {
@@ -53,10 +56,14 @@ async function visit() {
   await page.addInitScript(instrument);
   await page.goto(pageUrl);
   const times = { "First answer": await page.evaluate(() => window.firstAnswer) };
+  const lastCharts = [];
   for (const control of CHANGES) {
     await page.waitForTimeout(1500); // A person reads the answer first.
-    times[`Changing ${control[0]}`] = await page.evaluate(change, control);
+    const [answer, lastChart] = await page.evaluate(change, control);
+    times[`Changing ${control[0]}`] = answer;
+    lastCharts.push(lastChart);
   }
+  times["The last chart after a change"] = Math.max(...lastCharts);
   times["Longest task while loading and changing"] = await page.evaluate(() => window.longestTask);
   await page.waitForTimeout(1500);
   await page.evaluate(() => (window.longestTask = 0));

@@ -10,18 +10,24 @@ namespace {
 
 using emscripten::val;
 
-/// The page's own commands take the flags of `run`. `read` decodes a file, and `merge` sets the flags over
-/// one.
+Outcome decoded_file(const Arguments& given) { return {{given.context.files.read(given.operand())}}; }
+
+Outcome file_with_flags(const Arguments& given) {
+  return {{api::merged_scenario(given.operand(), job_of(given), given.context.files)}};
+}
+
+/// Recording a step's timeline and a run's history takes twice as long as the rest of the report.
+Outcome run_unrecorded(const Arguments& given) {
+  return shown(api::run({.path = given.operand()}, given.context), given.style);
+}
+
+/// The page's own commands take the flags of `run`.
 Command page_command(const std::string& name) {
-  if (name != "read" && name != "merge") return command_named(name);
+  const std::map<std::string, Outcome (*)(const Arguments&)> own{
+      {"read", decoded_file}, {"merge", file_with_flags}, {"run-unrecorded", run_unrecorded}};
+  if (!own.contains(name)) return command_named(name);
   Command command = command_named("run");
-  if (name == "read") {
-    command.run = [](const Arguments& given) { return Outcome{{given.context.files.read(given.operand())}}; };
-  } else {
-    command.run = [](const Arguments& given) {
-      return Outcome{{api::merged_scenario(given.operand(), job_of(given), given.context.files)}};
-    };
-  }
+  command.run = own.at(name);
   return command;
 }
 

@@ -7,6 +7,7 @@ test("it opens on a finished example, which is what the command line answers", a
   await expect(visitor.summary).toHaveText(
     /Likely time .* days.*Likely cost \$.*MFU .*%.*Memory per GPU .* GiB/,
   );
+  await expect(page.getByRole("heading", { name: "One healthy step" })).toBeVisible();
   await expect(page.locator("figure:not(:has(svg))")).toHaveCount(0);
   expect(await page.locator("figure").count()).toBeGreaterThan(4);
   expect(differences(await visitor.result(), native("run", ...EXAMPLE))).toEqual([]);
@@ -112,7 +113,23 @@ test("the saved report stands alone", async ({ visitor, page }) => {
   const verdict = await page.getByRole("heading", { level: 1 }).textContent();
   await page.goto(pathToFileURL(await visitor.save("Save report")).href);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(verdict);
+  await expect(page.getByRole("heading", { name: "One healthy step" })).toBeVisible();
   await expect(page.locator("figure svg").first()).toBeVisible();
+});
+
+test("a change keeps the reader's place in the report", async ({ visitor, page }) => {
+  const drawn = async () => {
+    await page.locator("article[data-partial=false]").waitFor();
+    await expect(page.locator("figure:not(:has(svg))")).toHaveCount(0);
+  };
+  await visitor.visit();
+  await drawn();
+  const bill = page.getByRole("heading", { name: "The bill" });
+  await bill.evaluate((node) => node.scrollIntoView({ block: "center" }));
+  await visitor.set("$ per GPU-hour", "3");
+  await expect(bill).toBeInViewport();
+  await drawn();
+  await expect(bill).toBeInViewport();
 });
 
 test("the keyboard alone changes the count and reaches every tab", async ({ visitor, page }) => {

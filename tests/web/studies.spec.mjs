@@ -58,9 +58,11 @@ test("a long study shows progress, leaves the controls working, and can be cance
   await expect.poll(() => bar.evaluate((node) => node.value)).toBeGreaterThan(1);
   await visitor.set("GPU", "b200");
   await expect(page).toHaveTitle(/b200/);
+  await expect.poll(() => bar.evaluate((node) => node.value)).toBeGreaterThan(1);
+  const sweeping = page.workers().at(-1);
   await page.getByRole("tabpanel").getByRole("button", { name: "Cancel" }).click();
   await expect(page.getByText("Cancelled.")).toBeVisible();
-  await expect.poll(() => page.workers().length).toBe(1);
+  await expect.poll(() => page.workers().includes(sweeping)).toBe(false);
   await page.getByLabel("Field and values").fill("job.checkpoint.every=10 min,1 h");
   await visitor.button("Run the sweep").click();
   await expect(page.getByRole("heading", { level: 1 })).toContainText("job.checkpoint.every");

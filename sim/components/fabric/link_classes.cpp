@@ -32,16 +32,25 @@ void mark_binding(std::vector<LinkClass>& classes, const Topology& topology, Rou
   std::vector<std::size_t> order(classes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(-fullness[index], index); });
-  std::vector<std::vector<const LinkClass*>> binding(routes);  // By the routes that cross them.
+  struct Binding {
+    std::uint64_t route_bits;  // A bit for each of its routes, modulo 64, which rules most pairs out at once.
+    const LinkClass* links;
+  };
+  std::vector<std::array<std::vector<Binding>, link_kinds>> binding(
+      routes);  // By the routes that cross them.
   for (const std::size_t index : order) {
     LinkClass& candidate = classes[index];
-    const LinkKind kind = topology.kind_of(candidate.example);
-    candidate.binding =
-        std::ranges::none_of(binding[candidate.loads.front().route], [&](const LinkClass* other) {
-          return topology.kind_of(other->example) == kind && fills_first(*other, candidate);
-        });
+    const auto kind = static_cast<std::size_t>(topology.kind_of(candidate.example));
+    std::uint64_t route_bits = 0;
+    for (const RouteLoad& use : candidate.loads) route_bits |= std::uint64_t{1} << use.route % 64;
+    // A class that fills first is on every one of its routes, so the shortest list will do.
+    const RouteLoad rarest = std::ranges::min(
+        candidate.loads, {}, [&](const RouteLoad& use) { return binding[use.route][kind].size(); });
+    candidate.binding = std::ranges::none_of(binding[rarest.route][kind], [&](const Binding& other) {
+      return (route_bits & ~other.route_bits) == 0 && fills_first(*other.links, candidate);
+    });
     if (!candidate.binding) continue;
-    for (const RouteLoad& use : candidate.loads) binding[use.route].push_back(&candidate);
+    for (const RouteLoad& use : candidate.loads) binding[use.route][kind].push_back({route_bits, &candidate});
   }
 }
 

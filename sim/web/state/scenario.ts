@@ -14,6 +14,7 @@ export interface Answer {
   json: string;
   /** A scenario with no job is a storage benchmark, whose report is `plain` text. */
   result: Result | null;
+  /** The report, but for the charts that need a recording. */
   html: string;
   plain: string;
 }
@@ -100,6 +101,6 @@ export async function answerOf(design: Design, ask: Ask): Promise<Answer> {
     const json = (await ask(onScenario("storage", scenario, ["--format=json"]))).text;
     return { design, scenario, json, result: null, html: "", plain };
   }
-  const { text, html } = await ask({ ...onScenario("run", scenario), report: true });
+  const { text, html } = await ask({ ...onScenario("run-unrecorded", scenario), report: true });
   return { design, scenario, json: text, result: JSON.parse(text) as Result, html, plain: "" };
 }

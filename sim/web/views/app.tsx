@@ -19,22 +19,12 @@ import {
   working,
 } from "../state/store";
 import { AdviceTab, LayoutTab } from "./advice";
+import { AnswerTab, wholeReport } from "./answer";
 import { CompareTab } from "./compare";
 import { Controls } from "./controls";
 import { ScenarioTab } from "./editor";
 import { Messages } from "./messages";
-import { Report } from "./report";
 import { SweepTab } from "./sweep";
-
-function AnswerTab({ shown }: { shown: Answer }): JSX.Element {
-  return shown.html ? (
-    <Report html={shown.html} />
-  ) : (
-    <section>
-      <pre>{shown.plain}</pre>
-    </section>
-  );
-}
 
 const VIEWS: Record<(typeof TABS)[number], [string, (props: { shown: Answer }) => JSX.Element]> = {
   answer: ["Answer", AnswerTab],
@@ -89,10 +79,18 @@ async function copyLink(): Promise<void> {
 function Toolbar(): JSX.Element {
   const picker = useRef<HTMLInputElement>(null);
   const shown = answer.value;
-  const saver = (label: string, ending: string, textOf: (of: Answer) => string): JSX.Element => {
-    const write = (of: Answer): void => save(of.scenario.name.replace(/\.[^.]*$/, "") + ending, textOf(of));
+  const saver = (
+    label: string,
+    ending: string,
+    textOf: (of: Answer) => string | Promise<string | null>,
+    offered = true,
+  ): JSX.Element => {
+    const write = async (of: Answer): Promise<void> => {
+      const text = await textOf(of);
+      if (text) save(of.scenario.name.replace(/\.[^.]*$/, "") + ending, text);
+    };
     return (
-      <button disabled={!shown || !textOf(shown)} onClick={() => void whenSettled(write)}>
+      <button disabled={!shown || !offered} onClick={() => void whenSettled(write)}>
         {label}
       </button>
     );
@@ -123,7 +121,7 @@ function Toolbar(): JSX.Element {
           }}
         />
         {saver("Save scenario", ".json", (of) => of.scenario.text)}
-        {saver("Save report", "-report.html", (of) => of.html)}
+        {saver("Save report", "-report.html", wholeReport, Boolean(shown?.html))}
         {saver("Save result", "-result.json", (of) => of.json)}
         <button disabled={!shown} onClick={() => void whenSettled(copyLink)}>
           Copy link
