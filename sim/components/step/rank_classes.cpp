@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include <boost/pending/disjoint_sets.hpp>
 
@@ -125,6 +126,7 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
   std::map<std::uint64_t, int> lanes;
   std::map<int, int> pacers;  // By lane, its first replicas that move together.
   if (!by_luck.empty()) follows_.resize(layout_.data);
+  std::vector<int> domains(width);  // Of a replica's ranks in one stage.
   std::vector<int> places(layout_.data);
   std::iota(places.begin(), places.end(), 0);
   for (int place = 0; place < std::ssize(by_luck); ++place) places[by_luck[place]] = place;
@@ -135,14 +137,15 @@ void RankClasses::fold_replicas(const ClusterSpec& cluster, const StepCondition&
     const int place = places[first / width];
     add_trait(1LL * (by_luck.empty() ? place : place - place % together) * parts / layout_.data);
     if (straddles) add_trait(gpu_of(0, first) % domain);
+    for (int rank = 0; rank < width; ++rank) domains[rank] = gpu_of(0, first + rank) / domain;
     for (int stage = 0; stage < layout_.pipeline; ++stage) {
-      for (int rank = first; rank < first + width; ++rank) {
-        const int here = gpu_of(stage, rank) / domain;
-        add_trait(here == gpu_of(stage, std::max(first, rank - 1)) / domain);
-        add_trait(here == gpu_of((stage + 1) % layout_.pipeline, rank) / domain);
+      const int next = (stage + 1) % layout_.pipeline;
+      int before = domains.front();
+      for (int rank = 0; rank < width; ++rank) {
+        const int here = std::exchange(domains[rank], gpu_of(next, first + rank) / domain);
+        add_trait(2 * int{here == std::exchange(before, here)} + int{here == domains[rank]});
       }
-      if (cluster.sites() > 1)
-        add_trait(site_of(gpu_of(stage, first)) == site_of(gpu_of((stage + 1) % layout_.pipeline, first)));
+      if (cluster.sites() > 1) add_trait(site_of(gpu_of(stage, first)) == site_of(gpu_of(next, first)));
     }
     const int lane =
         lanes.try_emplace(shape, std::min(static_cast<int>(lanes.size()), most - 1)).first->second;

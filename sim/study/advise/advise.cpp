@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <span>
 #include <utility>
 
 #include "models/units/lists.hpp"
@@ -81,21 +80,15 @@ std::optional<Suggestion> choose_improvement(const std::vector<Suggestion>& step
   return pays ? std::optional(*enough) : std::nullopt;
 }
 
-/// How many of a cut's steps, from the first, hardly slow the design.
-std::size_t harmless_steps(const Trial& design, const std::vector<Suggestion>& steps) {
-  return std::ranges::find_if(steps,
-                              [&](const Suggestion& step) {
-                                const bool newly_late =
-                                    step.trial.headline.misses_deadline && !design.headline.misses_deadline;
-                                return step.saving.time_share < -tolerated_slowdown || newly_late;
-                              }) -
-         steps.begin();
+bool is_harmless(const Trial& design, const Suggestion& cut) {
+  const bool newly_late = cut.trial.headline.misses_deadline && !design.headline.misses_deadline;
+  return cut.saving.time_share >= -tolerated_slowdown && !newly_late;
 }
 
 /// A cut that is on the invoice must pay for the time that it loses.
-std::optional<Suggestion> choose_cut(const Trial& design, const std::vector<Suggestion>& steps) {
+std::optional<Suggestion> choose_cut(const std::vector<Suggestion>& harmless) {
   std::optional<Suggestion> chosen;
-  for (const Suggestion& step : std::span(steps).first(harmless_steps(design, steps))) {
+  for (const Suggestion& step : harmless) {
     if (step.unpriced || step.saving.share > (chosen ? chosen->saving.share : 0)) chosen = step;
   }
   return chosen;
@@ -160,17 +153,33 @@ struct Adviser {
     rank_changes(advice.changes);
   }
 
+  /// By lever, its steps before the first that harms `base` or cannot work. Deeper ones are not simulated.
+  [[nodiscard]] std::vector<std::vector<Suggestion>> cut_until_harmful(const std::vector<Lever>& levers,
+                                                                       const Trial& base) const {
+    std::vector<std::vector<Suggestion>> harmless(levers.size());
+    for (std::size_t depth = 0;; ++depth) {
+      std::vector<Lever> next = mapped(levers, [](const Lever& lever) { return Lever{lever.kind}; });
+      for (std::size_t at = 0; at < levers.size(); ++at) {
+        if (harmless[at].size() == depth && depth < levers[at].steps.size())
+          next[at].steps = {levers[at].steps[depth]};
+      }
+      if (std::ranges::all_of(next, [](const Lever& lever) { return lever.steps.empty(); })) return harmless;
+      const auto tried = try_out(next, base);
+      for (std::size_t at = 0; at < levers.size(); ++at) {
+        if (!tried[at].empty() && is_harmless(base, tried[at].front())) append(harmless[at], tried[at]);
+      }
+    }
+  }
+
   /// A bottleneck leaves everything else idle, so a cut must also be harmless once the first change is made.
   void find_cuts() const {
     std::vector<Lever> levers = cuts(*advice.design.scenario);
     if (!advice.changes.empty() && advice.changes.front().saving.time_share > tolerated_slowdown) {
-      const Trial& mended = advice.changes.front().trial;
-      const auto tried = try_out(levers, mended);
-      for (std::size_t at = 0; at < levers.size(); ++at)
-        levers[at].steps.resize(harmless_steps(mended, tried[at]));
+      const auto once_mended = cut_until_harmful(levers, advice.changes.front().trial);
+      for (std::size_t at = 0; at < levers.size(); ++at) levers[at].steps.resize(once_mended[at].size());
     }
-    for (const auto& steps : try_out(levers, advice.design)) {
-      if (const auto chosen = choose_cut(advice.design, steps)) advice.overbuilt.push_back(*chosen);
+    for (const auto& steps : cut_until_harmful(levers, advice.design)) {
+      if (const auto chosen = choose_cut(steps)) advice.overbuilt.push_back(*chosen);
     }
     std::ranges::stable_sort(advice.overbuilt, std::greater{}, merit);
   }
@@ -180,7 +189,9 @@ struct Adviser {
     std::vector<Sets> variants;
     for (const NumericInput& input : inputs)
       variants.insert(variants.end(), {Sets{input.set(1 - input_swing)}, Sets{input.set(1 + input_swing)}});
-    const std::vector<Trial> trials = runner.run_all(source, variants, "inputs");
+    StudyRunner for_headlines = runner;
+    for_headlines.result_json = [](const Result&) { return std::string("{}"); };
+    const std::vector<Trial> trials = for_headlines.run_all(source, variants, "inputs");
     advice.simulated += trials.size();
     const auto saving = [&](std::size_t at) {
       return trials[at].works() ? std::optional(saving_of(advice.design, trials[at])) : std::nullopt;

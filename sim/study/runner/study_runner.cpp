@@ -90,9 +90,9 @@ Trial StudyRunner::run(const ScenarioSource& source, Sets sets) const {
 }
 
 void StudyRunner::run_all(std::vector<Trial>& trials, const std::string& things) const {
-  std::vector<std::string> identities(trials.size());
+  std::vector<std::string> identities(runner ? trials.size() : 0);  // Only a runner keeps lines.
   parallel_for(
-      trials.size(),
+      identities.size(),
       [&](std::size_t index) {
         if (trials[index].scenario) identities[index] = identity(*trials[index].scenario);
       },
