@@ -192,4 +192,14 @@ TEST_CASE("a guess is reported until something gives its field", "[input]") {
   CHECK(parse_scenario(guessed, {"prices=oci-h100", list_price, "prices.gpu_hour=2"}).assumed.size() == 1);
 }
 
+TEST_CASE("a price of the user's own is not credited to the preset that it overrides", "[input]") {
+  const auto said_of = [](const std::string& price) {
+    const auto all = parse_scenario(clean_file, {"prices=oci-h100", "prices.gpu_hour=" + price}).assumptions;
+    const auto line = std::ranges::find_if(all, [](const auto& text) { return text.starts_with("Prices"); });
+    return line == all.end() ? "" : *line;
+  };
+  CHECK(said_of("2") == "Prices: $2.00 per GPU-hour.");
+  CHECK_THAT(said_of("10"), Catch::Contains("OCI's list price"));
+}
+
 }  // namespace clustersim::testing

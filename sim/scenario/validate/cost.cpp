@@ -4,6 +4,7 @@
 #include "models/cost/power.hpp"
 #include "models/units/lists.hpp"
 #include "models/units/readable.hpp"
+#include "sim/scenario/catalog.hpp"
 #include "sim/scenario/validate/validate.hpp"
 
 namespace clustersim {
@@ -61,6 +62,15 @@ std::string prices_in_words(const PricesSpec& prices) {
   return all.empty() ? "none for the GPUs" : joined_by(all, ", ");
 }
 
+/// A preset's source stays in the scenario when the user replaces its price.
+bool overrides_listed_price(const PricesSpec& prices) {
+  return std::ranges::any_of(catalog().at("prices"), [&](const Json& preset) {
+    const Json& listed = preset.at("value");
+    return listed.value("source", "") == prices.source && listed.contains("gpu_hour") &&
+           Dollars{listed.at("gpu_hour").get<double>()} != prices.gpu_hour;
+  });
+}
+
 void validate_prices(Scenario& scenario, Problems& problems) {
   const PricesSpec& prices = *scenario.prices;
   if (prices.purchase) {
@@ -73,7 +83,9 @@ void validate_prices(Scenario& scenario, Problems& problems) {
     scenario.reliability->preemptible = prices.preemptible;
   }
   std::vector<std::string>& assumed = scenario.assumptions;
-  if (prices.source) {
+  if (overrides_listed_price(prices)) {
+    add_text(assumed, "Prices: {}.", prices_in_words(prices));
+  } else if (prices.source) {
     add_text(assumed, "Prices: {}. Source, unless the scenario overrides them: {}", prices_in_words(prices),
              *prices.source);
   }
