@@ -14,10 +14,9 @@ Date Date::after(Seconds time) const { return {since_1970 + static_cast<int>(std
 
 Date parse_date(std::string_view text) {
   const auto number = [&](std::size_t first, std::size_t length) {
-    const std::string_view digits = text.substr(first, length);
     unsigned value = 0;
-    const char* const end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+    const char* const end = &text[first] + length;
+    return std::from_chars(&text[first], end, value).ptr == end ? value : 0;
   };
   if (text.size() == 10 && text[4] == '-' && text[7] == '-' && number(0, 4) >= 2000) {
     const std::chrono::year_month_day day(std::chrono::year(static_cast<int>(number(0, 4))),

@@ -295,7 +295,7 @@ TEST_CASE("the keys reach a chart, and walk its items", "[html]") {
     tab.press(key);
     const json seen = tab.evaluate("keyboardSeen()");
     CHECK(seen["framed"] == true);
-    CHECK(boost::erase_all_copy(seen["spoken"].get<std::string>(), ". ") == seen["tip"]);
+    CHECK(boost::erase_all_copy(seen["spoken"].get<std::string>(), ". ") == seen["tip"].get<std::string>());
     return seen["spoken"].get<std::string>();
   };
   tab.press("Tab");
@@ -304,7 +304,7 @@ TEST_CASE("the keys reach a chart, and walk its items", "[html]") {
   CHECK_THAT(after("ArrowDown"), Catch::StartsWith("Step-time error"));
   CHECK_THAT(after("ArrowUp"), Catch::StartsWith("Forecast"));
   tab.press("Escape");
-  CHECK(tab.evaluate("keyboardSeen().tip") == "");
+  CHECK(tab.evaluate("keyboardSeen().tip").get<std::string>().empty());
 
   tab.evaluate("document.querySelector('[aria-label^=Each] .plot').focus()");
   tab.evaluate(
