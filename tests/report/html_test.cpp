@@ -241,6 +241,13 @@ TEST_CASE("advice draws its savings and what the answer hangs on", "[html]") {
   CHECK_THAT(report.note("Change in cost", "prices.gpu_hour"), Catch::Equals("-20.0% / +20.0%"));
 }
 
+TEST_CASE("a chart's edge cuts no label", "[html]") {
+  const std::string page = cli({"advise", "scenarios/compute-heavy.json", "--format", "html"}).out;
+  Tab tab(page);
+  REQUIRE(tab.evaluate("document.querySelectorAll('figure svg text').length") > 0);
+  CHECK(tab.evaluate("clippedLabels()").dump() == "[]");
+}
+
 TEST_CASE("an optimum is drawn on its Pareto front", "[html]") {
   const Report report =
       report_of({"optimize", "-", "--deadline", "5 h", "--vary",

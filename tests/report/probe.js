@@ -1,5 +1,5 @@
 // Loaded into a report by the tests, to say what a reader would see.
-/* exported painted, pointOnMark, keyboardSeen, pageSeen, filesSeen, lowContrasts */
+/* exported painted, pointOnMark, keyboardSeen, pageSeen, filesSeen, lowContrasts, clippedLabels */
 'use strict';
 
 function painted() {
@@ -45,6 +45,15 @@ function keyboardSeen() {
     framed: frame.height > 0 && frame.left >= whole.left - 8 && frame.right <= whole.right + 8 &&
         frame.top >= whole.top - 8 && frame.bottom <= whole.bottom + 8,
   };
+}
+
+/** The texts that reach past either side of their chart. */
+function clippedLabels() {
+  const isClipped = text => {
+    const [inner, outer] = [text, text.ownerSVGElement].map(node => node.getBoundingClientRect());
+    return inner.width > 0 && (inner.left < outer.left - 1 || inner.right > outer.right + 1);
+  };
+  return [...document.querySelectorAll('figure svg text')].filter(isClipped).map(text => text.textContent);
 }
 
 const cellsOf = row => [...row.cells].map(cell => cell.textContent);

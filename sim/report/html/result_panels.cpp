@@ -47,7 +47,7 @@ struct Tiles {
   /// The spread that random failures cause.
   [[nodiscard]] Html luck(const std::string& path, const std::optional<Spread>& spread,
                           ChartUnit unit) const {
-    if (!spread) return "One random sample of failures";
+    if (!spread) return "From one simulated run";
     if (spread->p10 == spread->p90) return {};
     return joined({"P10 to P90: ", figure(path + ".p10", spread->p10, unit), " to ",
                    figure(path + ".p90", spread->p90, unit)});

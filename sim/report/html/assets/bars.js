@@ -64,7 +64,10 @@ painters.bars = (spec, width) => {
 
   const top = guides.length ? 22 : 0;
   const xAxis = {...x.option, splitNumber: width < PHONE_WIDTH ? 3 : 5};
-  if (above) xAxis.splitLine = {show: false};
+  if (above) {
+    xAxis.splitLine = {show: false};
+    xAxis.axisLabel.alignMaxLabel = 'right';  // There are no notes beside it to leave it room.
+  }
   return {
     height: top + rows.length * rowHeight + 46,
     legend: legendOf(rows.flatMap(row => row.bars)),
