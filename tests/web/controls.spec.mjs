@@ -124,12 +124,22 @@ test("a change keeps the reader's place in the report", async ({ visitor, page }
   };
   await visitor.visit();
   await drawn();
-  const bill = page.getByRole("heading", { name: "The bill" });
-  await bill.evaluate((node) => node.scrollIntoView({ block: "center" }));
+  const memory = page.getByRole("heading", { name: "Memory", exact: true });
+  await memory.evaluate((node) => node.scrollIntoView({ block: "center" }));
+  await page.evaluate(() => {
+    window.places = [];
+    const note = () => {
+      const heading = [...document.querySelectorAll("h2")].find((node) => node.textContent === "Memory");
+      window.places.push(heading.getBoundingClientRect().top);
+      requestAnimationFrame(note);
+    };
+    note();
+  });
   await visitor.set("$ per GPU-hour", "3");
-  await expect(bill).toBeInViewport();
+  await expect(page.getByText("At $3.00 per GPU-hour")).toBeAttached();
   await drawn();
-  await expect(bill).toBeInViewport();
+  const places = await page.evaluate(() => window.places);
+  expect(Math.max(...places) - Math.min(...places)).toBeLessThan(40);
 });
 
 test("the keyboard alone changes the count and reaches every tab", async ({ visitor, page }) => {

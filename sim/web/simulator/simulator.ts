@@ -36,7 +36,7 @@ export class Simulator {
     const key = binary ? "" : JSON.stringify(request);
     let reply = replies.get(key);
     if (!reply) {
-      const turn = this.queue.then(() => this.send(request, waiter));
+      const turn = this.queue.then(() => replies.get(key) ?? this.send(request, waiter));
       this.queue = turn.catch(() => undefined);
       reply = await turn;
     }

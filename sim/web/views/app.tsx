@@ -19,7 +19,7 @@ import {
   working,
 } from "../state/store";
 import { AdviceTab, LayoutTab } from "./advice";
-import { AnswerTab, wholeReport } from "./answer";
+import { AnswerTab, reportToSave } from "./answer";
 import { CompareTab } from "./compare";
 import { Controls } from "./controls";
 import { ScenarioTab } from "./editor";
@@ -121,7 +121,7 @@ function Toolbar(): JSX.Element {
           }}
         />
         {saver("Save scenario", ".json", (of) => of.scenario.text)}
-        {saver("Save report", "-report.html", wholeReport, Boolean(shown?.html))}
+        {saver("Save report", "-report.html", reportToSave, Boolean(shown?.html))}
         {saver("Save result", "-result.json", (of) => of.json)}
         <button disabled={!shown} onClick={() => void whenSettled(copyLink)}>
           Copy link

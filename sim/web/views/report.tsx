@@ -35,6 +35,7 @@ function withGaps(parts: Part[], earlier: Part[]): Part[] {
 function Markup({ markup, holdsRoom }: { markup: string; holdsRoom: boolean }): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const drawn = useRef<{ height: number; figures: number[] }>({ height: 0, figures: [] });
+  const held = holdsRoom && markup.split("<figure").length - 1 < drawn.current.figures.length;
   useLayoutEffect(() => {
     const root = holder.current;
     if (!root) return;
@@ -51,7 +52,7 @@ function Markup({ markup, holdsRoom }: { markup: string; holdsRoom: boolean }): 
         draw(figure);
         figure.style.minHeight = "";
         timer = window.setTimeout(drawNext);
-      } else if (figures.length) {
+      } else if (figures.length && !held) {
         drawn.current = { height: root.offsetHeight, figures: figures.map((each) => each.offsetHeight) };
       }
     };
@@ -62,12 +63,7 @@ function Markup({ markup, holdsRoom }: { markup: string; holdsRoom: boolean }): 
       for (const plot of root.querySelectorAll(".plot")) echarts.getInstanceByDom(plot)?.dispose();
     };
   }, [markup]);
-  return (
-    <div
-      ref={holder}
-      style={{ minHeight: holdsRoom && !markup.includes("<figure") ? drawn.current.height : 0 }}
-    />
-  );
+  return <div ref={holder} style={{ minHeight: held ? `${drawn.current.height}px` : 0 }} />;
 }
 
 interface Props {
