@@ -27,6 +27,10 @@ enum class Peers {
   mirror_stage,  // Under DualPipe, the one that holds the same layers.
 };
 
+constexpr bool is_within_layer(Peers peers) { return peers <= Peers::expert; }
+constexpr bool is_send(Peers peers) { return peers == Peers::next_stage || peers == Peers::previous_stage; }
+constexpr bool is_with_host(Peers peers) { return peers == Peers::to_host || peers == Peers::from_host; }
+
 /// `repeat` like calls. `size` is nccl-tests' size column.
 struct Exchange {
   Peers peers = Peers::tensor;

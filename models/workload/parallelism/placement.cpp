@@ -46,6 +46,10 @@ int stride_of(const ParallelismSpec& layout, int gpus, ParallelDimension dimensi
   return stride;
 }
 
+int stride_of(const Layout& layout, ParallelDimension dimension) {
+  return stride_of(layout.job.parallelism, layout.gpus, dimension);
+}
+
 int tensor_span(const ParallelismSpec& layout, int gpus) {
   return span_of_first(layout.tensor, layout, gpus);
 }

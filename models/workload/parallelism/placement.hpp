@@ -8,6 +8,8 @@
 
 namespace clustersim {
 
+struct Layout;
+
 // Where a layout's groups lie among the racks and the sites.
 
 enum class ParallelDimension { tensor, context, data, pipeline };
@@ -17,6 +19,7 @@ constexpr std::array<std::string_view, 4> names_of(ParallelDimension) {
 
 /// The distance between GPUs that are neighbours in one dimension, of `gpus` in all.
 int stride_of(const ParallelismSpec& layout, int gpus, ParallelDimension dimension);
+int stride_of(const Layout& layout, ParallelDimension dimension);
 
 /// Groups lie in runs of this many GPUs, so they stay inside NVLink domains if it divides one.
 int tensor_span(const ParallelismSpec& layout, int gpus);

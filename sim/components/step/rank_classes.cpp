@@ -43,10 +43,6 @@ Spacing spacing_of(const Layout& layout, Peers peers) {
   }
 }
 
-int stride_of(const Layout& layout, ParallelDimension dimension) {
-  return stride_of(layout.job.parallelism, layout.gpus, dimension);
-}
-
 Excerpt excerpt_for(const Layout& layout, const ClusterSpec& cluster) {
   const int stride = stride_of(layout, ParallelDimension::data);
   const long long replicas = 1LL * layout.job.parallelism.shard_group.value_or(1) * layout.expert;

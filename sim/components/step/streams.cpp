@@ -36,7 +36,7 @@ Streams::Streams(Engine& engine, Fabric& fabric, const RankClasses& ranks,
 }
 
 void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<Program>& programs) {
-  const bool with_host = peers == Peers::to_host || peers == Peers::from_host;
+  const bool with_host = is_with_host(peers);
   for (Channel& channel : ranks.channels(peers)) {
     std::optional<ChannelId> id;
     std::map<Exchange, TransferId> transfers;
@@ -67,12 +67,11 @@ void Streams::declare(const RankClasses& ranks, Peers peers, const std::vector<P
 bool Streams::has_layers_to_itself(int rank) const {
   const auto is_own_collective = [&](ChannelId id) {
     const Meeting& other = channels_[meeting_of_[id]];
-    return other.peers != Peers::next_stage && other.peers != Peers::previous_stage &&
-           std::ranges::count(other.classes, rank) > 0;
+    return !is_send(other.peers) && std::ranges::count(other.classes, rank) > 0;
   };
   return std::ranges::all_of(routes_[rank], [&](const Route& route) {
     const Meeting& channel = channels_[route.channel];
-    if (channel.peers > Peers::expert) return true;
+    if (!is_within_layer(channel.peers)) return true;
     if (channel.classes.size() > 1) return false;
     const std::optional<std::set<ChannelId>> met = fabric_.channels_met_by(route.transfer);
     return met && std::ranges::all_of(*met, is_own_collective);

@@ -13,10 +13,6 @@
 namespace clustersim {
 namespace {
 
-bool is_within_layer(Peers peers) { return peers <= Peers::expert; }
-bool is_send(Peers peers) { return peers == Peers::next_stage || peers == Peers::previous_stage; }
-bool is_with_host(Peers peers) { return peers == Peers::to_host || peers == Peers::from_host; }
-
 ClusterSpec repaired(ClusterSpec cluster) {
   if (cluster.fabric) cluster.fabric->faults.clear();
   return cluster;
@@ -114,7 +110,7 @@ std::vector<ChannelId> CallTimes::first_channels(const Layout& layout, Peers pee
   std::vector<ChannelId> ids;
   // Replicas that drift apart do not each meet the worst of every hop.
   if (is_send(peers) && (one_is_enough || replicas_may_drift(layout, cluster_))) {
-    const int stride = stride_of(layout.job.parallelism, layout.gpus, ParallelDimension::pipeline);
+    const int stride = stride_of(layout, ParallelDimension::pipeline);
     const int hop = peers == Peers::next_stage ? 1 : stages - 1;
     for (int stage = 0; stage < stages; ++stage)
       ids.push_back(healthy_fabric_.add_channel({2, {stage * stride, (stage + hop) % stages * stride}}));

@@ -46,10 +46,6 @@ void shard_cheapest(JobSpec& job) {
   if (job.parallelism.pipeline == 1) even_out_documents(job);
 }
 
-int stride_of(const Layout& layout, ParallelDimension dimension) {
-  return stride_of(layout.job.parallelism, layout.gpus, dimension);
-}
-
 int stage_of_gpu(const Layout& layout, int gpu) {
   return gpu / stride_of(layout, ParallelDimension::pipeline) % layout.pipeline;
 }
