@@ -65,10 +65,6 @@ SchedulerSpec SharedSpec::scheduling() const {
   return spec;
 }
 
-bool same_work(const SharedSpec& some, const SharedSpec& others) {
-  return amounts_of_work(some) == amounts_of_work(others);
-}
-
 Problem of_request(Problem problem, const JobRequest& request) {
   if (problem.path == "cluster.nodes") problem.path = request.path + ".nodes";
   if (problem.path == "job" || problem.path.starts_with("job.")) problem.path.replace(0, 3, request.path);

@@ -116,7 +116,7 @@ struct SharedSpec {
 
 /// The work that it sets its jobs. It holds a NaN, which equals nothing, if a job trains for a time.
 std::vector<double> amounts_of_work(const SharedSpec& shared);
-/// Whether both set their jobs the same amounts of work, whenever and however it is then done.
+/// For released programs, in sim/compat: whether both set their jobs the same amounts of work.
 bool same_work(const SharedSpec& some, const SharedSpec& others);
 
 /// A problem found in a scenario's only job, as it applies to this one of several.

@@ -67,13 +67,6 @@ std::size_t Journal::each_line(std::size_t tasks, Shard shard,
   return shards;
 }
 
-Journal::Contents Journal::read(std::size_t tasks) const {
-  Contents contents{.lines = std::vector<std::optional<std::string>>(tasks)};
-  contents.shards = each_line(
-      tasks, {}, [&](std::size_t task, std::string line) { contents.lines[task] = std::move(line); });
-  return contents;
-}
-
 void Journal::open(Shard shard) {
   std::error_code ignored;
   fs::create_directories(folder_, ignored);

@@ -31,9 +31,9 @@ class Journal {
     std::vector<std::optional<std::string>> lines;  // By task.
     std::size_t shards = 0;                         // Of the newest split into shards; 0 without one.
   };
-  /// What all the study's shards have finished.
+  /// For released programs, in sim/compat: what all the study's shards have finished.
   [[nodiscard]] Contents read(std::size_t tasks) const;
-  /// The same a line at a time, oldest first, and only for the tasks of `shard`. Returns `Contents::shards`.
+  /// The finished tasks of `shard`, a line at a time and oldest first. Returns `Contents::shards`.
   std::size_t each_line(std::size_t tasks, Shard shard,
                         const std::function<void(std::size_t task, std::string line)>& visit) const;
 

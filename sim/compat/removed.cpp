@@ -1,5 +1,7 @@
 #include "sim/compat/removed.hpp"
 
+#include "models/scheduling/shared_spec.hpp"
+#include "sim/batch/journal.hpp"
 #include "sim/scenario/text/csv_table.hpp"
 #include "sim/scenario/text/text_scan.hpp"
 #include "sim/scenario/traces/traces.hpp"
@@ -27,6 +29,17 @@ std::vector<FaultEvent> read_fault_trace(const std::string& path, int nodes) {
 
 std::vector<Measurement> read_measurements(const std::string& path, const MeasuredScenario& base) {
   return parse_measurements(read_text_file(path), path, base);
+}
+
+bool same_work(const SharedSpec& some, const SharedSpec& others) {
+  return amounts_of_work(some) == amounts_of_work(others);
+}
+
+Journal::Contents Journal::read(std::size_t tasks) const {
+  Contents contents{.lines = std::vector<std::optional<std::string>>(tasks)};
+  contents.shards = each_line(
+      tasks, {}, [&](std::size_t task, std::string line) { contents.lines[task] = std::move(line); });
+  return contents;
 }
 
 }  // namespace clustersim
