@@ -116,7 +116,7 @@ std::vector<SweepPoint> run_points(const ScenarioSource& source, const SweepPlan
   for (const Axis& axis : plan.axes)
     identity += digest(fmt::format("{} {} {}", axis.follows, axis.path, joined_by(axis.values, "\n")));
   const auto identity_of = [&](const Trial& trial) {
-    return trial.scenario ? runner.identity(*trial.scenario) : "";
+    return runner.runner && trial.scenario ? runner.identity(*trial.scenario) : "";  // Only it keeps lines.
   };
   FinishedPoints points(plan);
   const auto work = [&](std::size_t index) {
