@@ -44,6 +44,10 @@ export const EXAMPLE: Design = {
   changes: [],
 };
 
+export function sameDesign(one: Design, other: Design): boolean {
+  return JSON.stringify(one) === JSON.stringify(other);
+}
+
 export function ownDesign(own: ScenarioFile): Design {
   return { own, controls: UNSET, customModel: null, changes: [] };
 }

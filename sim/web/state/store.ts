@@ -5,7 +5,7 @@ import type { Progress } from "../simulator/messages";
 import type { Catalog } from "../simulator/results";
 import { type Ask, compiled, messageOf, Simulator } from "../simulator/simulator";
 import { type ControlName, presetChoice } from "./controls";
-import { type Design, EXAMPLE, overrides, ownDesign, sideEffects, withControl } from "./design";
+import { type Design, EXAMPLE, overrides, ownDesign, sameDesign, sideEffects, withControl } from "./design";
 import { MOST_FILE_BYTES, openFiles } from "./files";
 import { linkTo, MOST_PINS, type State, stateIn } from "./link";
 import { type Answer, answerOf } from "./scenario";
@@ -58,12 +58,11 @@ async function attempt(
     const next = await answerOf(design, ask);
     signal.throwIfAborted();
     const before = answer.value?.design;
-    const differs = JSON.stringify(before) !== JSON.stringify(design);
     batch(() => {
       const setAside = source === "editor" ? null : unfinished.value;
       if (
         before &&
-        (differs || setAside !== null) &&
+        (!sameDesign(before, design) || setAside !== null) &&
         remember &&
         !(source === "editor" && lastSource === source)
       )
@@ -173,7 +172,7 @@ function labelOf({ design: { controls, changes }, result, scenario }: Answer): s
 }
 
 export function pin(shown: Answer): void {
-  if (pins.value.some(({ design }) => JSON.stringify(design) === JSON.stringify(shown.design))) {
+  if (pins.value.some(({ design }) => sameDesign(design, shown.design))) {
     notice.value = "This design is already pinned. Change something, and see both under Compare.";
   } else if (pins.value.length === MOST_PINS) {
     notice.value = `Up to ${MOST_PINS} designs can be pinned. Remove one under Compare.`;

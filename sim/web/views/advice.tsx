@@ -1,14 +1,11 @@
 // The two studies whose findings can be applied.
 
 import type { JSX } from "preact";
-import { useCallback } from "preact/hooks";
 import type { Advice, Optimum } from "../simulator/results";
-import type { Ask } from "../simulator/simulator";
 import { type Change, withChange } from "../state/design";
-import { type Answer, onScenario } from "../state/scenario";
+import type { Answer } from "../state/scenario";
 import { show } from "../state/store";
-import { Report } from "./report";
-import { SaveStudy, Study } from "./study";
+import { CommandStudy } from "./study";
 
 function Apply({ shown, change, detail }: { shown: Answer; change: Change; detail: string }): JSX.Element {
   const apply = (): void => {
@@ -40,57 +37,41 @@ function effectOf(change: Advice["changes"][number]): string {
 }
 
 export function AdviceTab({ shown }: { shown: Answer }): JSX.Element {
-  const work = useCallback(
-    (ask: Ask) => ask({ ...onScenario("advise", shown.scenario), report: true }),
-    [shown],
-  );
   return (
-    <Study what="Trying changes" work={work}>
-      {({ html, text }) => {
-        const { changes } = JSON.parse(text) as Advice;
+    <CommandStudy what="Trying changes" shown={shown} command="advise" name="advice">
+      {(json) => {
+        const { changes } = JSON.parse(json) as Advice;
         return (
-          <Report html={html}>
-            {changes.length > 0 && (
-              <ol class="changes">
-                {changes.map((change) => (
-                  <Apply key={change.summary} shown={shown} change={change} detail={effectOf(change)} />
-                ))}
-              </ol>
-            )}
-            <SaveStudy name="advice" html={html} />
-          </Report>
+          changes.length > 0 && (
+            <ol class="changes">
+              {changes.map((change) => (
+                <Apply key={change.summary} shown={shown} change={change} detail={effectOf(change)} />
+              ))}
+            </ol>
+          )
         );
       }}
-    </Study>
+    </CommandStudy>
   );
 }
 
 export function LayoutTab({ shown }: { shown: Answer }): JSX.Element {
-  const work = useCallback(
-    (ask: Ask) => ask({ ...onScenario("optimize", shown.scenario), report: true }),
-    [shown],
-  );
   return (
-    <Study what="Searching layouts" work={work}>
-      {({ html, text }) => {
-        const { best } = JSON.parse(text) as Optimum;
+    <CommandStudy what="Searching layouts" shown={shown} command="optimize" name="layout">
+      {(json) => {
+        const { best } = JSON.parse(json) as Optimum;
+        if (!best) return null;
+        if (!best.set.length) return <p>This design already has the best layout that was found.</p>;
         return (
-          <Report html={html}>
-            {best?.set.length ? (
-              <ol class="changes">
-                <Apply
-                  shown={shown}
-                  change={{ summary: `Layout: ${best.layout}`, set: best.set }}
-                  detail={best.set.join(" ")}
-                />
-              </ol>
-            ) : (
-              best && <p>This design already has the best layout that was found.</p>
-            )}
-            <SaveStudy name="layout" html={html} />
-          </Report>
+          <ol class="changes">
+            <Apply
+              shown={shown}
+              change={{ summary: `Layout: ${best.layout}`, set: best.set }}
+              detail={best.set.join(" ")}
+            />
+          </ol>
         );
       }}
-    </Study>
+    </CommandStudy>
   );
 }

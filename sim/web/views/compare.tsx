@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { sameDesign } from "../state/design";
 import type { Answer } from "../state/scenario";
 import { pins, show } from "../state/store";
 import { comparing, Designs } from "./designs";
@@ -12,7 +13,7 @@ export function CompareTab({ shown }: { shown: Answer }): JSX.Element {
       label: `${String.fromCharCode(65 + index)}: ${label}`,
       design,
     }));
-    const isPinned = pinned.some(({ design }) => JSON.stringify(design) === JSON.stringify(shown.design));
+    const isPinned = pinned.some(({ design }) => sameDesign(design, shown.design));
     return comparing(
       isPinned ? lettered : [...lettered, { label: "The current design", design: shown.design }],
     );

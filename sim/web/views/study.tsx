@@ -1,9 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useCallback, useEffect, useState } from "preact/hooks";
 import type { Progress } from "../simulator/messages";
 import { type Ask, messageOf, Simulator } from "../simulator/simulator";
 import { save } from "../state/files";
+import { type Answer, onScenario } from "../state/scenario";
 import { Problem, Working } from "./messages";
+import { Report } from "./report";
 
 /** Its own worker, so that the controls answer during a study. */
 const simulator = new Simulator();
@@ -72,5 +74,34 @@ export function SaveStudy({ name, html }: { name: string; html: string }): JSX.E
     <p>
       <button onClick={() => save(`${name}.html`, html)}>Save this report</button>
     </p>
+  );
+}
+
+interface CommandProps {
+  what: string;
+  shown: Answer;
+  command: string;
+  flag?: string;
+  /** Of the saved report. */
+  name: string;
+  /** What goes under the verdict, from the command's JSON. */
+  children?: (json: string) => ComponentChildren;
+}
+
+/** One command on the shown scenario, as its report. */
+export function CommandStudy({ what, shown, command, flag, name, children }: CommandProps): JSX.Element {
+  const work = useCallback(
+    (ask: Ask) => ask({ ...onScenario(command, shown.scenario, flag ? [flag] : []), report: true }),
+    [command, shown, flag],
+  );
+  return (
+    <Study what={what} work={work}>
+      {({ html, text }) => (
+        <Report html={html}>
+          {children?.(text)}
+          <SaveStudy name={name} html={html} />
+        </Report>
+      )}
+    </Study>
   );
 }

@@ -1,16 +1,14 @@
 import type { JSX } from "preact";
-import { useCallback, useMemo, useState } from "preact/hooks";
-import type { Ask } from "../simulator/simulator";
+import { useMemo, useState } from "preact/hooks";
 import { CONTROL_NAMES, type ControlName, LABELS } from "../state/controls";
 import { type Design, sideEffects, withControl } from "../state/design";
 import { MOST_SWEEP_POINTS } from "../state/link";
-import { type Answer, onScenario } from "../state/scenario";
+import type { Answer } from "../state/scenario";
 import { show, sweep } from "../state/store";
 import { applies, offered } from "./controls";
 import { comparing, Designs } from "./designs";
 import { Problem } from "./messages";
-import { Report } from "./report";
-import { SaveStudy, Study } from "./study";
+import { CommandStudy, Study } from "./study";
 
 const ANY_FIELD = "field";
 
@@ -152,29 +150,21 @@ function ControlSweep({
   );
 }
 
-function FieldSweep({ shown, vary }: { shown: Answer; vary: string }): JSX.Element {
-  const work = useCallback(
-    (ask: Ask) => ask({ ...onScenario("sweep", shown.scenario, [`--vary=${vary}`]), report: true }),
-    [shown, vary],
-  );
-  return (
-    <Study what="Sweeping" work={work}>
-      {({ html }) => (
-        <Report html={html}>
-          <SaveStudy name="sweep" html={html} />
-        </Report>
-      )}
-    </Study>
-  );
-}
-
 export function SweepTab({ shown }: { shown: Answer }): JSX.Element {
   const asked = sweep.value;
   const name = asked && controlNamed(asked.over);
   return (
     <>
       <SweepForm design={shown.design} />
-      {asked && !name && <FieldSweep shown={shown} vary={asked.values.join()} />}
+      {asked && !name && (
+        <CommandStudy
+          what="Sweeping"
+          shown={shown}
+          command="sweep"
+          flag={`--vary=${asked.values.join()}`}
+          name="sweep"
+        />
+      )}
       {asked && name && applies(name, shown.design) && (
         <ControlSweep design={shown.design} name={name} values={asked.values} />
       )}
