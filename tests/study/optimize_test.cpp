@@ -24,6 +24,13 @@ Seconds step_of(const Scenario& scenario, const Layout& layout) {
   return simulate_step(layout, scenario.cluster, scenario.calibration, {}, {}).timing.time;
 }
 
+LayoutChoice random_member(const Scenario& scenario, const std::vector<LayoutChoice>& families,
+                           std::mt19937& random) {
+  const auto members =
+      LayoutSpace{}.members(*scenario.job, families[random() % families.size()], scenario.cluster);
+  return members[random() % members.size()];
+}
+
 Scenario random_scenario(std::mt19937& random) {
   const auto pick = [&](const Words& choices) { return choices[random() % choices.size()]; };
   return parse_scenario(
@@ -127,9 +134,7 @@ TEST_CASE("a bound does not depend on the layouts bounded before it", "[study][o
   for (const LayoutChoice& family : families) bound.of_family(family.applied_to(*scenario.job));
   std::mt19937 random(2);  // NOLINT(cert-msc*): the cases must repeat.
   for (int draws = 0; draws < 40; ++draws) {
-    const auto members =
-        LayoutSpace{}.members(*scenario.job, families[random() % families.size()], scenario.cluster);
-    const LayoutChoice& member = members[random() % members.size()];
+    const LayoutChoice member = random_member(scenario, families, random);
     CAPTURE(member.summary());
     const JobSpec job = member.applied_to(*scenario.job);
     const Layout layout(job, scenario.cluster.gpus());
@@ -154,9 +159,7 @@ TEST_CASE("a rehearsal sees a degraded NIC, and no step beats it", "[study][opti
   std::mt19937 random(5);  // NOLINT(cert-msc*): the cases must repeat.
   int slowed = 0;
   for (int draws = 0; draws < 40; ++draws) {
-    const auto members =
-        LayoutSpace{}.members(*scenario.job, families[random() % families.size()], scenario.cluster);
-    const LayoutChoice& member = members[random() % members.size()];
+    const LayoutChoice member = random_member(scenario, families, random);
     CAPTURE(member.summary());
     const JobSpec job = member.applied_to(*scenario.job);
     const Layout layout(job, scenario.cluster.gpus());
